@@ -4,21 +4,17 @@
 
 #include "build/cmake_tree.hpp"
 #include "build/compile.hpp"
+#include "build/deliver.hpp"
 #include "build/driver.hpp"
 #include "build/outputs.hpp"
 #include "build/packages.hpp"
 #include "build/stop.hpp"
-#include "build/stubs.hpp"
 #include "check/check.hpp"
-#include "knowledge/derive.hpp"
-#include "knowledge/gpus.hpp"
 #include "knowledge/problem.hpp"
 #include "model/error.hpp"
 #include "probe/checkout.hpp"
 #include "probe/trials.hpp"
-#include "probe/walk.hpp"
 #include "sys/environment.hpp"
-#include "sys/unpack.hpp"
 
 namespace torchmake {
 namespace {
@@ -49,7 +45,8 @@ void announce(const Setup& setup, Console& console, BuildOutcome& outcome) {
   if (!reused.empty())
     outcome.choices.push_back({"reusing", join(reused, " "), "from the last build; NAME= forgets one, and clean all"});
   outcome.choices.insert(outcome.choices.end(), setup.choices.explained.begin(), setup.choices.explained.end());
-  outcome.choices.push_back(choose_cache(setup).second);
+  const auto& speedups = setup.speedups.explained;
+  outcome.choices.insert(outcome.choices.end(), speedups.begin(), speedups.end());
   for (const auto& [topic, value, reason] : outcome.choices) console.say(topic, fmt::format("{} ({})", value, reason));
 }
 
@@ -73,12 +70,7 @@ void fetch_submodules(const BuildRequest& request, Setup& setup, Console& consol
 
 /// Throws Stop for a failure that can be foreseen. Warnings are said now, and kept for the end.
 void foresee_failures(const BuildRequest& request, const Setup& setup, Console& console, BuildOutcome& outcome) {
-  Facts facts = setup.facts;
-  if (request.mode == Mode::wheel || !serves(setup.choices.archs, gpu_archs(derive_facts(facts)))) {
-    // It is meant for another machine, so this one's GPU and driver are no obstacle.
-    facts.erase_under("gpu.");
-    facts.erase_under("driver.");
-  }
+  Facts facts = facts_to_judge(request, setup);
   facts.fill(run_trials(facts, setup.environment));
   Findings findings = check_facts(builtin_problems(), facts).findings;
   std::erase_if(findings, [&](const Finding& finding) { return std::ranges::count(request.waived, finding.id) > 0; });
@@ -98,88 +90,6 @@ void supply_packages(const BuildContext& build, const PackageNeeds& needs) {
              .command = {install_missing_command(needs), build.setup.environment, "/"},
              .must_finish = true});
   build.note_change(fmt::format("installed {}", join(needs.missing, ", ")));
-}
-
-/// A CMake project makes no package: what it links is tried where it lies. False if that is programs alone.
-bool collect_linked_files(const BuildContext& build, VerifyRequest& verify) {
-  const Project& project = build.setup.project;
-  build.outcome.package = verify.name = project.root.filename();
-  walk_project(project.root, [&](const std::string& path) {
-    const fs::path file = project.root / path;
-    const bool is_library = path.ends_with(".so");
-    if (contains(path, "/CMakeFiles/") || contains(path, "/_deps/") || !(is_library || path.starts_with("build/")))
-      return;
-    if (!is_library && (!is_executable(file) || file.has_extension())) return;
-    build.outcome.artifacts.push_back(file);
-    if (is_library) verify.libraries.push_back(file);
-  });
-  if (build.outcome.artifacts.empty()) throw Stop(no_compiled_module(verify.name));
-  return !verify.libraries.empty();
-}
-
-/// Keeps the wheel, and installs it or unpacks it into `scratch`.
-void deliver_package(const BuildContext& build, const PackageNeeds& needs, VerifyRequest& verify,
-                     const fs::path& scratch) {
-  const Project& project = build.setup.project;
-  const Mode mode = build.request.mode;
-  const auto wheels = glob(project.state(), "wheel/*.whl");
-  // setuptools before 64 installs in place by itself, and makes no wheel.
-  const auto made = wheels.empty() ? glob(project.root, "{,*/}*.egg-info") : wheels;
-  if (made.empty() || (wheels.empty() && mode != Mode::develop)) throw SystemError("the build backend left no wheel");
-  build.outcome.package = verify.name = split(made.front().stem().string(), "-").front();
-  build.outcome.installed = wheels.empty();
-  if (mode == Mode::develop) verify.homes = {project.root, build.setup.facts.get("python.site").value_or("")};
-  if (wheels.empty()) return;
-
-  const fs::path folder = project.from_archive && mode == Mode::wheel ? fs::current_path() : project.root;
-  const fs::path wheel = mode == Mode::develop ? wheels.front() : keep_wheel(wheels.front(), folder / "dist");
-  build.outcome.artifacts.push_back(wheel);
-  if (mode != Mode::develop && !holds_compiled_module(wheel)) throw Stop(no_compiled_module(verify.name));
-  if (mode == Mode::wheel) {
-    unpack_archive(wheel, scratch);
-    verify.unpacked_wheel = scratch;
-    verify.homes = {scratch};
-    return;
-  }
-  build.run({.activity = "installing",
-             .command = {install_wheel_command(needs, wheel), build.setup.environment, "/"},
-             .must_finish = true});
-  build.outcome.installed = true;
-}
-
-VerifyRequest verification_wanted(const Setup& setup) {
-  // The user's own environment, since that is where the result has to work.
-  VerifyRequest verify{.archs = setup.choices.archs,
-                       .needs_gpu_code = setup.choices.cuda && setup.project.has_cuda_sources,
-                       .environment = current_environment()};
-  Strings python_path = split(variable(verify.environment, "PYTHONPATH").value_or(""), ":");
-  std::erase_if(python_path, [&](const std::string& folder) { return real_path(folder) == setup.project.root; });
-  verify.environment["PYTHONPATH"] = join(python_path, ":");
-  for (const auto& [name, value] : setup.variables) {
-    const bool is_feature =
-        name.starts_with("USE_") && !name.starts_with("USE_SYSTEM_") && variable_kind(name) == VariableKind::cached;
-    if (setup.project.is_pytorch && is_feature && parse_switch(value) == true) verify.features.push_back(name);
-  }
-  return verify;
-}
-
-void deliver_and_verify(const BuildContext& build, const PackageNeeds& needs) {
-  const fs::path scratch = build.setup.project.state() / "unpacked";
-  fs::remove_all(scratch);
-  fs::create_directory(scratch);
-  VerifyRequest verify = verification_wanted(build.setup);
-  BuildOutcome& outcome = build.outcome;
-  if (build.setup.project.driver != Driver::cmake) {
-    deliver_package(build, needs, verify, scratch);
-  } else if (!collect_linked_files(build, verify)) {
-    return outcome.trials.push_back({"its programs", TrialState::not_tried, "what they do when run is not known"});
-  }
-  build.console.status("verifying");
-  const Verification verification = verify_package(verify, build.setup.facts);
-  fs::remove_all(scratch);
-  outcome.trials = verification.trials;
-  if (!verification.findings.empty()) throw Stop(verification.findings);
-  outcome.verified = true;
 }
 
 void build_project(const BuildRequest& request, const Project& project, BuildOutcome& outcome) {
@@ -210,7 +120,7 @@ void build_project(const BuildRequest& request, const Project& project, BuildOut
   take_lock();
   const OutputTracker tracker(project.root);
   outcome.log = project.state() / "build.log";
-  Supervisor supervisor(console, outcome.log, lock->descriptor());
+  Supervisor supervisor(console, outcome.log, lock->descriptor(), request.deadline);
   console.say("log", outcome.log.string());
   const BuildContext build{request, setup, console, supervisor, outcome};
   supply_packages(build, needs);
@@ -230,6 +140,8 @@ BuildOutcome run_build(const BuildRequest& request) {
     outcome.findings.insert(outcome.findings.begin(), stop.findings.begin(), stop.findings.end());
   } catch (const Interrupted&) {
     outcome.interrupted = true;
+  } catch (const OutOfTime&) {
+    outcome.out_of_time = true;
   }
   outcome.seconds = now_seconds() - start;
   return outcome;

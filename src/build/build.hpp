@@ -22,6 +22,7 @@ struct BuildOutcome {
   bool installed = false;
   bool verified = false;
   bool interrupted = false;
+  bool out_of_time = false;
 };
 
 /// Builds, installs and verifies, with a commentary on stderr. Throws InputError where there is nothing to build.

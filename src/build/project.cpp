@@ -10,13 +10,6 @@
 namespace torchmake {
 namespace {
 
-fs::path cache_folder() {
-  const Variables environment = current_environment();
-  if (const auto cache = variable(environment, "XDG_CACHE_HOME")) return real_path(*cache) / "torchmake";
-  if (const auto home = variable(environment, "HOME")) return real_path(*home) / ".cache" / "torchmake";
-  throw SystemError("there is no cache folder to unpack into: set HOME or XDG_CACHE_HOME");
-}
-
 /// The folder is named by the archive's contents, so that building it again resumes.
 fs::path unpack_source(const fs::path& archive) {
   const fs::path folder = cache_folder() / "sources" / content_hash(archive);

@@ -4,6 +4,8 @@
 
 #include "build/cmake_tree.hpp"
 #include "build/stop.hpp"
+#include "knowledge/derive.hpp"
+#include "knowledge/gpus.hpp"
 #include "knowledge/problem.hpp"
 #include "probe/checkout.hpp"
 #include "probe/machine.hpp"
@@ -74,11 +76,14 @@ void require_torch(const Setup& setup) {
 }  // namespace
 
 Setup set_up(const BuildRequest& request, const Project& project, const Record& record) {
-  Variables user = current_environment();
+  Variables user = overlaid(current_environment(), request.repairs.set);
+  for (const auto& name : request.repairs.unset) user[name].clear();
   const bool has_history = record.configured || !record.ninja.empty();
-  Setup setup{
-      .project = project,
-      .options = gather_options(request.flags, user, has_history ? record.options : inherited_options(project))};
+  Setup setup{.project = project,
+              .options = gather_options(overlaid(request.flags, request.repairs.set), user,
+                                        has_history ? record.options : inherited_options(project)),
+              .repairs = request.repairs};
+  for (const auto& name : request.repairs.unset) user.erase(name);
   std::erase_if(
       user, [](const auto& entry) { return entry.second.empty() && variable_kind(entry.first) != VariableKind::none; });
   setup.variables = option_values(setup.options);
@@ -96,7 +101,18 @@ Setup set_up(const BuildRequest& request, const Project& project, const Record& 
   setup.facts.set("env.USE_CUDA", setup.choices.cuda && project.has_cuda_sources ? "1" : "0", "this build");
   for (const auto& [name, value] : setup.choices.variables) setup.facts.set("env." + name, value, "this build");
   setup.facts.set("build.archs", arch_list(setup.choices.archs), "this build");
+  choose_speedups(request, setup);
   return setup;
+}
+
+Facts facts_to_judge(const BuildRequest& request, const Setup& setup) {
+  Facts facts = setup.facts;
+  if (request.mode == Mode::wheel || !serves(setup.choices.archs, gpu_archs(derive_facts(facts)))) {
+    // It is meant for another machine, so this one's GPU and driver are no obstacle.
+    facts.erase_under("gpu.");
+    facts.erase_under("driver.");
+  }
+  return facts;
 }
 
 }  // namespace torchmake

@@ -18,4 +18,7 @@ struct Stop : std::exception {
 /// Abandons a build because the user said so.
 struct Interrupted : std::exception {};
 
+/// Abandons a build because its time limit is near.
+struct OutOfTime : std::exception {};
+
 }  // namespace torchmake

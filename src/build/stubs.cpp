@@ -11,15 +11,6 @@
 namespace torchmake {
 namespace {
 
-/// ccache fails every compile when it cannot write, as under a read-only home.
-bool ccache_can_write(const std::string& ccache, const Variables& environment) {
-  const Output answer = capture({{ccache, "--get-config", "cache_dir"}, environment});
-  if (!answer.ok()) return true;
-  fs::path folder = trim(answer.out);
-  while (!is_folder(folder) && folder.has_relative_path()) folder = folder.parent_path();
-  return is_writable(folder);
-}
-
 /// The Ninja that made the tree, since another version would rebuild everything.
 std::optional<fs::path> real_ninja(const Setup& setup, const Variables& cache, const Record& record) {
   fs::path configured = variable(cache, "CMAKE_MAKE_PROGRAM").value_or("");
@@ -53,22 +44,11 @@ void enter_cmake(Stubs& stubs, const Setup& setup, const Variables& cache) {
 
 }  // namespace
 
-std::pair<Strings, Decision> choose_cache(const Setup& setup) {
-  constexpr const char* k_own_launcher = "CMAKE_CXX_COMPILER_LAUNCHER";
-  if (const auto own = setup.options.find(k_own_launcher); own != setup.options.end()) {
-    return {split(own->second.value, ";"), {"cache", own->second.value, origin_text(own->first, own->second)}};
-  }
-  const auto ccache = setup.facts.get("ccache.path");
-  if (option_switch(setup.options, "USE_CCACHE") == false) return {{}, {"cache", "none", "USE_CCACHE is off"}};
-  if (!ccache) return {{}, {"cache", "none", "ccache is not installed"}};
-  if (!ccache_can_write(*ccache, setup.environment)) return {{}, {"cache", "none", "ccache's folder is read-only"}};
-  return {{*ccache}, {"cache", *ccache, "it is installed"}};
-}
-
 Stubs write_stubs(const Setup& setup, const Variables& cache, Record& record) {
   const fs::path folder = setup.project.state() / "bin";
   const bool by_make = uses_make(setup, cache);
-  Stubs stubs{folder / "launch", folder / (by_make ? "make" : "ninja"), choose_cache(setup).first, setup.environment};
+  Stubs stubs{folder / "launch", folder / (by_make ? "make" : "ninja"), setup.speedups.cache_command,
+              setup.environment};
   write_file(stubs.launcher, stub_text(), true);
   if (const auto ninja = real_ninja(setup, cache, record)) {
     record.ninja = *ninja;

@@ -12,9 +12,6 @@ struct Stubs {
   Variables environment;  ///< The build's, with what makes it call the stubs.
 };
 
-/// The cache to send compiles through, with the reason.
-std::pair<Strings, Decision> choose_cache(const Setup& setup);
-
 /// Writes the stubs into the state folder, and notes in the record which Ninja they call.
 Stubs write_stubs(const Setup& setup, const Variables& cache, Record& record);
 

@@ -25,8 +25,8 @@ fs::path scratch_parent() {
 
 }  // namespace
 
-Supervisor::Supervisor(Console& console, fs::path log, int lock)
-    : m_console(console), m_log_path(std::move(log)), m_lock(lock) {
+Supervisor::Supervisor(Console& console, fs::path log, int lock, std::optional<double> deadline)
+    : m_console(console), m_log_path(std::move(log)), m_lock(lock), m_deadline(deadline) {
   std::error_code none_yet;
   fs::rename(m_log_path, fs::path(m_log_path).replace_extension(".previous.log"), none_yet);
   m_log.open(m_log_path, std::ios::app | std::ios::binary);
@@ -77,6 +77,7 @@ int Supervisor::run(Stage stage) {
     loop.every(std::chrono::seconds(1), [&] {
       std::error_code ignored;
       fs::last_write_time(m_log_path, fs::file_time_type::clock::now(), ignored);  // Dates a kill, for OutputTracker.
+      if (m_deadline && now_seconds() >= *m_deadline && !stage.must_finish) unless_stopping([] { throw OutOfTime(); });
       m_console.status(progress.text(stage.activity, steps.slowest(guard->session(), now_seconds()), now_seconds()));
     });
     const auto on_out = [&](std::string_view text) {

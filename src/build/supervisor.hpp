@@ -23,9 +23,9 @@ struct Stage {
 class Supervisor {
  public:
   /// Starts a new log. The guardians keep the lock's descriptor open.
-  Supervisor(Console& console, fs::path log, int lock);
+  Supervisor(Console& console, fs::path log, int lock, std::optional<double> deadline);
 
-  /// Returns its status, once none of its processes is left. Throws Interrupted after Ctrl-C.
+  /// Returns its status, once none of its processes is left. Throws Interrupted after Ctrl-C, and OutOfTime.
   int run(Stage stage);
 
   /// Adds to the log. Throws SystemError if it cannot.
@@ -36,6 +36,7 @@ class Supervisor {
   fs::path m_log_path;
   std::ofstream m_log;
   int m_lock;
+  std::optional<double> m_deadline;
 };
 
 }  // namespace torchmake

@@ -19,6 +19,9 @@ struct BuildFlags {
   bool develop = false;
   bool wheel = false;
   bool dry_run = false;
+  bool no_fix = false;
+  SpeedRequest speed;
+  Strings nodes;
 };
 
 BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common) {
@@ -29,7 +32,10 @@ BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common)
                        .python = common.python,
                        .waived = flags.waived,
                        .yes = common.yes,
-                       .dry_run = flags.dry_run};
+                       .dry_run = flags.dry_run,
+                       .no_fix = flags.no_fix,
+                       .speed = flags.speed,
+                       .nodes = flags.nodes};
   if (!flags.archs.empty()) request.flags["TORCH_CUDA_ARCH_LIST"] = arch_list(resolve_archs(join(flags.archs, ";")));
   if (flags.jobs > 0) request.flags["MAX_JOBS"] = std::to_string(flags.jobs);
 
@@ -86,6 +92,16 @@ Runner define_build(CLI::App& command) {
   command.add_option("--waive", flags->waived, "Build in spite of the foreseen problem with this id")
       ->allow_extra_args(false);
   command.add_flag("--dry-run", flags->dry_run, "Show the choices and the plain commands, and change nothing");
+  command.add_flag("--no-fix", flags->no_fix, "Report what is wrong, and repair nothing");
+  command.add_option("--for", flags->nodes, "Build for the machine in this `env --json` snapshot, or for this GPU")
+      ->type_name("FILE|GPU")
+      ->allow_extra_args(false);
+  auto* plain = command.add_flag("--plain", flags->speed.plain, "Turn every speed-up off");
+  command.add_flag("--lean", flags->speed.lean, "Leave out what this machine cannot use, and the C++ tests");
+  command.add_option("--hosts", flags->speed.hosts, "Send C++ compiles to these distcc hosts, such as 'a/8,b/8'")
+      ->excludes(plain);
+  command.add_option("--cache-url", flags->speed.cache_url, "Share results through this ccache remote storage")
+      ->excludes(plain);
   return [flags](const CommonOptions& common) {
     const BuildOutcome outcome = run_build(build_request(*flags, common));
     Result result = findings_result(outcome.findings, outcome.facts);

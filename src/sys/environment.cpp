@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "model/error.hpp"
 #include "model/text.hpp"
 
 namespace torchmake {
@@ -31,6 +32,13 @@ std::optional<fs::path> find_program(std::string_view name, const Variables& env
     if (is_executable(path)) return fs::absolute(path).lexically_normal();
   }
   return std::nullopt;
+}
+
+fs::path cache_folder() {
+  const Variables environment = current_environment();
+  if (const auto cache = variable(environment, "XDG_CACHE_HOME")) return real_path(*cache) / "torchmake";
+  if (const auto home = variable(environment, "HOME")) return real_path(*home) / ".cache" / "torchmake";
+  throw SystemError("there is no cache folder: set HOME or XDG_CACHE_HOME");
 }
 
 fs::path own_executable() { return real_path("/proc/self/exe"); }

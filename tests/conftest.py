@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from sandbox import Sandbox
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 
 
 class Torchmake:
