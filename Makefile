@@ -3,7 +3,7 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/torchmake/dev
 PYTHON := $(TOOLS)/bin/python
 CXX_FILES = $(shell find src tests examples -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: program demo test lint format bench clean packages environment
+.PHONY: program demo test lab lint format bench clean packages environment
 
 program: packages
 	cmake --preset release
@@ -13,6 +13,7 @@ packages:
 	@scripts/setup packages
 
 environment: packages
+	@scripts/setup test-packages
 	@scripts/setup environment "$(TOOLS)"
 
 demo: program environment
@@ -23,6 +24,9 @@ test: program environment
 	cmake --build build --target unit_tests --parallel $(shell nproc)
 	build/unit_tests --gtest_brief=1
 	"$(PYTHON)" -m pytest -q -n 2
+
+lab: program environment
+	"$(PYTHON)" -m pytest -q -m "slow or not slow" tests/lab
 
 lint: environment
 	@scripts/setup linters
@@ -38,8 +42,9 @@ format: environment
 	clang-format-19 -i $(CXX_FILES)
 	"$(PYTHON)" -m ruff format
 
-bench: program
-	python3 bench/explain.py build/torchmake
+# A benchmark is a script in bench/ that takes the program's path. Those without a main() are shared code.
+bench: program environment
+	for script in $$(grep -l '^def main' bench/*.py); do "$(PYTHON)" $$script build/torchmake || exit; done
 
 clean:
 	rm -rf build
