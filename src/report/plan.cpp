@@ -44,7 +44,8 @@ std::string numbered_plans(const Plans& plans) {
   return text;
 }
 
-std::string request_text(const PlanRequest& request, const Plans& plans) {
+std::string request_text(const PlanRequest& request, const PlanResult& result) {
+  const Plans& plans = result.plans.empty() ? result.nearest : result.plans;
   Strings parts;
   for (const auto& [name, model] : request.gpus) {
     const auto code = model.target.empty() ? "capability " + model.capability : model.target;
@@ -55,13 +56,19 @@ std::string request_text(const PlanRequest& request, const Plans& plans) {
   for (const char* phrase : {"glibc {glibc.version}", "driver {driver.version}", "Python {python.version}"}) {
     if (const auto text = fill_in(phrase, request.machine)) parts.push_back(*text);
   }
-  return fmt::format("For {}\n", printable(join(parts, ", ")));
+  return printable(join(parts, ", "));
+}
+
+std::string table_limits() {
+  return fmt::format("The tables end at torch {} and CUDA {}.", tables().torch.back().text("version"),
+                     tables().cuda.back().text("version"));
 }
 
 Json plan_list_json(const Plans& plans) {
   Json list = Json::array();
   for (const auto& plan : plans) {
     list.push_back({{"kind", plan.kind == PlanKind::wheel ? "wheel" : "source"},
+                    {"title", plan_title(plan)},
                     {"versions", plan.versions},
                     {"env", plan.env},
                     {"needs", plan.needs},
@@ -76,10 +83,10 @@ Json plan_list_json(const Plans& plans) {
 }  // namespace
 
 std::string plans_text(const PlanRequest& request, const PlanResult& result) {
-  const auto end = fmt::format("\nThe tables end at torch {} and CUDA {}.\n", tables().torch.back().text("version"),
-                               tables().cuda.back().text("version"));
-  if (!result.plans.empty()) return request_text(request, result.plans) + numbered_plans(result.plans) + end;
-  auto text = request_text(request, result.nearest);
+  const auto end = fmt::format("\n{}\n", table_limits());
+  const auto start = fmt::format("For {}\n", request_text(request, result));
+  if (!result.plans.empty()) return start + numbered_plans(result.plans) + end;
+  auto text = start;
   text += fmt::format("\nNo plan. {}: {}\n", result.clash.size() > 1 ? "These clash" : "Nothing serves",
                       printable(join(result.clash, " + ")));
   for (const auto& reason : result.reasons) text += fmt::format("  {}\n", printable(reason));
@@ -96,7 +103,8 @@ Json plans_json(const PlanRequest& request, const PlanResult& result) {
     facts.fill(fmt::format("gpu.{}.capability", i), model.capability, "the table's row for " + name);
     facts.fill(fmt::format("gpu.{}.target", i), model.target, "the table's row for " + name);
   }
-  Json json = {{"plans", plan_list_json(result.plans)}};
+  Json json = {
+      {"for", request_text(request, result)}, {"plans", plan_list_json(result.plans)}, {"limits", table_limits()}};
   if (result.plans.empty()) {
     json["clash"] = result.clash;
     json["reasons"] = result.reasons;
