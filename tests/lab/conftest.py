@@ -1,0 +1,32 @@
+"""The `story` fixture, and the lab's figures at the end of a run."""
+
+import pytest
+from story import Story
+
+
+@pytest.fixture
+def story(torchmake, tmp_path, request):
+    return Story(torchmake, tmp_path, lambda *entry: request.node.user_properties.append(entry))
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = [*terminalreporter.stats.get("passed", []), *terminalreporter.stats.get("failed", [])]
+    told = {
+        report.head_line: dict(report.user_properties)["story"]
+        for report in reports
+        if "story" in dict(report.user_properties)
+    }
+    if not told:
+        return
+    terminalreporter.section(f"the lab: {len(told)} stories")
+    for name, outcome in told.items():
+        ending = "repaired" if outcome["repaired"] else "-"
+        terminalreporter.line(f"{outcome['foreseen'] or '-':<10} {ending:<9} {name[len('test_') :]}")
+    for label, counts in [
+        ("foreseen", lambda outcome: outcome["foreseen"]),
+        ("  by check", lambda outcome: outcome["foreseen"] == "check"),
+        ("  by rehearsal", lambda outcome: outcome["foreseen"] == "rehearsal"),
+        ("repaired", lambda outcome: outcome["repaired"]),
+    ]:
+        count = sum(bool(counts(outcome)) for outcome in told.values())
+        terminalreporter.line(f"{label:<15} {count:>3} of {len(told)}  {count / len(told):.0%}")
