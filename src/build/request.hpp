@@ -5,6 +5,8 @@
 
 #include "build/repair.hpp"
 #include "build/speedups.hpp"
+#include "model/facts.hpp"
+#include "settings/options.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {
@@ -13,6 +15,8 @@ enum class Mode { install, develop, wheel };
 
 struct BuildRequest {
   fs::path source;
+  std::string origin;              ///< An argument of `build` that names the same source again.
+  bool with_dependencies = false;  ///< Offer to install what the package needs, as pip would.
   Mode mode = Mode::install;
   std::string python;
   Variables flags;  ///< --arch and --jobs, as the variables that they stand for.
@@ -22,7 +26,8 @@ struct BuildRequest {
   bool dry_run = false;
   bool no_fix = false;
   SpeedRequest speed;
-  Strings nodes;                   ///< --for: snapshots' files, or GPUs' names.
+  std::vector<Facts> nodes;        ///< --for: the machines that the result is meant for.
+  Options settings;                ///< The variables that torchmake.toml gives.
   std::optional<double> deadline;  ///< When to have stopped, by now_seconds().
   Repairs repairs;
 };

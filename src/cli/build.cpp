@@ -21,7 +21,6 @@ struct BuildFlags {
   bool dry_run = false;
   bool no_fix = false;
   SpeedRequest speed;
-  Strings nodes;
 };
 
 BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common) {
@@ -34,8 +33,7 @@ BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common)
                        .yes = common.yes,
                        .dry_run = flags.dry_run,
                        .no_fix = flags.no_fix,
-                       .speed = flags.speed,
-                       .nodes = flags.nodes};
+                       .speed = flags.speed};
   if (!flags.archs.empty()) request.flags["TORCH_CUDA_ARCH_LIST"] = arch_list(resolve_archs(join(flags.archs, ";")));
   if (flags.jobs > 0) request.flags["MAX_JOBS"] = std::to_string(flags.jobs);
 
@@ -62,6 +60,7 @@ Json build_json(const BuildOutcome& outcome) {
 Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
   const bool failed = has_error(outcome.findings);
   if (outcome.interrupted) return {"Interrupted. The same command resumes."};
+  if (outcome.out_of_time) return {"Stopped before the time limit. The same command resumes."};
   if (dry_run) return failed ? Strings{} : outcome.commands;
   Strings lines;
   for (const auto& artifact : outcome.artifacts) lines.push_back("made " + artifact);
@@ -93,9 +92,7 @@ Runner define_build(CLI::App& command) {
       ->allow_extra_args(false);
   command.add_flag("--dry-run", flags->dry_run, "Show the choices and the plain commands, and change nothing");
   command.add_flag("--no-fix", flags->no_fix, "Report what is wrong, and repair nothing");
-  command.add_option("--for", flags->nodes, "Build for the machine in this `env --json` snapshot, or for this GPU")
-      ->type_name("FILE|GPU")
-      ->allow_extra_args(false);
+
   auto* plain = command.add_flag("--plain", flags->speed.plain, "Turn every speed-up off");
   command.add_flag("--lean", flags->speed.lean, "Leave out what this machine cannot use, and the C++ tests");
   command.add_option("--hosts", flags->speed.hosts, "Send C++ compiles to these distcc hosts, such as 'a/8,b/8'")
@@ -108,6 +105,7 @@ Runner define_build(CLI::App& command) {
     result.text.insert(0, trials_text(outcome.trials));
     for (const auto& line : closing_lines(outcome, flags->dry_run)) result.text += printable(line).append("\n");
     result.json["build"] = build_json(outcome);
+    if (outcome.out_of_time) result.status = 75;
     if (outcome.interrupted) result.status = 130;
     return result;
   };
