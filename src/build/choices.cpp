@@ -23,7 +23,7 @@ std::pair<bool, std::string> wants_cuda(const Project& project, const Options& o
   if (facts.get("torch.hip").value_or("none") != "none" || option_switch(options, "USE_ROCM") == true) {
     return {false, "this is a ROCm build, whose targets are left to PYTORCH_ROCM_ARCH"};
   }
-  for (const Origin origin : {Origin::flag, Origin::variable, Origin::last_build}) {
+  for (const Origin origin : {Origin::flag, Origin::variable, Origin::settings, Origin::last_build}) {
     for (const std::string name : {"USE_CUDA", "FORCE_ONLY_CPU", "FORCE_CUDA", "FORCE_ONLY_CUDA", k_arch_variable}) {
       const auto option = options.find(name);
       if (option == options.end() || option->second.origin != origin) continue;
@@ -98,9 +98,11 @@ Finding toolkit_needed(const Facts& facts) {
     }
   }
   const auto wanted = facts.version("torch.cuda");
+  const std::string major = wanted ? wanted->text(1) : "";
   finding.fixes.push_back(
       {.text = fmt::format("install {} with nvcc, and point CUDA_HOME at it",
-                           wanted ? fmt::format("the CUDA {} toolkit", wanted->text(2)) : "a CUDA toolkit")});
+                           wanted ? fmt::format("the CUDA {} toolkit", wanted->text(2)) : "a CUDA toolkit"),
+       .use = ToolChoice{"cuda", major, major}});
   finding.fixes.push_back(k_build_for_cpu);
   return finding;
 }

@@ -21,7 +21,8 @@ struct Choices {
   bool cuda = false;
   Archs archs;  ///< Empty for a CPU build, and where the list is left to PyTorch ("Common").
   fs::path toolkit;
-  Variables variables;  ///< Carry the decisions out.
+  Strings native_flags;  ///< What -march=native is replaced by. Empty where it means this machine.
+  Variables variables;   ///< Carry the decisions out.
   std::vector<Decision> explained;
 };
 

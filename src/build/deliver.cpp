@@ -2,12 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "build/stop.hpp"
+#include "build/wheel_name.hpp"
 #include "knowledge/problem.hpp"
 #include "model/error.hpp"
 #include "probe/walk.hpp"
 #include "sys/environment.hpp"
 #include "sys/unpack.hpp"
+#include "verify/node_proof.hpp"
 
 namespace torchmake {
 namespace {
@@ -44,7 +48,8 @@ void deliver_package(const BuildContext& build, const PackageNeeds& needs, Verif
   if (wheels.empty()) return;
 
   const fs::path folder = project.from_archive && mode == Mode::wheel ? fs::current_path() : project.root;
-  const fs::path wheel = mode == Mode::develop ? wheels.front() : keep_wheel(wheels.front(), folder / "dist");
+  const fs::path wheel =
+      mode == Mode::develop ? wheels.front() : keep_wheel(name_wheel(wheels.front(), build.setup), folder / "dist");
   build.outcome.artifacts.push_back(wheel);
   if (mode != Mode::develop && !holds_compiled_module(wheel)) throw Stop(no_compiled_module(verify.name));
   if (mode == Mode::wheel) {
@@ -63,6 +68,7 @@ VerifyRequest verification_wanted(const Setup& setup) {
   // The user's own environment, since that is where the result has to work.
   VerifyRequest verify{.archs = setup.choices.archs,
                        .needs_gpu_code = setup.choices.cuda && setup.project.has_cuda_sources,
+                       .for_other_processor = !setup.choices.native_flags.empty(),
                        .environment = current_environment()};
   Strings python_path = split(variable(verify.environment, "PYTHONPATH").value_or(""), ":");
   std::erase_if(python_path, [&](const std::string& folder) { return real_path(folder) == setup.project.root; });
@@ -75,6 +81,17 @@ VerifyRequest verification_wanted(const Setup& setup) {
   return verify;
 }
 
+/// Throws OutOfTime if the deadline cuts it short, which says nothing about the package.
+Verification verify_in_time(const BuildContext& build, VerifyRequest verify) {
+  const auto& deadline = build.request.deadline;
+  if (deadline)
+    verify.limit =
+        std::min(verify.limit, std::chrono::seconds(std::lround(std::max(*deadline - now_seconds(), 0.0)) + 1));
+  Verification verification = verify_package(verify, build.setup.facts);
+  if (deadline && now_seconds() >= *deadline && !verification.findings.empty()) throw OutOfTime();
+  return verification;
+}
+
 }  // namespace
 
 void deliver_and_verify(const BuildContext& build, const PackageNeeds& needs) {
@@ -83,17 +100,19 @@ void deliver_and_verify(const BuildContext& build, const PackageNeeds& needs) {
   fs::create_directory(scratch);
   VerifyRequest verify = verification_wanted(build.setup);
   BuildOutcome& outcome = build.outcome;
-  if (build.setup.project.driver != Driver::cmake) {
-    deliver_package(build, needs, verify, scratch);
-  } else if (!collect_linked_files(build, verify)) {
-    return outcome.trials.push_back({"its programs", TrialState::not_tried, "what they do when run is not known"});
-  }
+  const bool is_package = build.setup.project.driver != Driver::cmake;
+  if (is_package) deliver_package(build, needs, verify, scratch);
+  const bool can_be_tried = is_package || collect_linked_files(build, verify);
   build.console.status("verifying");
-  const Verification verification = verify_package(verify, build.setup.facts);
+  Verification verification =
+      can_be_tried ? verify_in_time(build, verify)
+                   : Verification{{{"its programs", TrialState::not_tried, "what they do when run is not known"}}};
+  prove_for_nodes(verification, is_package ? verification.files : outcome.artifacts, build.request.nodes,
+                  build.setup.facts);
   fs::remove_all(scratch);
   outcome.trials = verification.trials;
   if (!verification.findings.empty()) throw Stop(verification.findings);
-  outcome.verified = true;
+  outcome.verified = can_be_tried;
 }
 
 }  // namespace torchmake

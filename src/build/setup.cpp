@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "build/cmake_tree.hpp"
+#include "build/nodes.hpp"
 #include "build/stop.hpp"
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
@@ -57,6 +58,20 @@ void activate(Setup& setup) {
   }
 }
 
+/// A module puts its GCC first on PATH, but seldom as `cc`, and never under the long name by which setuptools links.
+/// Unless they are told, CMake and setuptools then mix it with the system's.
+std::optional<Decision> use_module_compilers(Setup& setup, const Variables& user) {
+  const auto cxx = find_program("g++", user);
+  if (!variable(user, "LOADEDMODULES") || !cxx || setup.options.contains("CC") || setup.options.contains("CXX"))
+    return std::nullopt;
+  const fs::path cc = cxx->parent_path() / "gcc";
+  const fs::path real = real_path(*cxx);
+  if (!is_executable(cc) || real.parent_path() == "/usr/bin" || real.filename() == "ccache") return std::nullopt;
+  setup.variables["CC"] = cc;
+  setup.variables["CXX"] = *cxx;
+  return Decision{"compiler", *cxx, "modules are loaded, and it is first on PATH"};
+}
+
 void require_torch(const Setup& setup) {
   if (setup.facts.version("python.version") < Version::parse("3.6")) {
     throw Stop({.id = "no-python",
@@ -81,17 +96,25 @@ Setup set_up(const BuildRequest& request, const Project& project, const Record& 
   const bool has_history = record.configured || !record.ninja.empty();
   Setup setup{.project = project,
               .options = gather_options(overlaid(request.flags, request.repairs.set), user,
-                                        has_history ? record.options : inherited_options(project)),
+                                        has_history ? record.options : inherited_options(project), request.settings),
               .repairs = request.repairs};
   for (const auto& name : request.repairs.unset) user.erase(name);
   std::erase_if(
       user, [](const auto& entry) { return entry.second.empty() && variable_kind(entry.first) != VariableKind::none; });
+  ask_for_node_archs(setup, request.nodes);
   setup.variables = option_values(setup.options);
+  for (const auto& [name, option] : request.settings) {
+    // A project's own switches are no options of torchmake's, and are only passed on.
+    const bool is_overruled = user.contains(name) || std::ranges::count(request.repairs.unset, name) > 0;
+    if (variable_kind(name) == VariableKind::none && !is_overruled) setup.variables[name] = option.value;
+  }
+  const auto module_choice = use_module_compilers(setup, user);
   setup.environment = overlaid(user, setup.variables);
   setup.facts = probe_for(request, project, setup.environment);
   require_torch(setup);
 
   setup.choices = make_choices(project, setup.options, setup.facts);
+  if (module_choice) setup.choices.explained.push_back(*module_choice);
   setup.variables = overlaid(setup.variables, setup.choices.variables);
   activate(setup);
   setup.environment = overlaid(user, setup.variables);
@@ -101,12 +124,14 @@ Setup set_up(const BuildRequest& request, const Project& project, const Record& 
   setup.facts.set("env.USE_CUDA", setup.choices.cuda && project.has_cuda_sources ? "1" : "0", "this build");
   for (const auto& [name, value] : setup.choices.variables) setup.facts.set("env." + name, value, "this build");
   setup.facts.set("build.archs", arch_list(setup.choices.archs), "this build");
+  compare_with_nodes(setup, request.nodes);
   choose_speedups(request, setup);
   return setup;
 }
 
 Facts facts_to_judge(const BuildRequest& request, const Setup& setup) {
   Facts facts = setup.facts;
+  if (!request.nodes.empty()) return with_node_hardware(facts, request.nodes);
   if (request.mode == Mode::wheel || !serves(setup.choices.archs, gpu_archs(derive_facts(facts)))) {
     // It is meant for another machine, so this one's GPU and driver are no obstacle.
     facts.erase_under("gpu.");

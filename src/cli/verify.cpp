@@ -39,7 +39,7 @@ Runner define_verify(CLI::App& command) {
     Verification all;
     for (const auto& name : *names) {
       const bool is_torch = lower_case(name) == "torch" || lower_case(name) == "pytorch";
-      const auto [trials, findings] =
+      const auto [trials, findings, files] =
           verify_package({.name = is_torch ? "torch" : name, .environment = current_environment()}, facts);
       all.trials.insert(all.trials.end(), trials.begin(), trials.end());
       all.findings.insert(all.findings.end(), findings.begin(), findings.end());

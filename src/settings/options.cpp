@@ -19,7 +19,8 @@ VariableKind variable_kind(const std::string& name) {
   return k_cached.contains(name) ? VariableKind::cached : VariableKind::none;
 }
 
-Options gather_options(const Variables& flags, const Variables& environment, const Variables& remembered) {
+Options gather_options(const Variables& flags, const Variables& environment, const Variables& remembered,
+                       const Options& settings) {
   Options options;
   const auto add = [&](const Variables& variables, Origin origin) {
     for (const auto& [name, value] : variables) {
@@ -28,6 +29,9 @@ Options gather_options(const Variables& flags, const Variables& environment, con
   };
   add(flags, Origin::flag);
   add(environment, Origin::variable);
+  for (const auto& [name, option] : settings) {
+    if (variable_kind(name) != VariableKind::none) options.try_emplace(name, option);
+  }
   add(remembered, Origin::last_build);
   std::erase_if(options, [](const auto& entry) { return entry.second.value.empty(); });
   return options;
@@ -36,6 +40,12 @@ Options gather_options(const Variables& flags, const Variables& environment, con
 Variables option_values(const Options& options) {
   Variables values;
   for (const auto& [name, option] : options) values[name] = option.value;
+  return values;
+}
+
+Variables values_to_remember(const Options& options) {
+  Variables values = option_values(options);
+  std::erase_if(values, [&](const auto& entry) { return options.at(entry.first).origin == Origin::settings; });
   return values;
 }
 
@@ -50,6 +60,7 @@ std::optional<bool> option_switch(const Options& options, std::string_view name)
 }
 
 std::string origin_text(const std::string& name, const Option& option) {
+  if (!option.reason.empty()) return option.reason;
   if (option.origin == Origin::flag) return "given on the command line";
   return fmt::format(fmt::runtime(option.origin == Origin::variable ? "{}={} is set" : "the last build had {}={}"),
                      name, shell_quote(option.value));

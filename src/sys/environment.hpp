@@ -17,7 +17,8 @@ std::optional<std::string> variable(const Variables& environment, std::string_vi
 /// The absolute path of a program, as a shell with this environment would find it. Links are not resolved.
 std::optional<fs::path> find_program(std::string_view name, const Variables& environment);
 
-/// Where torchmake keeps what it fetched. It may not exist yet. Throws SystemError if there is no such place.
+/// Where torchmake keeps what it fetched: below the home or, if that is read-only, in a scratch folder. It may not
+/// exist yet. Throws SystemError if there is no such place.
 fs::path cache_folder();
 
 /// This program's own file.

@@ -243,6 +243,8 @@ def main(request_text: str, results_path: str) -> None:
             needs_driver = "libcuda.so.1: cannot open" in result.get("detail", "") and not request["has_gpu"]
             if needs_driver and result["name"] != "import torch":
                 result.update(state="not tried", detail="it needs NVIDIA's driver, and there is no GPU here")
+            if request["other_processor"] and result.get("detail", "").endswith("with SIGILL"):
+                result.update(state="not tried", detail="it was built for another processor than this one")
             print(json.dumps(result), file=results)
 
 

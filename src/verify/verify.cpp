@@ -15,8 +15,6 @@ namespace torchmake {
 namespace {
 
 constexpr std::array<std::string_view, 3> k_trial_states = {"passed", "failed", "not tried"};
-// A first import from a network disk, or PTX compiled for a new GPU, takes minutes.
-constexpr std::chrono::minutes k_trials_limit{15};
 
 Archs present_archs(const Facts& facts) { return gpu_archs(derive_facts(facts)); }
 
@@ -33,6 +31,7 @@ Json trials_request(const VerifyRequest& request, const Facts& facts) {
           {"homes", request.homes},
           {"features", request.features},
           {"has_gpu", !present.empty() && facts.has("driver.version")},
+          {"other_processor", request.for_other_processor},
           {"other_gpus", other_gpus}};
 }
 
@@ -113,7 +112,7 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
   const std::string python = facts.get("python.path").value_or("python3");
   const Output output = capture(
       {{python, "-B", script, trials_request(request, facts).dump(), results}, request.environment, folder.path()},
-      k_trials_limit);
+      request.limit);
 
   Verification verification;
   std::optional<Strings> files;
@@ -121,7 +120,7 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
     const Json result = Json::parse(line);
     if (result.contains("absent")) throw InputError(fmt::format("{} is not installed in {}", request.name, python));
     if (result.contains("files")) {
-      files = result["files"].get<Strings>();
+      files = verification.files = result["files"].get<Strings>();
       continue;
     }
     const auto state = std::ranges::find(k_trial_states, result.value("state", "")) - k_trial_states.begin();

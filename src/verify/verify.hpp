@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,10 @@ struct VerifyRequest {
   Strings features;  ///< The USE_* switches that torch must have.
   Archs archs;       ///< Those that the GPU code must serve. Empty means the GPUs present.
   bool needs_gpu_code = false;
+  bool for_other_processor = false;  ///< It may hold instructions that this one lacks.
   Variables environment;
+  /// A first import from a network disk, or PTX compiled for a new GPU, takes minutes.
+  std::chrono::seconds limit = std::chrono::minutes(15);
 };
 
 enum class TrialState { passed, failed, not_tried };
@@ -32,6 +36,7 @@ struct Trial {
 struct Verification {
   std::vector<Trial> trials;
   Findings findings;  ///< One or more for each failed trial.
+  Strings files;      ///< The package's compiled files.
 };
 
 /// Tries a package in a child of the Python that the facts name, away from any source folder.
