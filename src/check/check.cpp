@@ -157,6 +157,12 @@ bool is_last_resort(const Problem& problem) {
 
 }  // namespace
 
+Facts without_checkout(Facts facts) {
+  if (facts.has("torch.cuda") || facts.has("torch.path"))
+    facts.fill("project.kind", "extension", "torch is installed, and no source was named");
+  return facts;
+}
+
 Verdict check_facts(const Problems& problems, const Facts& facts) {
   Verdict verdict{.facts = facts_that_bear(facts)};
   std::set<std::string_view> accounted_for;

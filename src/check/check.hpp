@@ -21,6 +21,9 @@ struct Verdict {
   Facts facts;  ///< What was judged: the given facts that bear on this build, and those derived from them.
 };
 
+/// With no source named, a machine that has torch is judged as the place to build an extension.
+Facts without_checkout(Facts facts);
+
 /// Judges each problem that has a `when` or a `trial`. A finding's evidence is the facts that predict it.
 Verdict check_facts(const Problems& problems, const Facts& facts);
 

@@ -28,21 +28,11 @@ std::optional<fs::path> folder_to_check(const CheckOptions& options) {
   if (options.folder.empty()) {
     return options.from.empty() && holds_project(".") ? std::optional(real_path(".")) : std::nullopt;
   }
-  fs::path folder = real_path(options.folder);
-  if (is_file(folder)) {
-    const auto name = folder.filename();
-    if (name != "setup.py" && name != "pyproject.toml" && name != "CMakeLists.txt") {
-      throw InputError(
-          fmt::format("{} is a file: name a source folder, or give a snapshot or a paste with --from", options.folder));
-    }
-    folder = folder.parent_path();
-  }
-  if (!is_folder(folder)) throw InputError(fmt::format("there is no folder named {}", options.folder));
-  if (!holds_project(folder)) {
+  if (is_file(options.folder) && !is_entry_file(options.folder)) {
     throw InputError(
-        fmt::format("nothing to check in {}: it has no setup.py, pyproject.toml or CMakeLists.txt", options.folder));
+        fmt::format("{} is a file: name a source folder, or give a snapshot or a paste with --from", options.folder));
   }
-  return folder;
+  return project_folder(options.folder, "check");
 }
 
 Strings ids_to_waive(const Strings& typed) {
@@ -69,8 +59,8 @@ Facts facts_to_check(const CommonOptions& common, const CheckOptions& options) {
   }
   if (folder) {
     facts = with_checkout(std::move(facts), probe_checkout(*folder), environment);
-  } else if (facts.has("torch.cuda") || facts.has("torch.path")) {
-    facts.fill("project.kind", "extension", "torch is installed, and no source was named");
+  } else {
+    facts = without_checkout(std::move(facts));
   }
   if (is_live) facts.fill(run_trials(facts, environment));
   return facts;

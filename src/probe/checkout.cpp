@@ -1,14 +1,18 @@
 #include "probe/checkout.hpp"
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "knowledge/rows.hpp"
 #include "knowledge/tables.hpp"
+#include "model/error.hpp"
 #include "probe/parts.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
 namespace {
+
+constexpr std::array<std::string_view, 3> k_entry_files = {"setup.py", "pyproject.toml", "CMakeLists.txt"};
 
 /// The first row that matches gives each fact.
 void read_declarations(Facts& facts, const fs::path& root, std::string_view kind) {
@@ -63,8 +67,22 @@ std::string project_file(const fs::path& path) {
   return is_file(path) && fs::file_size(path, error) <= k_largest_source ? read_file(path).value_or("") : "";
 }
 
+bool is_entry_file(const fs::path& path) {
+  return std::ranges::count(k_entry_files, path.filename().string()) != 0 && is_file(path);
+}
+
 bool holds_project(const fs::path& folder) {
-  return is_file(folder / "setup.py") || is_file(folder / "pyproject.toml") || is_file(folder / "CMakeLists.txt");
+  return std::ranges::any_of(k_entry_files, [&](std::string_view name) { return is_file(folder / name); });
+}
+
+fs::path project_folder(const fs::path& named, std::string_view verb) {
+  fs::path folder = real_path(is_entry_file(named) ? fs::absolute(named).parent_path() : named);
+  if (!is_folder(folder)) throw InputError(fmt::format("there is no folder named {}", named.string()));
+  if (!holds_project(folder)) {
+    throw InputError(
+        fmt::format("nothing to {} in {}: it has no setup.py, pyproject.toml or CMakeLists.txt", verb, named.string()));
+  }
+  return folder;
 }
 
 Facts probe_checkout(const fs::path& root) {

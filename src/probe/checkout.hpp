@@ -7,8 +7,13 @@
 
 namespace torchmake {
 
-/// Whether the folder has a setup.py, a pyproject.toml or a CMakeLists.txt.
+/// Whether it is a setup.py, a pyproject.toml or a CMakeLists.txt, which stands for its folder.
+bool is_entry_file(const fs::path& path);
+/// Whether the folder has one of those.
 bool holds_project(const fs::path& folder);
+/// The real path of the project that the user named, by its folder or an entry file. Throws InputError if there is
+/// none to `verb`.
+fs::path project_folder(const fs::path& named, std::string_view verb);
 
 /// The project's kind and name, its own minimums and the state of its submodules: see docs/check.md.
 Facts probe_checkout(const fs::path& root);

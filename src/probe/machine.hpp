@@ -25,6 +25,9 @@ Facts probe_python(const ProbeRequest& request);
 /// The system, the processor and the memory alone.
 Facts probe_system(const ProbeRequest& request);
 
+/// The `memory.` facts alone. Runs nothing.
+Facts probe_memory(const fs::path& root = "/");
+
 /// The `cxx.`, `cc.` or `nvcc.host.` facts (the `role`) of a compiler command, which may hold a launcher and flags.
 Facts probe_compiler(const ProbeRequest& request, const std::string& role, const std::string& command);
 

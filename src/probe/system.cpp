@@ -51,9 +51,12 @@ void read_memory(Facts& facts, const fs::path& root) {
     if (!limit) continue;
     // Usage counts cached files, which the kernel drops before it kills anything.
     const auto usage = number_in(group / (unified ? "memory.current" : "memory.usage_in_bytes"));
-    const auto cached =
-        number_in(group / "memory.stat", unified ? R"(^inactive_file (\d+))" : R"(^total_inactive_file (\d+))");
-    const long long used = std::clamp(usage.value_or(0) - cached.value_or(0), 0LL, *limit);
+    long long cached = 0;
+    for (const char* kind : {"inactive", "active"}) {
+      cached += number_in(group / "memory.stat", fmt::format(R"(^{}{}_file (\d+))", unified ? "" : "total_", kind))
+                    .value_or(0);
+    }
+    const long long used = std::clamp(usage.value_or(0) - cached, 0LL, *limit);
     lower_to(facts, "memory.total", *limit / k_mebibyte, file);
     if (facts.has("memory.available")) lower_to(facts, "memory.available", (*limit - used) / k_mebibyte, file);
   }
@@ -89,6 +92,12 @@ void read_distribution(Facts& facts, const fs::path& root) {
 }
 
 }  // namespace
+
+Facts probe_memory(const fs::path& root) {
+  Facts facts;
+  read_memory(facts, root);
+  return facts;
+}
 
 Facts probe_system(const ProbeRequest& request) {
   Facts facts;

@@ -52,23 +52,38 @@ std::string part_description(const ChecklistPart& part, Facts facts) {
   return join(known, ", ");
 }
 
-std::string checklist_line(const ChecklistPart& part, const Verdict& verdict, bool colour) {
-  const auto is_here = [&](const auto& item) { return std::ranges::count(part.families, item.family) != 0; };
-  const auto description = part_description(part, verdict.facts);
-  const auto worst = std::ranges::find_if(verdict.findings, is_here);
-  std::pair<std::string_view, fmt::terminal_color> mark("ok", fmt::terminal_color::green);
-  if (worst != verdict.findings.end() && worst->severity != Severity::note) {
-    mark = worst->severity == Severity::error ? std::pair("FAIL", fmt::terminal_color::red)
-                                              : std::pair("warn", fmt::terminal_color::yellow);
-  } else if (std::ranges::any_of(verdict.unjudged, is_here)) {
-    mark = {"?", fmt::terminal_color::bright_black};
-  } else if (description.empty()) {
-    return "";
+struct ChecklistLine {
+  std::string title;
+  std::string mark;
+  fmt::terminal_color colour;
+  std::string text;
+};
+
+std::vector<ChecklistLine> checklist_lines(const Verdict& verdict) {
+  using Colour = fmt::terminal_color;
+  std::vector<ChecklistLine> lines;
+  for (const auto& part : checklist_parts()) {
+    const auto is_here = [&](const auto& item) { return std::ranges::count(part.families, item.family) != 0; };
+    const auto text = part_description(part, verdict.facts);
+    const auto worst = std::ranges::find_if(verdict.findings, is_here);
+    const Severity severity = worst == verdict.findings.end() ? Severity::note : worst->severity;
+    if (severity == Severity::error) {
+      lines.push_back({part.title, "FAIL", Colour::red, text});
+    } else if (severity == Severity::warning) {
+      lines.push_back({part.title, "warn", Colour::yellow, text});
+    } else if (std::ranges::any_of(verdict.unjudged, is_here)) {
+      lines.push_back({part.title, "?", Colour::bright_black, text});
+    } else if (!text.empty()) {
+      lines.push_back({part.title, "ok", Colour::green, text});
+    }
   }
-  const auto padded = fmt::format("{:<4}", mark.first);
-  const auto line = fmt::format("{}  {:<10} {}", colour ? fmt::format(fmt::fg(mark.second), "{}", padded) : padded,
-                                part.title, description);
-  return fmt::format("{}\n", trim(line));
+  return lines;
+}
+
+std::string checklist_line_text(const ChecklistLine& line, bool colour) {
+  const auto padded = fmt::format("{:<4}", line.mark);
+  const auto mark = colour ? fmt::format(fmt::fg(line.colour), "{}", padded) : padded;
+  return fmt::format("{}\n", trim(fmt::format("{}  {:<10} {}", mark, line.title, line.text)));
 }
 
 std::string unjudged_text(const std::vector<Unjudged>& unjudged) {
@@ -99,7 +114,7 @@ std::string outcome_text(const Verdict& verdict, const Strings& waived) {
 
 std::string checklist_text(const Verdict& verdict, const Strings& waived, bool colour) {
   std::string text;
-  for (const auto& part : checklist_parts()) text += checklist_line(part, verdict, colour);
+  for (const auto& line : checklist_lines(verdict)) text += checklist_line_text(line, colour);
   if (!verdict.findings.empty()) text += "\n" + findings_text(verdict.findings, verdict.facts, colour);
   return text + unjudged_text(verdict.unjudged) + outcome_text(verdict, waived);
 }
@@ -109,7 +124,12 @@ Json checklist_json(const Verdict& verdict, const Strings& waived) {
   for (const auto& [id, family, missing] : verdict.unjudged) {
     unjudged.push_back({{"id", id}, {"family", family}, {"missing", missing}});
   }
+  Json parts = Json::array();
+  for (const auto& line : checklist_lines(verdict))
+    parts.push_back({{"title", line.title}, {"mark", line.mark}, {"text", line.text}});
   return {{"findings", findings_json(verdict.findings, verdict.facts)},
+          {"parts", parts},
+          {"outcome", std::string(trim(outcome_text(verdict, waived)))},
           {"passed", verdict.passed},
           {"unjudged", unjudged},
           {"waived", waived},
