@@ -12,7 +12,7 @@ target_include_directories(torchmake_dependencies SYSTEM INTERFACE ${TOML_INCLUD
 target_link_libraries(torchmake_dependencies INTERFACE CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
 # Named one by one, users before what they use: pkg-config's static list for libarchive adds libxml2 and ICU.
-foreach(name re2 archive elf uv_a xxhash nettle acl zstd lzma lz4 bz2 z)
+foreach(name re2 yaml-cpp archive elf uv_a xxhash nettle acl zstd lzma lz4 bz2 z)
   find_library(LIBRARY_${name} NAMES lib${name}.a REQUIRED)
   target_link_libraries(torchmake_dependencies INTERFACE ${LIBRARY_${name}})
 endforeach()
