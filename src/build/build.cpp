@@ -8,11 +8,11 @@
 #include "build/driver.hpp"
 #include "build/outputs.hpp"
 #include "build/packages.hpp"
+#include "build/repairer.hpp"
 #include "build/stop.hpp"
 #include "check/check.hpp"
 #include "knowledge/problem.hpp"
 #include "model/error.hpp"
-#include "probe/checkout.hpp"
 #include "probe/trials.hpp"
 #include "sys/environment.hpp"
 
@@ -35,9 +35,9 @@ void require_usable_tree(const BuildRequest& request, const Project& project) {
 
 void announce(const Setup& setup, Console& console, BuildOutcome& outcome) {
   const auto torch = setup.facts.get("torch.version");
-  console.say("project", fmt::format("{}: {}", setup.project.root.string(), setup.project.description()));
-  console.say("python", fmt::format("{} ({}){}", setup.python(), setup.facts.get("python.version").value_or(""),
-                                    torch && !setup.project.is_pytorch ? ", with torch " + *torch : ""));
+  console.say_once("project", fmt::format("{}: {}", setup.project.root.string(), setup.project.description()));
+  console.say_once("python", fmt::format("{} ({}){}", setup.python(), setup.facts.get("python.version").value_or(""),
+                                         torch && !setup.project.is_pytorch ? ", with torch " + *torch : ""));
   Strings reused;
   for (const auto& [name, option] : setup.options) {
     if (option.origin == Origin::last_build) reused.push_back(fmt::format("{}={}", name, shell_quote(option.value)));
@@ -47,25 +47,8 @@ void announce(const Setup& setup, Console& console, BuildOutcome& outcome) {
   outcome.choices.insert(outcome.choices.end(), setup.choices.explained.begin(), setup.choices.explained.end());
   const auto& speedups = setup.speedups.explained;
   outcome.choices.insert(outcome.choices.end(), speedups.begin(), speedups.end());
-  for (const auto& [topic, value, reason] : outcome.choices) console.say(topic, fmt::format("{} ({})", value, reason));
-}
-
-/// PyTorch's setup.py would do this unasked. Where others were moved, an update could orphan commits in them.
-void fetch_submodules(const BuildRequest& request, Setup& setup, Console& console, BuildOutcome& outcome) {
-  if (request.dry_run || !setup.facts.is("checkout.submodules_moved", "0")) return;
-  const Findings findings = check_facts(builtin_problems(), setup.facts).findings;
-  const auto lacking = std::ranges::find(findings, "checkout-lacks-submodules", &Finding::id);
-  if (lacking == findings.end() || std::ranges::count(request.waived, lacking->id) > 0) return;
-  const Strings command = {"git",    "-C",     setup.project.root, "submodule", "--quiet",
-                           "update", "--init", "--recursive",      "--progress"};
-  Finding needed = *lacking;
-  needed.fixes = {{.text = "fetch the submodules", .run = {shell_join(command)}}};
-  console.require_consent(needed, request.yes);
-  if (run_attached({command}) != 0) throw Stop(needed);
-  outcome.changes.emplace_back("fetched the missing submodules");
-  Facts facts = probe_submodules(setup.project.root, setup.project.is_pytorch);
-  facts.fill(setup.facts);
-  setup.facts = facts;
+  for (const auto& [topic, value, reason] : outcome.choices)
+    console.say_once(topic, fmt::format("{} ({})", value, reason));
 }
 
 /// Throws Stop for a failure that can be foreseen. Warnings are said now, and kept for the end.
@@ -79,7 +62,7 @@ void foresee_failures(const BuildRequest& request, const Setup& setup, Console& 
       finding.fixes.push_back({.text = fmt::format("if you know better, add --waive {}", finding.id)});
   }
   if (has_error(findings)) throw Stop(findings);
-  for (const auto& finding : findings) console.say(name_of(finding.severity), finding.summary);
+  for (const auto& finding : findings) console.say_once(name_of(finding.severity), finding.summary);
   outcome.findings = findings;
 }
 
@@ -92,21 +75,12 @@ void supply_packages(const BuildContext& build, const PackageNeeds& needs) {
   build.note_change(fmt::format("installed {}", join(needs.missing, ", ")));
 }
 
-void build_project(const BuildRequest& request, const Project& project, BuildOutcome& outcome) {
-  require_usable_tree(request, project);
-  // A tree that has never been built is locked only once it is sure to be, so that a refusal leaves nothing in it.
-  std::optional<FileLock> lock;
-  const auto take_lock = [&] {
-    if (!lock && !request.dry_run) lock_tree(lock.emplace(project.state() / "lock"), project.root);
-  };
-  if (is_folder(project.state())) take_lock();
-
-  Console console;
-  const Record record = load_record(project.root);
-  Setup setup = set_up(request, project, record);
+/// One attempt at a build that has been set up. `take_lock` gives the lock's descriptor.
+void attempt_build(BuildRequest& request, const Setup& setup, const Record& record, Console& console,
+                   BuildOutcome& outcome, const std::function<int()>& take_lock) {
+  const Project& project = setup.project;
   outcome.facts = setup.facts;
   announce(setup, console, outcome);
-  fetch_submodules(request, setup, console, outcome);
   foresee_failures(request, setup, console, outcome);
   const PackageNeeds needs = package_needs(setup, read_cmake_cache(project));
   if (request.mode != Mode::wheel && project.driver != Driver::cmake) require_installable(setup, needs);
@@ -117,15 +91,50 @@ void build_project(const BuildRequest& request, const Project& project, BuildOut
   if (request.dry_run) return;
   if (!needs.missing.empty()) console.require_consent(packages_missing(needs), request.yes);
 
-  take_lock();
+  const int lock = take_lock();
   const OutputTracker tracker(project.root);
   outcome.log = project.state() / "build.log";
-  Supervisor supervisor(console, outcome.log, lock->descriptor(), request.deadline);
-  console.say("log", outcome.log.string());
+  Supervisor supervisor(console, outcome.log, lock, request.deadline);
+  console.say_once("log", outcome.log.string());
   const BuildContext build{request, setup, console, supervisor, outcome};
   supply_packages(build, needs);
+  request.repairs.stale_configuration.clear();  // This attempt sees to it.
   compile_project(build, record);
   deliver_and_verify(build, needs);
+}
+
+/// Of a failed attempt, only what it changed outlasts it.
+void forget_attempt(BuildOutcome& outcome) {
+  outcome.findings.clear();
+  outcome.choices.clear();
+  outcome.artifacts.clear();
+  outcome.trials.clear();
+}
+
+void build_project(BuildRequest request, Project project, BuildOutcome& outcome) {
+  request.waived = problem_ids(request.waived);
+  require_usable_tree(request, project);
+  // A tree that has never been built is locked only once it is sure to be, so that a refusal leaves nothing in it.
+  std::optional<FileLock> lock;
+  const auto take_lock = [&] {
+    if (!lock) lock_tree(lock.emplace(project.state() / "lock"), project.root);
+    return lock->descriptor();
+  };
+  if (is_folder(project.state()) && !request.dry_run) take_lock();
+
+  Console console;
+  Repairer repairer(request, project, console, outcome, take_lock);
+  while (true) {
+    std::optional<Setup> setup;
+    try {
+      const Record record = load_record(project.root);
+      setup = set_up(request, project, record);
+      return attempt_build(request, *setup, record, console, outcome, take_lock);
+    } catch (Stop& stop) {
+      if (!repairer.repair(stop.findings, setup)) throw;
+    }
+    forget_attempt(outcome);
+  }
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "build/amend.hpp"
 #include "build/cmake_tree.hpp"
 #include "build/driver.hpp"
 #include "build/outputs.hpp"
@@ -38,7 +39,21 @@ Findings explain_failure(const fs::path& log, const Facts& facts, const std::str
        .summary = was_killed ? fmt::format("the command was killed while {}, perhaps for lack of memory", activity)
                              : fmt::format("{} ended with status {}, and the cause is not known", activity, status),
        .fixes = {{.text = "read the end of the log", .run = {shell_join({"tail", "-n", "50", log})}}}});
+  if (was_killed) {
+    const auto fixes = make_finding(builtin_problem("out-of-memory"), facts, Confidence::guess).fixes;
+    findings.front().fixes.insert(findings.front().fixes.begin(), fixes.begin(), fixes.end());
+  }
   return findings;
+}
+
+/// What a repair set is no wish of the user's, and is remembered apart.
+Variables users_options(const Setup& setup) {
+  Variables options = option_values(setup.options);
+  for (const auto& [name, own] : setup.repairs.replaced) {
+    options.erase(name);
+    if (!own.empty() && variable_kind(name) != VariableKind::none) options[name] = own;
+  }
+  return options;
 }
 
 /// Ninja misses a new compiler under the old name, and headers that kept their dates or count as the system's.
@@ -55,6 +70,10 @@ void drop_stale_objects(const BuildContext& build, Record& record) {
     before[key] = variable(record.makers, key).value_or(*value);
     after[key] = record.makers[key] = *value;
   }
+  // Unlike a version that was never noted, no amendment is a value.
+  constexpr const char* k_amendments = "the launcher's flags";
+  before[k_amendments] = record.makers[k_amendments];
+  after[k_amendments] = record.makers[k_amendments] = join(object_altering_amendments(setup.repairs), " ");
   if (before == after) return;
   build.note_change(fmt::format("compiling everything again, because {}", join(differences(before, after), ", and ")));
   remove_objects(setup.project.root);
@@ -62,7 +81,10 @@ void drop_stale_objects(const BuildContext& build, Record& record) {
 
 void reconfigure(const BuildContext& build, const Stubs& stubs, const Variables& cache, Record& record) {
   const Project& project = build.setup.project;
-  const Reconfiguration needed = needed_reconfiguration(build.setup, record, cache, stubs.make_program);
+  Reconfiguration needed = needed_reconfiguration(build.setup, record, cache, stubs.make_program);
+  if (const std::string& reason = build.setup.repairs.stale_configuration; !reason.empty() && !cache.empty()) {
+    needed = {.reasons = {reason}, .fresh = true};
+  }
   if (!needed.reasons.empty())
     build.note_change(fmt::format("configuring again, because {}", join(needed.reasons, ", and ")));
   if (needed.fresh) {
@@ -87,7 +109,10 @@ void reconfigure(const BuildContext& build, const Stubs& stubs, const Variables&
 void BuildContext::run(Stage stage) const {
   const std::string activity = stage.activity;
   if (const int status = supervisor.run(std::move(stage)); status != 0) {
-    throw Stop(explain_failure(outcome.log, setup.facts, activity, status));
+    Facts facts = setup.facts;
+    const auto jobs = parse_integer(variable(setup.variables, "MAX_JOBS").value_or("")).value_or(1);
+    facts.set("build.fewer_jobs", std::to_string(std::max(jobs / 2, 1LL)), "half of this build's");
+    throw Stop(explain_failure(outcome.log, facts, activity, status));
   }
 }
 
@@ -101,7 +126,8 @@ void compile_project(const BuildContext& build, Record record) {
   const Project& project = setup.project;
   const Variables cache = read_cmake_cache(project);
   const Stubs stubs = write_stubs(setup, cache, record);
-  record.options = option_values(setup.options);
+  record.options = users_options(setup);
+  record.repairs = setup.repairs.made;
   drop_stale_objects(build, record);
   reconfigure(build, stubs, cache, record);
 

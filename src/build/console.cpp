@@ -22,6 +22,10 @@ void Console::say(std::string_view label, std::string_view text) {
   std::cerr << fmt::format("{:<11} {}\n", label, printable(text));
 }
 
+void Console::say_once(std::string_view label, std::string_view text) {
+  if (m_said.insert(fmt::format("{} {}", label, text)).second) say(label, text);
+}
+
 void Console::status(std::string_view text) {
   constexpr double k_plain_line_seconds = 30;
   if (m_is_terminal) {
@@ -39,13 +43,16 @@ void Console::clear_status() {
   if (std::exchange(m_status_shown, false)) std::cerr << "\r\x1b[K";
 }
 
-void Console::require_consent(const Finding& finding, bool yes) {
+bool Console::consents(Finding& finding, const Strings& shown, bool yes) {
   say("needed", finding.summary);
-  for (const auto& command : finding.fixes.front().run) say("", command);
-  if (yes || ask_yes("Run this?")) return;
-  Finding refused = finding;
-  refused.fixes.push_back({.text = "let torchmake do it: build again with --yes"});
-  throw Stop(refused);
+  for (const auto& line : shown) say("", line);
+  if (yes || ask_yes("Do this?")) return true;
+  finding.fixes.push_back({.text = "let torchmake do it: build again with --yes"});
+  return false;
+}
+
+void Console::require_consent(const Finding& finding, bool yes) {
+  if (Finding refused = finding; !consents(refused, finding.fixes.front().run, yes)) throw Stop(refused);
 }
 
 }  // namespace torchmake

@@ -165,4 +165,24 @@ void remove_objects(const fs::path& root) {
   fs::remove_all(state_folder(root) / "objects");
 }
 
+Strings remove_objects_of(const fs::path& root, const std::string& clue) {
+  Strings paths = sort_out(root).removed;
+  std::error_code none;
+  for (const auto& entry : fs::recursive_directory_iterator(state_folder(root) / "objects", none))
+    paths.push_back(entry.path().lexically_relative(root));
+  const bool is_name = contains(clue, ".");
+  const std::string symbol = clue + '\0';
+  std::erase_if(paths, [&](const std::string& path) {
+    if (is_name) return !(root / path).string().ends_with(clue) || !is_file(root / path);
+    return !path.ends_with(".o") || !contains(read_file(root / path).value_or(""), symbol);
+  });
+  for (const auto& path : paths) fs::remove(root / path);
+  return paths;
+}
+
+void remove_outputs(const fs::path& root) {
+  for (const auto& path : sort_out(root).removed) fs::remove(root / path);
+  fs::remove_all(state_folder(root) / "objects");
+}
+
 }  // namespace torchmake

@@ -35,4 +35,11 @@ Cleaning clean_tree(const fs::path& root, bool dry_run);
 /// Removes the tree's object files alone.
 void remove_objects(const fs::path& root);
 
+/// Removes the build's own objects and libraries whose path ends in `clue`, and its objects that hold `clue` as a
+/// symbol. Returns their paths.
+Strings remove_objects_of(const fs::path& root, const std::string& clue);
+
+/// Cleans a tree whose lock is held, and keeps its record.
+void remove_outputs(const fs::path& root);
+
 }  // namespace torchmake

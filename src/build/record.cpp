@@ -24,12 +24,20 @@ Record load_record(const fs::path& root) {
                 .makers = stored.value("makers", Variables{}),
                 .ninja = stored.value("ninja", "")};
   if (stored.contains("configured")) record.configured = stored["configured"].get<Variables>();
+  for (const auto& repair : stored.value("repairs", Json::array())) {
+    record.repairs.push_back({repair.value("problem", ""), repair.value("text", ""), repair.value("set", Variables{}),
+                              repair.value("amendments", Strings{}), repair.value("replaced", Variables{})});
+  }
   return record;
 }
 
 void save_record(const fs::path& root, const Record& record) {
   Json stored = {{"options", record.options}, {"makers", record.makers}, {"ninja", record.ninja}};
   if (record.configured) stored["configured"] = *record.configured;
+  for (const auto& [problem, text, set, amendments, replaced] : record.repairs) {
+    stored["repairs"].push_back(
+        {{"problem", problem}, {"text", text}, {"set", set}, {"amendments", amendments}, {"replaced", replaced}});
+  }
   write_file(state_folder(root) / "record.json", json_document(stored));
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/finding.hpp"
+#include "build/repair.hpp"
 #include "report/json.hpp"
 #include "sys/files.hpp"
 
@@ -15,6 +15,7 @@ struct Record {
   std::optional<Variables> configured;  ///< The settings of the last configuration, if it was accepted.
   Variables makers;                     ///< The versions of what made the objects: compilers, and the torch headers.
   std::string ninja;                    ///< Another version would rebuild everything.
+  std::vector<Repair> repairs;
 };
 
 /// An empty record for a tree that has none.

@@ -4,6 +4,7 @@
 #include "build/project.hpp"
 #include "build/stop.hpp"
 #include "cli/command.hpp"
+#include "probe/checkout.hpp"
 #include "report/text.hpp"
 
 namespace torchmake {
@@ -37,7 +38,8 @@ Runner define_clean(CLI::App& command) {
   command.add_flag("--dry-run", *dry_run, "List what would go, and remove nothing");
   return [folder, dry_run](const CommonOptions&) -> Result {
     try {
-      const auto [removed, kept] = clean_tree(open_project(*folder).root, *dry_run);
+      const fs::path root = holds_project(*folder) ? real_path(*folder) : open_project(*folder).root;
+      const auto [removed, kept] = clean_tree(root, *dry_run);
       std::string text =
           removed.empty() ? "nothing to remove\n" : path_lines(*dry_run ? "would remove" : "removed", removed);
       text += path_lines("kept, as not known to be a build's:", kept);

@@ -101,12 +101,13 @@ void Explainer::restart(Facts known) {
   m_state->account = {.known = std::move(known)};
 }
 
-void Explainer::begin(std::string name) {
+void Explainer::begin(std::string name, LineReader::Sink watch) {
   m_state->end_log();
   m_state->file = std::move(name);
-  m_state->lines.emplace([state = m_state.get()](const Line& line) {
+  m_state->lines.emplace([state = m_state.get(), watch = std::move(watch)](const Line& line) {
     state->failures.read(line);
     state->facts.read(line.text, line.number);
+    if (watch) watch(line);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "knowledge/problem.hpp"
+#include "log/lines.hpp"
 
 namespace torchmake {
 
@@ -22,8 +23,8 @@ class Explainer {
   Explainer(const Explainer&) = delete;
   Explainer& operator=(const Explainer&) = delete;
 
-  /// Starts a log, and ends the one before. Evidence carries its name.
-  void begin(std::string name);
+  /// Starts a log, and ends the one before. Evidence carries its name. `watch` is shown each of its lines.
+  void begin(std::string name, LineReader::Sink watch = {});
   /// The log's next bytes, in chunks of any size.
   void feed(std::string_view bytes);
   Explanation finish();

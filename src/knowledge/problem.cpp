@@ -1,7 +1,12 @@
 #include "knowledge/problem.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
+
+#include "knowledge/name_set.hpp"
+#include "model/error.hpp"
 
 namespace torchmake {
 namespace {
@@ -65,6 +70,8 @@ std::optional<Fix> fill_in_fix(Fix fix, const Facts& facts) {
   for (auto& name : fix.unset) complete &= substitute(name, facts);
   for (auto& [manager, packages] : fix.install) complete &= substitute(packages, facts);
   for (auto& command : fix.run) complete &= substitute(command, facts, Quoting::shell);
+  for (auto& flag : fix.amend) complete &= substitute(flag, facts);
+  complete &= substitute(fix.discard, facts);
   if (fix.use) complete &= substitute(fix.use->min, facts) && substitute(fix.use->max, facts);
   if (!complete) return Fix{.text = fix.text};
   return fix;
@@ -135,6 +142,18 @@ Strings facts_named(const Condition& condition) {
     for (const auto& placeholder : placeholders(comparison.value)) add(placeholder.key);
   }
   return keys;
+}
+
+Strings problem_ids(const Strings& typed) {
+  const NameSet made_by_build("data/recipes/repairs.toml", "not_waivable");
+  Strings ids;
+  for (const auto& word : split(join(typed, ","), ", ")) {
+    const std::string& id = ids.emplace_back(replace_all(lower_case(word), "_", "-"));
+    if (std::ranges::count(builtin_problems(), id, &Problem::id) == 0 && !made_by_build.contains(id)) {
+      throw InputError(fmt::format("--waive {}: no problem has this id; it is the word in a finding's brackets", word));
+    }
+  }
+  return ids;
 }
 
 Finding make_finding(const Problem& problem, const Facts& facts, Confidence confidence) {

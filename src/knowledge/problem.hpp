@@ -76,6 +76,9 @@ const Problems& builtin_problems();
 /// The built-in problem that code reports under this id. It must exist.
 const Problem& builtin_problem(std::string_view id);
 
+/// The ids given to --waive, in any case and with commas. Throws InputError for one that no finding has.
+Strings problem_ids(const Strings& typed);
+
 /// Unknown if it names an unknown fact, or orders what is no version.
 std::optional<bool> holds(const Comparison& comparison, const Facts& facts);
 

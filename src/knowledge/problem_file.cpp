@@ -151,13 +151,26 @@ ToolChoice read_tool_choice(const toml::table& table) {
   return {entry.text("tool"), entry.text("min"), entry.text("max")};
 }
 
-FixTemplate read_fix(const toml::table& table) {
-  const Entry entry(table, {"text", "when", "set", "unset", "install", "use", "action", "run"});
+Replacement read_replacement(const toml::table& table, Patterns patterns) {
+  const Entry entry(table, {"match", "with"});
+  if (patterns == Patterns::checked) checked_captures(entry, "match");
+  return {entry.required("match"), entry.text("with")};
+}
+
+FixTemplate read_fix(const toml::table& table, Patterns patterns) {
+  const Entry entry(table, {"text", "when", "set", "unset", "install", "use", "action", "run", "amend", "patch",
+                            "discard", "manual"});
   Fix fix{.text = entry.required("text"),
           .set = entry.pairs("set"),
           .unset = entry.list("unset"),
           .action = entry.choice("action", k_actions, Action::none),
-          .run = entry.list("run")};
+          .run = entry.list("run"),
+          .amend = entry.list("amend"),
+          .discard = entry.text("discard"),
+          .manual = entry.flag("manual", false)};
+  if (const auto* patch = table.get("patch")) {
+    for (const auto& item : array_at(*patch)) fix.patch.push_back(read_replacement(table_at(item), patterns));
+  }
   for (const auto& [manager, packages] : entry.pairs("install")) {
     index_among(k_managers, manager, entry.place("install"));
     fix.install[manager] = packages;
@@ -192,7 +205,7 @@ Problem read_problem(const toml::table& table, const std::string& family, Patter
   for (const auto* item : toml_entries(table, "signature")) {
     problem.signatures.push_back(read_signature(*item, patterns));
   }
-  for (const auto* item : toml_entries(table, "fix")) problem.fixes.push_back(read_fix(*item));
+  for (const auto* item : toml_entries(table, "fix")) problem.fixes.push_back(read_fix(*item, patterns));
   for (const auto* item : toml_entries(table, "example")) problem.examples.push_back(read_example(*item));
   return problem;
 }

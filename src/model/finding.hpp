@@ -39,7 +39,13 @@ struct ToolChoice {
   std::string max;
 };
 
-/// What to do about a finding, as a value: report/ renders it as commands. See "Fix" in docs/problems.md.
+/// An edit to a line of source: an RE2 pattern, and its replacement.
+struct Replacement {
+  std::string match;
+  std::string with;
+};
+
+/// What to do about a finding, as a value: report/ renders it, and build/ applies it. See "Fix" in docs/problems.md.
 struct Fix {
   std::string text;
   Variables set;
@@ -47,7 +53,11 @@ struct Fix {
   std::map<std::string, std::string> install;  ///< Packages, by package manager.
   std::optional<ToolChoice> use;
   Action action = Action::none;
-  Strings run;  ///< Commands, already quoted.
+  Strings run;    ///< Commands, already quoted.
+  Strings amend;  ///< Flags for the launcher to give each compile.
+  std::vector<Replacement> patch;
+  std::string discard;  ///< The name of a stale object, or a symbol that only stale ones hold.
+  bool manual = false;  ///< It rests on something that only the user can judge.
 };
 
 struct Evidence {
