@@ -5,6 +5,7 @@
 #include "build/amend.hpp"
 #include "build/cmake_tree.hpp"
 #include "build/driver.hpp"
+#include "build/nodes.hpp"
 #include "build/outputs.hpp"
 #include "build/shim_server.hpp"
 #include "build/stop.hpp"
@@ -48,7 +49,7 @@ Findings explain_failure(const fs::path& log, const Facts& facts, const std::str
 
 /// What a repair set is no wish of the user's, and is remembered apart.
 Variables users_options(const Setup& setup) {
-  Variables options = option_values(setup.options);
+  Variables options = values_to_remember(setup.options);
   for (const auto& [name, own] : setup.repairs.replaced) {
     options.erase(name);
     if (!own.empty() && variable_kind(name) != VariableKind::none) options[name] = own;
@@ -59,6 +60,10 @@ Variables users_options(const Setup& setup) {
 /// Ninja misses a new compiler under the old name, and headers that kept their dates or count as the system's.
 void drop_stale_objects(const BuildContext& build, Record& record) {
   const Setup& setup = build.setup;
+  if (native_has_changed(setup)) {
+    build.note_change("compiling everything again, because -march=native means another processor now");
+    remove_objects(setup.project.root);
+  }
   Strings keys = {"cxx.id", "cxx.version"};
   if (!setup.choices.toolkit.empty()) keys.emplace_back("cuda.version");
   if (!setup.project.is_pytorch) keys.insert(keys.end(), {"torch.version", "torch.cuda", "torch.abi"});
