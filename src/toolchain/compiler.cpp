@@ -21,8 +21,7 @@ constexpr std::string_view k_library_trial = R"(
 #include <iostream>
 void hold(std::condition_variable& changed, std::unique_lock<std::mutex>& lock) { changed.wait(lock); std::cout << 1; }
 )";
-constexpr const char* k_load_script =
-    "import ctypes, sys; [ctypes.CDLL(name) for name in sys.argv[1:]]; print(open('/proc/self/maps').read())";
+constexpr const char* k_load_script = "import ctypes, sys; ctypes.CDLL('libstdc++.so.6'); ctypes.CDLL(sys.argv[1])";
 
 struct GccPrograms {
   fs::path cc;
@@ -46,23 +45,12 @@ ToolNeed narrowed_to_gcc(ToolNeed need) {
   return need;
 }
 
-Output load_in_python(const ToolNeed& need, const Strings& libraries) {
-  Strings words = {need.facts.get("python.path").value_or("python3"), "-I", "-c", k_load_script, "libstdc++.so.6"};
-  words.insert(words.end(), libraries.begin(), libraries.end());
-  return capture({words, need.environment}, std::chrono::seconds(30));
-}
-
-/// libstdc++.so.6.0.N has the symbols of GLIBCXX_3.4.N. Empty if the text names no such file.
-std::string glibcxx_of_file(std::string_view text) {
-  const std::string number = first_match(text, R"(libstdc\+\+\.so\.6\.0\.(\d+))");
-  return number.empty() ? "" : "3.4." + number;
-}
-
-std::string runtime_glibcxx(const ToolNeed& need) { return glibcxx_of_file(load_in_python(need, {}).out); }
-
 bool outruns_runtime(const ToolNeed& need, const fs::path& cxx) {
   const Output library = capture({{cxx, "-print-file-name=libstdc++.so"}, need.environment});
-  return std::is_gt(compare_versions(glibcxx_of_file(real_path(trim(library.out)).string()), runtime_glibcxx(need)));
+  // libstdc++.so.6.0.N has the symbols of GLIBCXX_3.4.N. Red Hat's toolsets have a script there, and need nothing new.
+  const std::string number = first_match(real_path(trim(library.out)).string(), R"(\.so\.6\.0\.(\d+)$)");
+  return !number.empty() &&
+         std::is_gt(compare_versions("3.4." + number, need.facts.get("libstdcxx.glibcxx").value_or("")));
 }
 
 Variables selecting_gcc(const ToolNeed& need, const GccPrograms& gcc) {
@@ -90,7 +78,9 @@ TriedTool try_gcc(const ToolNeed& need, const GccPrograms& gcc, const std::strin
   Output output = capture(
       {{gcc.cxx, "-std=c++11", "-shared", "-fPIC", "trial.cpp", "-o", library}, request.environment, folder.path()},
       std::chrono::minutes(1));
-  if (output.ok()) output = load_in_python(need, {library});
+  if (const auto python = need.facts.get("python.path"); python && output.ok()) {
+    output = capture({{*python, "-I", "-c", k_load_script, library}, need.environment}, std::chrono::seconds(30));
+  }
   if (!output.ok()) return tl::unexpected("a trial library failed: " + first_complaint(output.err));
 
   Facts facts = need.facts;
@@ -129,7 +119,7 @@ std::optional<SuppliedTool> find_installed_gcc(const ToolNeed& asked) {
 
 std::vector<ToolchainName> private_gccs(const ToolNeed& asked) {
   const ToolNeed need = narrowed_to_gcc(asked);
-  const std::string runtime = runtime_glibcxx(need);
+  const std::string runtime = need.facts.get("libstdcxx.glibcxx").value_or("");
   std::vector<ToolchainName> names;
   for (const auto& major : toolchain_versions("gcc")) {
     if (!need.allows(major)) continue;
