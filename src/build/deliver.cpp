@@ -11,6 +11,7 @@
 #include "probe/walk.hpp"
 #include "sys/environment.hpp"
 #include "sys/unpack.hpp"
+#include "verify/installed.hpp"
 #include "verify/node_proof.hpp"
 
 namespace torchmake {
@@ -31,6 +32,20 @@ bool collect_linked_files(const BuildContext& build, VerifyRequest& verify) {
   });
   if (build.outcome.artifacts.empty()) throw Stop(no_compiled_module(verify.name));
   return !verify.libraries.empty();
+}
+
+/// For `build --stale`.
+void record_source(const BuildContext& build) {
+  const Setup& setup = build.setup;
+  const BuildRequest& request = build.request;
+  const Provenance provenance{.origin = request.origin.empty() ? real_path(request.source).string() : request.origin,
+                              .develop = request.mode == Mode::develop,
+                              .archs = arch_list(setup.choices.archs),
+                              .torch = setup.facts.get("torch.version").value_or("")};
+  for (const auto& package : installed_packages(setup.facts, setup.environment, build.outcome.package)) {
+    // One that is read-only is another copy, which hides the new one. Verification reports that.
+    if (is_writable(package.metadata)) record_provenance(package, provenance);
+  }
 }
 
 /// Keeps the wheel, and installs it or unpacks it into `scratch`.
@@ -62,6 +77,7 @@ void deliver_package(const BuildContext& build, const PackageNeeds& needs, Verif
              .command = {install_wheel_command(needs, wheel), build.setup.environment, "/"},
              .must_finish = true});
   build.outcome.installed = true;
+  record_source(build);
 }
 
 VerifyRequest verification_wanted(const Setup& setup) {

@@ -2,14 +2,42 @@
 
 #include <fmt/core.h>
 
+#include "build/console.hpp"
 #include "cli/command.hpp"
-#include "cli/machine.hpp"
+#include "cli/stale.hpp"
 #include "cli/trials.hpp"
-#include "model/error.hpp"
 #include "report/text.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
+namespace {
+
+struct VerifyOptions {
+  Strings names;
+  bool no_import = false;
+};
+
+Verification try_packages(const Strings& names, const Facts& facts) {
+  Verification all;
+  for (const auto& name : names) {
+    const bool is_torch = lower_case(name) == "torch" || lower_case(name) == "pytorch";
+    const Verification one =
+        verify_package({.name = is_torch ? "torch" : name, .environment = current_environment()}, facts);
+    all.trials.insert(all.trials.end(), one.trials.begin(), one.trials.end());
+    all.findings.insert(all.findings.end(), one.findings.begin(), one.findings.end());
+  }
+  return all;
+}
+
+Json surveyed_json(const std::vector<SurveyedPackage>& packages) {
+  Json list = Json::array();
+  for (const auto& [package, modules, misfit] : packages) {
+    list.push_back({{"name", package.name}, {"version", package.version}, {"fits", !misfit}, {"files", modules}});
+  }
+  return list;
+}
+
+}  // namespace
 
 std::string trials_text(const std::vector<Trial>& trials) {
   std::string text;
@@ -28,25 +56,31 @@ Json trials_json(const std::vector<Trial>& trials) {
 }
 
 Runner define_verify(CLI::App& command) {
-  auto names = std::make_shared<Strings>(Strings{"torch"});
-  command.add_option("name", *names, "Installed packages (default: torch)");
-  return [names](const CommonOptions& common) {
-    const Facts facts = machine_facts(common, "");
-    if (!facts.has("torch.version")) {
-      throw InputError(
-          fmt::format("torch is not installed in {}", facts.get("python.path").value_or("any Python in sight")));
-    }
+  const auto options = std::make_shared<VerifyOptions>();
+  auto* names = command.add_option("name", options->names,
+                                   "Installed packages (default: torch, and whether those that link to it still fit)");
+  command.add_flag("--no-import", options->no_import, "Only say which packages no longer fit, from their files")
+      ->excludes(names);
+  return [options](const CommonOptions& common) {
+    const Facts facts = facts_with_torch(common);
+    std::vector<SurveyedPackage> packages;
+    if (options->names.empty()) packages = survey_packages(facts, current_environment());
     Verification all;
-    for (const auto& name : *names) {
-      const bool is_torch = lower_case(name) == "torch" || lower_case(name) == "pytorch";
-      const auto [trials, findings, files] =
-          verify_package({.name = is_torch ? "torch" : name, .environment = current_environment()}, facts);
-      all.trials.insert(all.trials.end(), trials.begin(), trials.end());
-      all.findings.insert(all.findings.end(), findings.begin(), findings.end());
+    if (!options->no_import) {
+      // Importing torch takes seconds, and imports the packages that register a device with it.
+      for (const auto& surveyed : packages) {
+        if (surveyed.misfit) Console().say("stale", surveyed.misfit->summary);
+      }
+      all = try_packages(options->names.empty() ? Strings{"torch"} : options->names, facts);
+    }
+    for (const auto& surveyed : packages) {
+      all.trials.push_back(surveyed.trial());
+      if (surveyed.misfit) all.findings.push_back(stale_finding(surveyed, common));
     }
     Result result = findings_result(all.findings, facts);
-    result.text.insert(0, trials_text(all.trials));
+    result.text.insert(0, all.trials.empty() ? "No installed package links to torch.\n" : trials_text(all.trials));
     result.json["build"] = {{"verified", result.status == 0}, {"trials", trials_json(all.trials)}};
+    if (options->names.empty()) result.json["packages"] = surveyed_json(packages);
     return result;
   };
 }

@@ -132,7 +132,7 @@ def torch_trials(request: Result) -> Iterator[Result]:
 def read_lines(path: str) -> List[str]:
     if not os.path.isfile(path):
         return []
-    with open(path, encoding="utf-8") as file:
+    with open(path, encoding="utf-8", errors="replace") as file:
         return file.read().splitlines()
 
 

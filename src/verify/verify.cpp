@@ -78,9 +78,7 @@ void judge_gpu_code(Verification& verification, const VerifyRequest& request, co
                         .summary = "CUDA was wanted, and nothing that was built holds GPU code",
                         .fixes = {{.text = "look in the project's build script for the switch that turns CUDA on"}}});
   }
-  Archs held = all.cubin;
-  for (const auto& code : all.ptx) held.push_back({code.major, code.minor, code.suffix, true});
-  const std::string holds = arch_list(parse_archs(arch_list(held)).value_or(held));
+  const std::string holds = arch_list(held_archs(all));
   Archs missing = request.archs.empty() ? present_archs(facts) : request.archs;
   std::erase_if(missing, [&](const Arch& gpu) { return judge_binary(all, gpu).runs != Runs::never; });
   if (!missing.empty()) {
@@ -142,6 +140,12 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
     judge_gpu_code(verification, request, *files, facts);
   }
   return verification;
+}
+
+Archs held_archs(const Binary& binary) {
+  Archs held = binary.cubin;
+  for (const auto& code : binary.ptx) held.push_back({code.major, code.minor, code.suffix, true});
+  return parse_archs(arch_list(held)).value_or(held);
 }
 
 Finding no_compiled_module(const std::string& name) {

@@ -1,0 +1,67 @@
+"""Lists the installed packages and their compiled files, as JSON, in the user's Python (3.6 or later).
+
+    installed.py [NAME]
+
+It imports none of them.
+"""
+
+import glob
+import importlib.machinery
+import json
+import os
+import re
+import sys
+from typing import Any, Dict, Iterator, List
+
+from trials import modules_below, read_lines
+
+
+def metadata_folders() -> Iterator[str]:
+    for folder in filter(os.path.isdir, sys.path):
+        for pattern in ("*.dist-info", "*.egg-info", "EGG-INFO"):
+            yield from filter(os.path.isdir, sorted(glob.glob(os.path.join(glob.escape(folder), pattern))))
+
+
+def header(folder: str, field: str) -> str:
+    for name in ("METADATA", "PKG-INFO"):
+        for line in read_lines(os.path.join(folder, name)):
+            if line.startswith(field + ":"):
+                return line.partition(":")[2].strip()
+    return ""
+
+
+def is_loadable(path: str) -> bool:
+    """Modules of other Pythons may lie beside this one's."""
+    if ".cpython-" in os.path.basename(path):
+        return path.endswith(importlib.machinery.EXTENSION_SUFFIXES[0])
+    return re.search(r"\.so(\.\d+)*$", path) is not None
+
+
+def compiled_files(folder: str, name: str) -> List[str]:
+    recorded = [line.rsplit(",", 2)[0].strip('"') for line in read_lines(os.path.join(folder, "RECORD"))]
+    files = [os.path.join(os.path.dirname(folder), file) for file in recorded if ".so" in file and is_loadable(file)]
+    is_editable = any(file.endswith(".pth") for file in recorded)
+    if files or (recorded and not is_editable):
+        return files
+    names = read_lines(os.path.join(folder, "top_level.txt")) or [name.replace("-", "_")]
+    return [file for each in names if each.isidentifier() for file in modules_below(each)]
+
+
+def canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def main(wanted: str = "") -> None:
+    del sys.path[0]
+    packages: Dict[str, Dict[str, Any]] = {}
+    for folder in metadata_folders():
+        name = canonical(header(folder, "Name"))
+        # One that comes earlier on the path hides the others.
+        if name and name not in packages and canonical(wanted) in ("", name):
+            files = compiled_files(folder, name)
+            packages[name] = {"name": name, "version": header(folder, "Version"), "metadata": folder, "files": files}
+    print(json.dumps(list(packages.values())))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
