@@ -48,11 +48,12 @@ Findings explain_failure(const fs::path& log, const Facts& facts, const std::str
 }
 
 /// What a repair set is no wish of the user's, and is remembered apart.
-Variables users_options(const Setup& setup) {
+Variables users_options(const BuildRequest& request, const Setup& setup) {
   Variables options = values_to_remember(setup.options);
   for (const auto& [name, own] : setup.repairs.replaced) {
     options.erase(name);
-    if (!own.empty() && variable_kind(name) != VariableKind::none) options[name] = own;
+    const bool is_setting = option_value(request.settings, name) == own;
+    if (!own.empty() && !is_setting && variable_kind(name) != VariableKind::none) options[name] = own;
   }
   return options;
 }
@@ -131,7 +132,7 @@ void compile_project(const BuildContext& build, Record record) {
   const Project& project = setup.project;
   const Variables cache = read_cmake_cache(project);
   const Stubs stubs = write_stubs(setup, cache, record);
-  record.options = users_options(setup);
+  record.options = users_options(build.request, setup);
   record.repairs = setup.repairs.made;
   drop_stale_objects(build, record);
   reconfigure(build, stubs, cache, record);

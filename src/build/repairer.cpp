@@ -67,6 +67,7 @@ Repairer::Repairer(BuildRequest& request, Project& project, Console& console, Bu
   Record record = load_record(project.root);
   m_wishes.asked = request.flags;
   m_wishes.asked.merge(current_environment());
+  m_wishes.asked.merge(option_values(request.settings));
   m_wishes.asked.merge(record.options);
   std::erase_if(record.repairs, [&](const Repair& repair) { return !still_stands(repair, m_wishes.asked); });
   for (const auto& repair : record.repairs) console.say("repaired", fmt::format("{}: {}", repair.problem, repair.text));

@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 14> k_roles = {"plain",     "note",      
 std::vector<Shape> read_shapes() {
   std::vector<Shape> shapes;
   for (const auto& row : embedded_rows("data/logs/shapes.toml", "shape")) {
-    const auto* role = std::ranges::find(k_roles, row.text("role"));
+    const auto role = std::ranges::find(k_roles, row.text("role"));
     if (role == k_roles.end()) throw std::logic_error("shapes.toml has an unknown role: " + row.text("role"));
     for (const auto& match : row.list("match")) {
       shapes.push_back({.role = static_cast<Role>(role - k_roles.begin()),
