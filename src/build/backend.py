@@ -13,12 +13,13 @@ import importlib.machinery
 import importlib.util
 import json
 import os
+import re
 import runpy
 import shutil
 import sys
 import sysconfig
 from types import ModuleType
-from typing import Any, Callable, List, Optional, Sequence
+from typing import Any, Callable, List, NamedTuple, Optional, Sequence, Tuple
 
 
 class AfterImport(importlib.abc.MetaPathFinder):
@@ -68,6 +69,80 @@ def anchor_includes(extension: Any) -> None:
         extension.extra_compile_args = anchored(flags)
 
 
+Target = NamedTuple("Target", [("kind", str), ("major", int), ("minor", int), ("suffix", str)])
+ARCH_OPTIONS = ("-gencode", "--generate-code", "-arch", "--gpu-architecture")
+TEGRA = ((5, 3), (6, 2), (7, 2), (8, 7))
+
+
+def own_targets(flags: List[str]) -> Tuple[List[str], List[Tuple[str, Target]]]:
+    """Splits nvcc's flags into the rest, and each target with the virtual architecture that it is compiled from.
+
+    A list in a form that is not understood, such as -arch=native, counts among the rest.
+    """
+    rest, targets = [], []
+    words = iter(flags)
+    for word in words:
+        option, *joined = re.split(r"[= ]+", word.strip(), maxsplit=1)
+        if option not in ARCH_OPTIONS:
+            if option in ("-code", "--gpu-code"):
+                return flags, []
+            rest.append(word)
+            continue
+        value = joined[0] if joined else next(words, "")
+        real = re.fullmatch(r"(sm|compute)_(\w+)", value)
+        if real:  # Short for its machine code, if it names any, and its PTX.
+            value = "arch=compute_{0},code={1},compute_{0}".format(real.group(2), value)
+        parts = re.fullmatch(r"arch=(compute_\w+),code=(.+)", value)
+        codes = re.findall(r"([a-z]+)_(\d+)(\d)([af]?)\b", parts.group(2)) if parts else []
+        if not parts or not codes or any(code[0] == "lto" for code in codes):
+            return flags, []
+        targets += [(parts.group(1), Target(kind, int(a), int(b), suffix)) for kind, a, b, suffix in codes]
+    return rest, sorted(set(targets))
+
+
+def runs_on(target: Target, gpu: Target) -> bool:
+    own, other = (target.major, target.minor), (gpu.major, gpu.minor)
+    if target.suffix == "a" or (target.kind == "sm" and own in TEGRA):
+        return own == other
+    return own <= other and (target.major == gpu.major or (target.kind == "compute" and not target.suffix))
+
+
+def serving(targets: List[Target], gpu: Target) -> List[Target]:
+    """The nearest machine code; and the nearest PTX, where there is no such code or PTX was asked for."""
+
+    def nearest(kind: str) -> List[Target]:
+        fitting = [each for each in targets if each.kind == kind and runs_on(each, gpu)]
+        return [each for each in fitting if each[1:3] == max(other[1:3] for other in fitting)]
+
+    return nearest("sm") + (nearest("compute") if gpu.kind == "compute" or not nearest("sm") else [])
+
+
+def narrow_archs(extensions: List[Any], may_add: bool) -> None:
+    """torch ignores TORCH_CUDA_ARCH_LIST for a module with a list of its own, and nvcc pays for each entry."""
+    asked = re.findall(r"(\d+)\.(\d)([af]?)(\+PTX)?", os.environ.get("TORCH_CUDA_ARCH_LIST", ""))
+    gpus = [Target("compute" if ptx else "sm", int(a), int(b), suffix) for a, b, suffix, ptx in asked]
+    modules = [each for each in extensions if any(str(name).endswith(".cu") for name in each.sources)]
+    flags = [each.extra_compile_args if isinstance(each.extra_compile_args, dict) else {} for each in modules]
+    lists = [own_targets(list(each.get("nvcc", []))) for each in flags]
+    listed = [target for _, targets in lists for _, target in targets]
+    # A module for one design of GPU, beside others, is as the project means it.
+    unserved = [gpu for gpu in gpus if listed and all(targets for _, targets in lists) and not serving(listed, gpu)]
+    if unserved and not may_add:
+        sys.exit(
+            "error: the build script compiles for {} alone, and none of that runs on {}".format(
+                *(";".join(sorted({"{1}.{2}{3}".format(*each) for each in group})) for group in (listed, unserved))
+            )
+        )
+    for module, (rest, targets) in zip(modules, lists):
+        wanted = {each for gpu in gpus for each in serving([target for _, target in targets], gpu)}
+        kept = [(virtual, target) for virtual, target in targets if target in wanted]
+        kept += [("compute_{1}{2}{3}".format(*gpu), gpu._replace(kind="sm")) for gpu in unserved]
+        if targets and kept:
+            codes = ["-gencode=arch={},code={}_{}{}{}".format(virtual, *target) for virtual, target in kept]
+            print("torchmake: {} is compiled with {}".format(module.name, " ".join(codes)))
+            module.extra_compile_args = dict(module.extra_compile_args, nvcc=rest + codes)
+
+
 def build_with_ninja(cpp_extension: Any, state: str) -> None:
     """Has every module compiled by Ninja, which alone notices changed headers and flags, in a folder that lasts."""
     command = cpp_extension.BuildExtension
@@ -76,6 +151,8 @@ def build_with_ninja(cpp_extension: Any, state: str) -> None:
     def build_extensions(self: Any) -> None:
         with open(os.path.join(state, "sources.txt"), "wb") as listing:
             listing.writelines(os.fsencode(name) + b"\n" for each in self.extensions for name in each.sources)
+        if "TORCHMAKE_OWN_ARCHS" in os.environ:
+            narrow_archs(self.extensions, may_add=os.environ["TORCHMAKE_OWN_ARCHS"] == "narrow-or-add")
         self.use_ninja = True
         # Otherwise setuptools trusts a module's time stamp, even that of one which a kill left half written.
         self.force = self.compiler.force = True

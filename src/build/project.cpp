@@ -1,35 +1,14 @@
 #include "build/project.hpp"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
+#include "build/stop.hpp"
+#include "fetch/source.hpp"
 #include "model/error.hpp"
 #include "probe/checkout.hpp"
-#include "sys/environment.hpp"
-#include "sys/unpack.hpp"
 
 namespace torchmake {
-namespace {
-
-/// The folder is named by the archive's contents, so that building it again resumes.
-fs::path unpack_source(const fs::path& archive) {
-  const fs::path folder = cache_folder() / "sources" / content_hash(archive);
-  if (!is_folder(folder)) {
-    std::error_code error;
-    fs::create_directories(folder.parent_path(), error);
-    const TemporaryFolder draft(folder.parent_path());
-    unpack_archive(archive, draft.path());
-    fs::rename(draft.path(), folder, error);  // Fails only where another build got there first.
-  }
-  const auto entries = glob(folder, "*");
-  return entries.size() == 1 && is_folder(entries.front()) ? entries.front() : folder;
-}
-
-InputError nothing_to_build(const fs::path& source) {
-  return InputError(fmt::format(
-      "nothing to build in {}: it has no setup.py, CMakeLists.txt or package's pyproject.toml", source.string()));
-}
-
-}  // namespace
 
 std::string Project::description() const {
   const std::string_view entry = driver == Driver::cmake ? "CMake"
@@ -40,21 +19,26 @@ std::string Project::description() const {
 }
 
 Project open_project(const fs::path& source) {
-  const bool is_entry_file =
-      source.filename() == "setup.py" || source.filename() == "pyproject.toml" || source.filename() == "CMakeLists.txt";
   if (!is_file(source) && !is_folder(source))
     throw InputError(fmt::format("there is no folder or sdist named {}", source.string()));
   if (source.extension() == ".whl")
     throw InputError(fmt::format("{} is already built: install it with pip", source.string()));
-  Project project{.from_archive = is_file(source) && !is_entry_file};
-  project.root = project.from_archive ? unpack_source(source)
-                                      : real_path(is_entry_file ? fs::absolute(source).parent_path() : source);
+  const bool is_archive = is_file(source) && !is_entry_file(source);
+  if (is_archive && RE2::PartialMatch(source.string(), R"((?i)\.(txt|in|ya?ml)$)"))
+    throw InputError(fmt::format("{0} is no sdist: a list of requirements is built with -r {0}", source.string()));
+  if (std::error_code unseen; is_folder(source) && fs::is_empty(source, unseen)) {
+    throw InputError(
+        fmt::format("nothing to build in {}: it is empty. For a submodule, run git submodule update --init --recursive",
+                    source.string()));
+  }
+  Project project{.root = project_folder(is_archive ? unpack_source(source) : source, "build")};
+  project.from_archive = is_fetched(project.root);
   const auto has = [&](const char* name) { return is_file(project.root / name); };
 
   const std::string pyproject = project.root / "pyproject.toml";
   if (const auto text = read_file(pyproject)) project.system = read_build_system({pyproject, *text});
-  if (!holds_project(project.root)) throw nothing_to_build(source);
   project.checkout = probe_checkout(project.root);
+  project.recipe = find_recipe(project.checkout.get("project.name").value_or(""));
   project.is_pytorch = project.checkout.is("project.kind", "pytorch");
   project.has_cuda_sources = project.is_pytorch || project.checkout.is("project.cuda", "true");
   if (project.system.backend.starts_with("scikit_build_core.build")) {
@@ -62,10 +46,33 @@ Project open_project(const fs::path& source) {
   } else if (project.is_pytorch) {
     project.driver = has("tools/build_pytorch_libs.sh") ? Driver::pytorch_shell : Driver::pytorch_setup;
   } else if (!has("setup.py") && !project.system.is_package) {
-    if (!has("CMakeLists.txt")) throw nothing_to_build(source);
+    if (!has("CMakeLists.txt"))
+      throw InputError(fmt::format("nothing to build in {}: its pyproject.toml describes no package", source.string()));
     project.driver = Driver::cmake;
   }
   return project;
+}
+
+std::string package_name(const Project& project) {
+  return canonical_name(project.checkout.get("project.name").value_or(project.root.filename()));
+}
+
+void require_python(const Facts& facts) {
+  if (facts.version("python.version") >= Version::parse("3.6")) return;
+  throw Stop({.id = "no-python",
+              .family = "python-env",
+              .summary = "no working Python of version 3.6 or later was found",
+              .fixes = {{.text = "activate an environment, or name one with --python"}}});
+}
+
+void require_installed_torch(const Facts& facts) {
+  if (facts.has("torch.version")) return;
+  throw Stop({.id = "torch-not-installed",
+              .family = "python-env",
+              .summary = fmt::format("{} has no torch to compile against", facts.get("python.path").value_or("")),
+              .fixes = {{.text = "name the environment that has it with --python"},
+                        {.text = "install torch there first; this names the one for your machine",
+                         .run = {"torchmake plan"}}}});
 }
 
 }  // namespace torchmake

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "fetch/recipe.hpp"
 #include "knowledge/build_system.hpp"
 #include "model/facts.hpp"
 #include "sys/files.hpp"
@@ -25,8 +26,9 @@ struct Project {
   Driver driver = Driver::python_extension;
   BuildSystem system;
   Facts checkout;
+  const Recipe* recipe = nullptr;
   bool is_pytorch = false;
-  bool from_archive = false;
+  bool from_archive = false;  ///< It was unpacked or cloned into the cache.
   bool has_cuda_sources = false;
 
   fs::path build() const { return root / "build"; }
@@ -37,5 +39,12 @@ struct Project {
 
 /// The project in a folder, or in an sdist, which is unpacked into the cache once. Throws InputError if there is none.
 Project open_project(const fs::path& source);
+
+/// Its canonical name, as far as its files tell it; else its folder's.
+std::string package_name(const Project& project);
+
+// Each throws Stop unless the facts show one.
+void require_python(const Facts& facts);
+void require_installed_torch(const Facts& facts);
 
 }  // namespace torchmake

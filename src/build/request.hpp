@@ -17,6 +17,7 @@ struct BuildRequest {
   fs::path source;
   std::string origin;              ///< An argument of `build` that names the same source again.
   bool with_dependencies = false;  ///< Offer to install what the package needs, as pip would.
+  Strings built_with;              ///< The packages that the same command builds, which pip must not be asked for.
   Mode mode = Mode::install;
   std::string python;
   Variables flags;  ///< --arch and --jobs, as the variables that they stand for.

@@ -1,18 +1,20 @@
-#include "build/build.hpp"
-
 #include <fmt/core.h>
 
+#include "build/batch.hpp"
+#include "build/uv_sources.hpp"
+#include "cli/build_report.hpp"
 #include "cli/command.hpp"
-#include "cli/trials.hpp"
+#include "cli/placement.hpp"
 #include "knowledge/gpus.hpp"
-#include "report/progress.hpp"
-#include "report/text.hpp"
+#include "model/error.hpp"
+#include "sys/terminal.hpp"
 
 namespace torchmake {
 namespace {
 
 struct BuildFlags {
-  std::string source = ".";
+  Strings sources;
+  Strings requirement_files;
   Strings archs;
   int jobs = 0;
   Strings waived;
@@ -20,12 +22,14 @@ struct BuildFlags {
   bool wheel = false;
   bool dry_run = false;
   bool no_fix = false;
+  bool source_only = false;
+  bool fetch_only = false;
   SpeedRequest speed;
+  PlacementFlags placement;
 };
 
 BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common) {
-  BuildRequest request{.source = flags.source,
-                       .mode = flags.develop ? Mode::develop
+  BuildRequest request{.mode = flags.develop ? Mode::develop
                                : flags.wheel ? Mode::wheel
                                              : Mode::install,
                        .python = common.python,
@@ -38,7 +42,11 @@ BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common)
   if (flags.jobs > 0) request.flags["MAX_JOBS"] = std::to_string(flags.jobs);
 
   // Without --arch and --jobs: advice sets their variables, which they would outrank.
-  Strings words = {"torchmake", "build", flags.source};
+  Strings words = {"torchmake", "build"};
+  for (const auto& source : flags.sources) words.push_back(without_credentials(source));
+  for (const auto& file : flags.requirement_files) words.insert(words.end(), {"-r", file});
+  if (flags.source_only) words.emplace_back("--source");
+  for (const auto& node : flags.placement.nodes) words.insert(words.end(), {"--for", node});
   if (flags.develop || flags.wheel) words.emplace_back(flags.develop ? "--develop" : "--wheel");
   if (!common.python.empty()) words.insert(words.end(), {"--python", common.python});
   for (const auto& id : flags.waived) words.insert(words.end(), {"--waive", id});
@@ -46,42 +54,49 @@ BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common)
   return request;
 }
 
-Json build_json(const BuildOutcome& outcome) {
-  Json choices = Json::array();
-  for (const auto& [topic, value, reason] : outcome.choices)
-    choices.push_back({{"topic", topic}, {"value", value}, {"reason", reason}});
-  return {{"verified", outcome.verified}, {"installed", outcome.installed},
-          {"log", outcome.log},           {"artifacts", outcome.artifacts},
-          {"changes", outcome.changes},   {"seconds", std::lround(outcome.seconds)},
-          {"compiles", outcome.compiles}, {"choices", choices},
-          {"commands", outcome.commands}, {"trials", trials_json(outcome.trials)}};
+/// A lone word may be a mistyped folder, and building a stranger's package of that name would run its code.
+void confirm_download(const Wanted& wanted, bool yes) {
+  if (wanted.kind != Wanted::Kind::name || !wanted.specifier.empty() || find_recipe(wanted.name) != nullptr) return;
+  const std::string absent = fmt::format("there is no folder or sdist named {}", wanted.text);
+  if (const std::string similar = similar_local_name(wanted.name); !similar.empty()) {
+    throw InputError(fmt::format("{}, but there is {}/. For the package, give a version: {}==VERSION", absent, similar,
+                                 wanted.name));
+  }
+  if (yes || ask_yes(fmt::format("There is no folder named {}. Fetch the package of that name?", wanted.text))) return;
+  throw InputError(fmt::format("{}. For the package of that name, give a version or add --yes", absent));
 }
 
-Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
-  const bool failed = has_error(outcome.findings);
-  if (outcome.interrupted) return {"Interrupted. The same command resumes."};
-  if (outcome.out_of_time) return {"Stopped before the time limit. The same command resumes."};
-  if (dry_run) return failed ? Strings{} : outcome.commands;
-  Strings lines;
-  for (const auto& artifact : outcome.artifacts) lines.push_back("made " + artifact);
-  if (!failed) {
-    const char* done = outcome.installed  ? "built, installed and verified"
-                       : outcome.verified ? "built and verified"
-                                          : "built";
-    lines.push_back(fmt::format("{} {} in {}", outcome.package, done, duration_text(outcome.seconds)));
-  } else if (!outcome.log.empty()) {
-    lines.push_back(fmt::format("{} The whole log is {}",
-                                outcome.installed ? "It is installed, and does not work." : "The build failed.",
-                                outcome.log.string()));
+BatchRequest batch_request(BuildFlags flags, const CommonOptions& common) {
+  if (flags.sources.empty() && flags.requirement_files.empty()) flags.sources = {"."};
+  BatchRequest batch{.base = build_request(flags, common),
+                     .requirement_files = flags.requirement_files,
+                     .source_only = flags.source_only,
+                     .fetch_only = flags.fetch_only};
+  for (const auto& source : flags.sources) {
+    batch.items.push_back({wanted_from_argument(source)});
+    confirm_download(batch.items.back().wanted, common.yes);
   }
-  return lines;
+  // Settings come from the user's own folder, never from one that was fetched.
+  fs::path home = !flags.requirement_files.empty()                         ? flags.requirement_files.front()
+                  : batch.items.front().wanted.kind == Wanted::Kind::local ? batch.items.front().wanted.location
+                                                                           : ".";
+  if (!is_folder(home)) home = fs::absolute(home).parent_path();
+  complete_request(batch.base, flags.placement, home);
+  return batch;
 }
 
 }  // namespace
 
 Runner define_build(CLI::App& command) {
   auto flags = std::make_shared<BuildFlags>();
-  command.add_option("source", flags->source, "A folder or an sdist (default: this folder)");
+  command.add_option("what", flags->sources,
+                     "Folders, sdists, NAME[==VERSION] or git+URL[@REF] (default: this folder)");
+  command
+      .add_option("-r,--requirements", flags->requirement_files,
+                  "Build what this requirements.txt or environment.yml lists")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command.add_flag("--source", flags->source_only, "Compile, even where a ready-made wheel would fit");
   auto* develop = command.add_flag("--develop", flags->develop, "Install in place, for editing");
   command.add_flag("--wheel", flags->wheel, "Make a wheel in dist/, and install nothing")->excludes(develop);
   command.add_option("--arch", flags->archs, "The GPUs to compile for, such as '8.0;9.0+PTX' (default: those present)")
@@ -90,7 +105,11 @@ Runner define_build(CLI::App& command) {
       ->check(CLI::Range(1, 100000));
   command.add_option("--waive", flags->waived, "Build in spite of the foreseen problem with this id")
       ->allow_extra_args(false);
-  command.add_flag("--dry-run", flags->dry_run, "Show the choices and the plain commands, and change nothing");
+  auto* dry_run =
+      command.add_flag("--dry-run", flags->dry_run, "Show the choices and the plain commands, and change nothing");
+  command.add_flag("--fetch-only", flags->fetch_only, "Get what a later build without a network needs, and stop")
+      ->excludes(dry_run);
+  add_placement_flags(command, flags->placement);
   command.add_flag("--no-fix", flags->no_fix, "Report what is wrong, and repair nothing");
 
   auto* plain = command.add_flag("--plain", flags->speed.plain, "Turn every speed-up off");
@@ -100,14 +119,9 @@ Runner define_build(CLI::App& command) {
   command.add_option("--cache-url", flags->speed.cache_url, "Share results through this ccache remote storage")
       ->excludes(plain);
   return [flags](const CommonOptions& common) {
-    const BuildOutcome outcome = run_build(build_request(*flags, common));
-    Result result = findings_result(outcome.findings, outcome.facts);
-    result.text.insert(0, trials_text(outcome.trials));
-    for (const auto& line : closing_lines(outcome, flags->dry_run)) result.text += printable(line).append("\n");
-    result.json["build"] = build_json(outcome);
-    if (outcome.out_of_time) result.status = 75;
-    if (outcome.interrupted) result.status = 130;
-    return result;
+    BatchOutcome batch = run_batch(batch_request(*flags, common));
+    if (const auto note = uv_sources_note(batch, ".")) batch.findings.push_back(*note);
+    return batch_result(batch, flags->dry_run);
   };
 }
 

@@ -12,6 +12,8 @@ struct BuildSystem {
   bool is_package = false;  ///< False where the file only holds the settings of linters and the like.
   std::string backend = "setuptools.build_meta:__legacy__";
   Strings backend_path;
+  Strings build_requirements;
+  Strings dependencies;
 };
 
 /// Throws InputError, naming the line, if it is not TOML.

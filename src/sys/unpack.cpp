@@ -58,4 +58,6 @@ std::string content_hash(const fs::path& file) {
   return fmt::format("{:016x}", hash);
 }
 
+std::string text_hash(std::string_view text) { return fmt::format("{:016x}", XXH64(text.data(), text.size(), 0)); }
+
 }  // namespace torchmake

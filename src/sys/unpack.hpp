@@ -12,5 +12,6 @@ void unpack_archive(const fs::path& file, const fs::path& folder);
 
 /// A short name for a file's contents.
 std::string content_hash(const fs::path& file);
+std::string text_hash(std::string_view text);
 
 }  // namespace torchmake

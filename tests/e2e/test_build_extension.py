@@ -42,9 +42,22 @@ def test_cuda_code_is_built_for_each_architecture(extension):
 
 
 @needs_nvcc
-def test_a_hard_coded_architecture_fails_verification(extension):
+def test_a_hard_coded_list_is_narrowed_and_added_to_only_after_a_yes(extension):
+    own = ["-gencode", "arch=compute_80,code=sm_80", "-gencode=arch=compute_87,code=sm_87", "-arch=sm_100a"]
+    extension.edit("setup.py", '"kernel.cu"]', f'"kernel.cu"], extra_compile_args={{"nvcc": {own}}}')
+    assert {"name": "GPU code", "state": "passed", "detail": "8.0"} in extension.build("--arch", "8.9")["build"][
+        "trials"
+    ]
+    refused = extension.build("--arch", "9.0", status=1)
+    assert (refused["findings"][0]["id"], refused["build"]["compiles"]) == ("own-archs-miss-gpu", 0)
+    added = extension.build("--arch", "9.0", "--yes")["build"]
+    assert {"name": "GPU code", "state": "passed", "detail": "9.0"} in added["trials"]
+
+
+@needs_nvcc
+def test_a_hard_coded_list_that_is_left_alone_fails_verification(extension):
     extension.edit("setup.py", '"kernel.cu"]', '"kernel.cu"], extra_compile_args={"nvcc": ["-arch=sm_90"]}')
-    assert extension.refusal("--arch", "8.0")["id"] == "built-for-other-gpus"
+    assert extension.refusal("--arch", "8.0", "--plain")["id"] == "built-for-other-gpus"
 
 
 @needs_nvcc

@@ -1,0 +1,116 @@
+#include "cli/build_report.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/trials.hpp"
+#include "model/sort.hpp"
+#include "report/progress.hpp"
+#include "report/text.hpp"
+#include "sys/terminal.hpp"
+
+namespace torchmake {
+namespace {
+
+Json build_json(const BuildOutcome& outcome) {
+  Json choices = Json::array();
+  for (const auto& [topic, value, reason] : outcome.choices)
+    choices.push_back({{"topic", topic}, {"value", value}, {"reason", reason}});
+  return {{"verified", outcome.verified}, {"installed", outcome.installed},
+          {"log", outcome.log},           {"artifacts", outcome.artifacts},
+          {"changes", outcome.changes},   {"seconds", std::lround(outcome.seconds)},
+          {"compiles", outcome.compiles}, {"choices", choices},
+          {"commands", outcome.commands}, {"trials", trials_json(outcome.trials)}};
+}
+
+Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
+  const bool failed = has_error(outcome.findings);
+  if (outcome.interrupted) return {"Interrupted. The same command resumes."};
+  if (outcome.out_of_time) return {"Stopped before the time limit. The same command resumes."};
+  if (dry_run) return failed ? Strings{} : outcome.commands;
+  Strings lines;
+  for (const auto& artifact : outcome.artifacts) lines.push_back("made " + artifact);
+  if (!failed) {
+    const char* done = outcome.installed  ? "built, installed and verified"
+                       : outcome.verified ? "built and verified"
+                                          : "built";
+    lines.push_back(fmt::format("{} {} in {}", outcome.package, done, duration_text(outcome.seconds)));
+  } else if (!outcome.log.empty()) {
+    lines.push_back(fmt::format("{} The whole log is {}",
+                                outcome.installed ? "It is installed, and does not work." : "The build failed.",
+                                outcome.log.string()));
+  }
+  return lines;
+}
+
+std::string lines_text(const Strings& lines) {
+  std::string text;
+  for (const auto& line : lines) text += printable(line).append("\n");
+  return text;
+}
+
+std::string result_text(const BatchResult& result, bool dry_run) {
+  const BuildOutcome& outcome = result.outcome;
+  const bool was_a_build =
+      result.ending == Ending::built || result.ending == Ending::failed || result.ending == Ending::stopped;
+  return trials_text(outcome.trials) + findings_text(outcome.findings, outcome.facts, wants_colour(stdout)) +
+         lines_text(was_a_build || dry_run ? closing_lines(outcome, dry_run) : Strings{});
+}
+
+std::string results_table(const std::vector<BatchResult>& results) {
+  std::size_t width = 0;
+  for (const auto& result : results) width = std::max(width, result.name.size());
+  Strings lines;
+  lines.reserve(results.size());
+  for (const auto& [name, ending, detail, outcome] : results)
+    lines.emplace_back(trim(fmt::format("{:<{}}  {:<13}  {}", name, width, name_of(ending), detail)));
+  return lines_text(lines);
+}
+
+}  // namespace
+
+Result batch_result(const BatchOutcome& batch, bool dry_run) {
+  const auto& results = batch.results;
+  const bool is_one = results.size() == 1;
+  Result printed;
+  Findings findings = batch.findings;
+  Json rows = Json::array();
+  // Scripts that read "build" get the whole: it is verified only if every part is.
+  BuildOutcome whole{.installed = !results.empty(), .verified = !results.empty()};
+  for (const auto& result : results) {
+    const auto& [name, ending, detail, outcome] = result;
+    const std::string text = result_text(result, dry_run);
+    if (!text.empty()) printed.text += is_one ? text : fmt::format("# {}\n{}\n", printable(name), text);
+    findings.insert(findings.end(), outcome.findings.begin(), outcome.findings.end());
+    rows.push_back({{"name", name},
+                    {"result", name_of(ending)},
+                    {"detail", detail},
+                    {"findings", findings_json(outcome.findings, outcome.facts)},
+                    {"build", build_json(outcome)}});
+    const bool counts = ending != Ending::by_pip && ending != Ending::left_to_pip && ending != Ending::already_there;
+    whole.verified = whole.verified && (outcome.verified || !counts);
+    whole.installed = whole.installed && (outcome.installed || !counts);
+    whole.artifacts.insert(whole.artifacts.end(), outcome.artifacts.begin(), outcome.artifacts.end());
+    whole.changes.insert(whole.changes.end(), outcome.changes.begin(), outcome.changes.end());
+    whole.commands.insert(whole.commands.end(), outcome.commands.begin(), outcome.commands.end());
+    whole.compiles += outcome.compiles;
+    whole.seconds += outcome.seconds;
+    whole.interrupted = whole.interrupted || outcome.interrupted;
+    whole.out_of_time = whole.out_of_time || outcome.out_of_time;
+  }
+  printed.text += findings_text(batch.findings, batch.facts, wants_colour(stdout));
+  const bool tells_itself =
+      is_one && (!results.front().outcome.choices.empty() || results.front().ending == Ending::failed);
+  if (!tells_itself) printed.text += results_table(results);
+  if (results.empty() && !has_error(findings)) printed.text += "Nothing there compiles against torch.\n";
+
+  sort_stably(findings, [](const Finding& finding) { return finding.severity != Severity::error; });
+  const Result judged = findings_result(
+      findings, is_one && !results.front().outcome.facts.all().empty() ? results.front().outcome.facts : batch.facts);
+  printed.status = whole.interrupted ? 130 : whole.out_of_time ? 75 : judged.status;
+  printed.json = judged.json;
+  printed.json["build"] = build_json(is_one ? results.front().outcome : whole);
+  printed.json["results"] = rows;
+  return printed;
+}
+
+}  // namespace torchmake

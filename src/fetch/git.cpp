@@ -1,0 +1,108 @@
+#include "fetch/git.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "fetch/wanted.hpp"
+#include "model/error.hpp"
+#include "sys/environment.hpp"
+#include "sys/lock.hpp"
+#include "sys/process.hpp"
+
+namespace torchmake {
+namespace {
+
+/// git keeps the terminal, on which it may ask for a password and shows its progress. Its output is returned.
+std::optional<std::string> run_git(const Strings& arguments) {
+  const TemporaryFolder scratch;
+  const fs::path out = scratch.path() / "out";
+  Strings command = {"sh", "-c", R"(exec git -c advice.detachedHead=false "$@" >"$0")", out};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  // These are set inside a git hook, and would turn each command on the user's own repository.
+  Variables environment = current_environment();
+  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) environment.erase(name);
+  return run_attached({command, environment}) == 0 ? read_file(out) : std::nullopt;
+}
+
+struct RemoteRef {
+  std::string name;
+  std::string commit;
+};
+
+std::optional<RemoteRef> find_remote_ref(const std::string& url, const std::string& ref) {
+  const auto listing = run_git({"ls-remote", "--", url, ref, ref + "^{}"});
+  if (!listing) throw SystemError(fmt::format("git cannot read {}", without_credentials(url)));
+  Variables commits;
+  for (const auto& line : split(*listing, "\n")) {
+    if (const Strings fields = split(line, "\t"); fields.size() == 2) commits[fields[1]] = fields[0];
+  }
+  for (const auto& name : {"refs/heads/" + ref, "refs/tags/" + ref, ref}) {
+    // An annotated tag is listed twice, the second time with its commit.
+    for (const auto& key : {name + "^{}", name}) {
+      if (commits.contains(key)) return RemoteRef{name, commits[key]};
+    }
+  }
+  return std::nullopt;
+}
+
+bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, const std::string& commit,
+               const fs::path& folder) {
+  const auto git = [&](Strings arguments) {
+    arguments.insert(arguments.begin(), {"-C", folder});
+    return run_git(arguments).has_value();
+  };
+  fs::create_directories(folder);
+  // A tag is fetched as one, since projects take their version from `git describe`.
+  const bool is_tag = remote && remote->name.starts_with("refs/tags/");
+  const std::string source = is_tag ? fmt::format("{0}:{0}", remote->name) : remote ? remote->name : "";
+  if (!git({"init", "--quiet"}) || !git({"remote", "add", "--", "origin", url})) return false;
+  // Not every server gives a shallow history, nor a submodule's commit without the rest.
+  const bool fetched = (remote && git({"fetch", "--depth", "1", "origin", source})) ||
+                       git(remote ? Strings{"fetch", "origin", source} : Strings{"fetch", "--tags", "origin"});
+  return fetched && git({"checkout", "--quiet", "--detach", commit}) &&
+         (git({"submodule", "update", "--init", "--recursive", "--depth", "1"}) ||
+          (git({"submodule", "deinit", "--force", "--all"}) && fs::remove_all(folder / ".git/modules") > 0 &&
+           git({"submodule", "update", "--init", "--recursive"})));
+}
+
+}  // namespace
+
+Clone clone_repository(const std::string& url, const std::string& ref, const fs::path& parent) {
+  constexpr std::size_t k_short_commit = 7;
+  if (!find_program("git", current_environment())) throw SystemError("git is not installed");
+  if (ref.starts_with('-')) throw InputError(fmt::format("{} is no branch, tag or commit", ref));
+  const bool is_commit = RE2::FullMatch(ref, "[0-9a-f]{7,64}");
+  const std::string name = fs::path(join(split(url, "/:"), "/")).stem();
+  const auto place = [&](const std::string& commit) {
+    return parent / fmt::format("{}-{}", name, commit.substr(0, k_short_commit));
+  };
+  const auto existing = [&](const std::string& commit) -> std::optional<Clone> {
+    if (!is_folder(place(commit))) return std::nullopt;
+    const std::string head(trim(run_git({"-C", place(commit), "rev-parse", "HEAD"}).value_or("")));
+    if (head.starts_with(commit)) return Clone{place(commit), head};
+    throw SystemError(fmt::format("{} is no longer at commit {}: build that folder, or move it away",
+                                  place(commit).string(), commit));
+  };
+  if (const auto clone = is_commit ? existing(ref) : std::nullopt) return *clone;
+
+  const auto remote = find_remote_ref(url, ref.empty() ? "HEAD" : ref);
+  if (!remote && !is_commit)
+    throw SystemError(fmt::format("{} has no branch or tag named {}", without_credentials(url), ref));
+  const std::string commit = remote ? remote->commit : ref;
+  fs::create_directories(parent);
+  FileLock lock(place(commit).concat(".lock"));
+  if (!lock.acquire()) throw SystemError(fmt::format("another torchmake is fetching {}", name));
+  if (const auto clone = existing(commit)) return *clone;
+
+  const fs::path draft = place(commit).concat(".partial");
+  fs::remove_all(draft);
+  if (!check_out(url, remote, commit, draft)) {
+    fs::remove_all(draft);
+    throw SystemError(
+        fmt::format("git could not check out {} of {} with its submodules", commit, without_credentials(url)));
+  }
+  fs::rename(draft, place(commit));
+  return *existing(commit);
+}
+
+}  // namespace torchmake

@@ -1,0 +1,132 @@
+#include "fetch/pip.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "fetch/recipe.hpp"
+#include "fetch/wanted.hpp"
+#include "model/error.hpp"
+#include "report/json.hpp"
+#include "sys/environment.hpp"
+
+namespace torchmake {
+namespace {
+
+Strings followed_by(Strings words, const Strings& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+bool index_unreachable(const Output& output) {
+  return contains(output.err, "after connection broken") || contains(output.err, "Could not fetch URL");
+}
+
+SystemError pip_failure(const Output& output) {
+  constexpr std::size_t k_longest = 400;
+  if (output.timed_out) return SystemError("pip did not finish");
+  const Strings lines = split(output.err, "\r\n");
+  auto reason = std::ranges::find_if(lines, [](const std::string& line) { return line.starts_with("ERROR: "); });
+  if (reason != lines.end() && contains(*reason, "Ignored the following") && reason + 1 != lines.end()) ++reason;
+  const std::string text = reason != lines.end() ? reason->substr(7) : lines.empty() ? "" : lines.back();
+  return SystemError(without_credentials(index_unreachable(output)
+                                             ? "pip cannot reach its index; --fetch-only gets everything beforehand"
+                                             : "pip says: " + text.substr(0, k_longest)));
+}
+
+Json last_json(const std::string& out) {
+  const Strings lines = split(out, "\n");
+  return Json::parse(lines.empty() ? "" : lines.back());
+}
+
+fs::path only_file(const fs::path& folder) {
+  const auto files = glob(folder, "*");
+  if (files.size() != 1) throw SystemError("pip ended without downloading it");
+  return files.front();
+}
+
+}  // namespace
+
+Pip::Pip(std::string python) : m_python(std::move(python)) {
+  write_file(m_scratch.path() / "index.py", embedded_text("src/fetch/index.py"));
+}
+
+Output Pip::attempt(Strings arguments) const {
+  const bool downloads = arguments.front() == "pip" || arguments.front() == "sdist";
+  if (downloads) arguments.insert(arguments.end(), m_index_options.begin(), m_index_options.end());
+  Variables environment = current_environment();
+  environment["TMPDIR"] = m_scratch.path();
+  environment["PIP_DISABLE_PIP_VERSION_CHECK"] = environment["PIP_NO_INPUT"] = "1";
+  for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}) {
+    if (const auto index = variable(environment, name)) environment.try_emplace("PIP_INDEX_URL", *index);
+  }
+  return capture({followed_by({m_python, m_scratch.path() / "index.py"}, arguments), environment},
+                 std::chrono::hours(2));
+}
+
+std::string Pip::run(const Strings& arguments) const {
+  const Output output = attempt(arguments);
+  if (!output.ok()) throw pip_failure(output);
+  return output.out;
+}
+
+fs::path Pip::download_sdist(const std::string& name, const std::string& specifier, const fs::path& folder) const {
+  run({"sdist", folder, name, "--dest", folder, name + specifier});
+  return only_file(folder);
+}
+
+fs::path Pip::download_wheel(const Strings& arguments, const fs::path& folder) const {
+  run(followed_by({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", folder}, arguments));
+  return only_file(folder);
+}
+
+void Pip::stock(const Strings& requirements, const fs::path& constraints, const fs::path& folder) const {
+  // `pip download` ignores what is installed, and would fetch a second torch for any package that asks for one.
+  const fs::path report = m_scratch.path() / "report.json";
+  const Output plan = attempt(followed_by({"pip", "install", "--dry-run", "--report", report, "--prefer-binary",
+                                           "--no-build-isolation", "--constraint", constraints},
+                                          requirements));
+  if (contains(plan.err, "no such option")) throw SystemError("fetching dependencies ahead needs pip 22.2 or later");
+  if (!plan.ok()) throw pip_failure(plan);
+  Strings pins;
+  const Json planned = Json::parse(read_file(report).value_or(""));
+  for (const auto& each : planned.at("install")) {
+    const Json& metadata = each.at("metadata");
+    pins.push_back(fmt::format("{}=={}", metadata.value("name", ""), metadata.value("version", "")));
+  }
+  if (!pins.empty()) run(followed_by({"pip", "download", "--no-deps", "--no-build-isolation", "--dest", folder}, pins));
+}
+
+Strings Pip::without_wheels(Strings requirements) const {
+  static const LazyRE2 k_lacking = {R"(No matching distribution found for ([\w.-]+))"};
+  Strings names;
+  // pip stops at the first that it cannot find.
+  while (!requirements.empty()) {
+    const Output output = attempt(
+        followed_by({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", m_scratch.path() / "wheels"},
+                    requirements));
+    if (output.ok()) break;
+    std::string name;
+    const auto is_it = [&](const std::string& line) {
+      const auto wanted = parse_requirement(line, "");
+      return wanted && wanted->name == canonical_name(name);
+    };
+    if (index_unreachable(output) || !RE2::PartialMatch(output.err, *k_lacking, &name) ||
+        std::erase_if(requirements, is_it) == 0) {
+      throw pip_failure(output);
+    }
+    names.push_back(canonical_name(name));
+  }
+  return names;
+}
+
+Unmet Pip::unmet(const Strings& requirements) const {
+  Strings compiled;
+  compiled.reserve(recipes().size());
+  for (const auto& recipe : recipes()) compiled.push_back(recipe.text("name"));
+  const Json answer = last_json(run(followed_by({"unmet", join(compiled, ",")}, requirements)));
+  return {answer.value("unmet", Strings{}), answer.value("inapplicable", Strings{}), answer.value("held", Strings{})};
+}
+
+Strings Pip::declared(const fs::path& path) const { return last_json(run({"declared", path})).get<Strings>(); }
+
+}  // namespace torchmake

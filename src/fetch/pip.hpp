@@ -1,0 +1,51 @@
+// Asks pip, in the user's Python, so that their index, proxy and certificate settings apply. No project's code runs.
+#pragma once
+
+#include <string>
+
+#include "sys/process.hpp"
+
+namespace torchmake {
+
+struct Unmet {
+  Strings unmet;         ///< Not installed, or at another version.
+  Strings inapplicable;  ///< Their markers leave this Python out.
+  Strings held;          ///< "NAME==VERSION" for torch and the installed packages that must stay with it.
+};
+
+/// Each call throws SystemError, with pip's reason, if it fails.
+class Pip {
+ public:
+  explicit Pip(std::string python);
+
+  /// Options such as --index-url, from a requirements file, for every later download.
+  void use_indexes(Strings options) { m_index_options = std::move(options); }
+  const Strings& index_options() const { return m_index_options; }
+
+  /// Leaves the sdist in an empty folder, and returns its path.
+  fs::path download_sdist(const std::string& name, const std::string& specifier, const fs::path& folder) const;
+
+  /// The same for a wheel. `arguments` are the requirement, and where to look.
+  fs::path download_wheel(const Strings& arguments, const fs::path& folder) const;
+
+  /// Leaves in `folder` everything that installing the requirements would download.
+  void stock(const Strings& requirements, const fs::path& constraints, const fs::path& folder) const;
+
+  /// The names among the requirements for which the index has no wheel.
+  Strings without_wheels(Strings requirements) const;
+
+  Unmet unmet(const Strings& requirements) const;
+
+  /// What a wheel needs at run time; for a source folder, as far as its files say so plainly.
+  Strings declared(const fs::path& path) const;
+
+ private:
+  Output attempt(Strings arguments) const;
+  std::string run(const Strings& arguments) const;
+
+  std::string m_python;
+  Strings m_index_options;
+  TemporaryFolder m_scratch;
+};
+
+}  // namespace torchmake

@@ -1,0 +1,27 @@
+// A requirements.txt, or conda's environment.yml with the pip list inside it.
+#pragma once
+
+#include <vector>
+
+#include "fetch/wanted.hpp"
+
+namespace torchmake {
+
+struct Requirement {
+  Wanted wanted;
+  std::string file;
+  std::size_t line = 0;
+  bool is_conda = false;  ///< Only `text`, `name` and `specifier` are set, and the name is conda's.
+};
+
+struct Requirements {
+  std::vector<Requirement> entries;
+  std::vector<Requirement> indexes;  ///< --index-url and its like: `name` is the option, and `location` its value.
+
+  Strings index_options() const;
+};
+
+/// Follows `-r` lines. Throws InputError, naming the line, for what is no requirement.
+Requirements read_requirements(const Strings& files);
+
+}  // namespace torchmake

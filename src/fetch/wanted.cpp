@@ -1,0 +1,134 @@
+#include "fetch/wanted.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <numeric>
+
+#include "fetch/recipe.hpp"
+#include "model/error.hpp"
+
+namespace torchmake {
+namespace {
+
+bool looks_like_path(const std::string& text) {
+  static const LazyRE2 k_file = {R"((?i)^[.~]|[/\\]|\.(zip|tar|t?gz|t?bz2?|t?xz|zst|whl|py|txt|toml|ya?ml|cfg)$)"};
+  return RE2::PartialMatch(text, *k_file);
+}
+
+std::string percent_decoded(const std::string& text) {
+  static const LazyRE2 k_escape = {"(.*?)%([0-9a-fA-F]{2})"};
+  re2::StringPiece rest(text);
+  std::string result;
+  std::string before;
+  for (int code = 0; RE2::Consume(&rest, *k_escape, &before, RE2::Hex(&code));) {
+    result.append(before).push_back(static_cast<char>(code));
+  }
+  return result.append(rest.data(), rest.size());
+}
+
+void read_url(Wanted& wanted, const std::string& text, const fs::path& folder) {
+  // The "@" of a ref comes after the host, which may have one of its own.
+  static const LazyRE2 k_ref = {R"(([^/]*//[^/]*/.*|[^/@]+@[^/:]+:.*)@([^@]+))"};
+  static const LazyRE2 k_egg = {R"([#&]egg=([\w.-]+))"};
+  static const LazyRE2 k_subdirectory = {R"([#&]subdirectory=([^&]+))"};
+  static const LazyRE2 k_file = {"file:(?://(?:localhost)?)?(.*)"};
+  if (std::string egg; wanted.name.empty() && RE2::PartialMatch(text, *k_egg, &egg)) wanted.name = canonical_name(egg);
+  RE2::PartialMatch(text, *k_subdirectory, &wanted.subdirectory);
+  const std::string url = text.substr(0, text.find('#'));
+  if (url.starts_with("git+")) {
+    wanted.kind = Wanted::Kind::git;
+    const std::string address = url.substr(4);
+    if (!RE2::FullMatch(address, *k_ref, &wanted.location, &wanted.ref)) wanted.location = address;
+  } else if (std::string path; RE2::FullMatch(url, *k_file, &path)) {
+    wanted.location = (folder / percent_decoded(path) / wanted.subdirectory).lexically_normal();
+    if (wanted.location.size() > 1 && wanted.location.ends_with('/')) wanted.location.pop_back();
+  } else {
+    wanted.kind = Wanted::Kind::url;
+    wanted.location = text;
+  }
+}
+
+/// Insertions, deletions and changes, each counting one.
+std::size_t edit_distance(std::string_view left, std::string_view right) {
+  std::vector<std::size_t> row(right.size() + 1);
+  std::iota(row.begin(), row.end(), std::size_t{0});
+  for (const char letter : left) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t at = 1; at < row.size(); ++at) {
+      const std::size_t changed = diagonal + (letter == right[at - 1] ? 0 : 1);
+      diagonal = std::exchange(row[at], std::min({changed, row[at] + 1, row[at - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string without_credentials(std::string text) {
+  static const LazyRE2 k_credentials = {"(https?://)[^/ ]*@"};
+  RE2::GlobalReplace(&text, *k_credentials, R"(\1)");
+  return text;
+}
+
+std::string Wanted::exact_version() const {
+  static const LazyRE2 k_exact = {R"(={2,3}v?([\w.!]+)(?:\+[\w.]+)?)"};
+  std::string version;
+  RE2::FullMatch(specifier, *k_exact, &version);
+  return version;
+}
+
+std::string Wanted::shown() const { return without_credentials(text); }
+
+std::optional<Wanted> parse_requirement(std::string_view line, const fs::path& folder) {
+  static const LazyRE2 k_marked = {R"((.*?)\s*;\s*(.*(?:_version|platform|_name|extra).*))"};
+  static const LazyRE2 k_url = {R"((?:([\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*)?((?:git\+|file:|[a-z+]+://).+))"};
+  static const LazyRE2 k_name = {R"(([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*)"
+                                 R"(\(?((?:\s*(?:===?|[<>]=?|[~!]=)\s*[\w.*+!-]+\s*,?)*)\)?)"};
+  static const LazyRE2 k_extras = {R"(\[[\w ,.-]*\]$)"};
+  Wanted wanted{.text = std::string(trim(line))};
+  std::string text;
+  if (!RE2::FullMatch(wanted.text, *k_marked, &text, &wanted.marker)) text = wanted.text;
+  if (std::string url; RE2::FullMatch(text, *k_url, &wanted.name, &url)) {
+    wanted.name = canonical_name(wanted.name);
+    read_url(wanted, url, folder);
+  } else if (RE2::Replace(&text, *k_extras, ""); looks_like_path(text)) {
+    wanted.location = folder / replace_all(text, "\\", "/");
+  } else if (RE2::FullMatch(text, *k_name, &wanted.name, &wanted.specifier)) {
+    wanted.kind = Wanted::Kind::name;
+    const Recipe* recipe = find_recipe(wanted.name);
+    wanted.name = canonical_name(recipe != nullptr ? recipe->text("name") : wanted.name);
+    wanted.specifier = join(split(wanted.specifier, " \t"), "");
+  } else {
+    return std::nullopt;
+  }
+  return wanted;
+}
+
+Wanted wanted_from_argument(const std::string& text) {
+  if (is_file(text) || is_folder(text)) return {.text = text, .location = text};
+  const auto wanted = parse_requirement(text, "");
+  const bool is_absent =
+      wanted && wanted->kind == Wanted::Kind::local && !is_file(wanted->location) && !is_folder(wanted->location);
+  std::error_code ignored;
+  if (!wanted || is_absent || fs::is_symlink(text, ignored)) {
+    const bool has_lone_equals = !wanted && std::ranges::count(text, '=') == 1;
+    throw InputError(fmt::format("there is no folder or sdist named {}{}", text,
+                                 has_lone_equals ? "; a package's version is written NAME==VERSION" : ""));
+  }
+  if (wanted->kind == Wanted::Kind::url) {
+    throw InputError(fmt::format("{} is no git+ URL: write git+URL for a repository, and download an archive first",
+                                 wanted->shown()));
+  }
+  return *wanted;
+}
+
+std::string similar_local_name(const std::string& name) {
+  for (const auto& path : glob(".", "*")) {
+    const std::string local = path.filename();
+    if (is_folder(path) && edit_distance(canonical_name(local), name) <= (name.size() > 4 ? 2U : 1U)) return local;
+  }
+  return "";
+}
+
+}  // namespace torchmake
