@@ -55,19 +55,21 @@ Output run_guarded(const Command& command, const GuardOptions& options) {
   return output;
 }
 
-/// The last few distinct lines that a failed program printed.
-std::string last_words(const Output& output, std::size_t count) {
-  static const LazyRE2 k_level = {R"(^(?:critical|error|warning)\s+libmamba\s+)"};
-  Strings lines;
-  for (auto line : split(output.out, "\r\n")) {
-    RE2::Replace(&line, *k_level, "");
-    if (trim(line).empty()) continue;
-    std::erase(lines, trim(line));
-    lines.emplace_back(trim(line));
-  }
+/// The first error that a failed program printed, with the lines that explain it; else its last line.
+std::string failure_words(const Output& output) {
+  constexpr std::size_t k_most_lines = 3;
+  static const LazyRE2 k_error = {R"(^(?:(?:critical|error)\s+libmamba\s+|[\w.]+Error: ))"};
+  Strings lines = split(output.out, "\r\n");
+  std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });
   if (lines.empty()) return fmt::format("it ended with status {}", output.status);
-  lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(std::min(count, lines.size())));
-  return join(lines, "; ");
+  auto line =
+      std::find_if(lines.begin(), lines.end() - 1, [](const auto& text) { return RE2::PartialMatch(text, *k_error); });
+  Strings kept;
+  for (; line != lines.end() && kept.size() < k_most_lines; ++line) {
+    RE2::Replace(&*line, *k_error, "");
+    kept.emplace_back(trim(*line));
+  }
+  return join(kept, " ");
 }
 
 /// These programs list every environment in ~/.conda and keep state in ~/.cache. So they get a home that shows them
@@ -107,7 +109,7 @@ void CondaInstaller::download(const FileLock& lock) {
   const fs::path file = folder.path() / "micromamba";
   const Output output =
       run_guarded({{m_python, "-I", "-c", k_download_script, url, file}, m_environment}, {.lock = lock.descriptor()});
-  if (!output.ok()) throw SystemError(fmt::format("{} could not be downloaded: {}", url, last_words(output, 1)));
+  if (!output.ok()) throw SystemError(fmt::format("{} could not be downloaded: {}", url, failure_words(output)));
   const std::string program = read_file(file).value_or("");
   if (const auto checksum = sha256_text(program); checksum != pinned_checksum()) {
     throw SystemError(fmt::format("what came from {} is not that release, and was deleted: its SHA-256 is {}, not {}",
@@ -134,7 +136,7 @@ void CondaInstaller::create(const fs::path& prefix, const Strings& packages, con
   if (m_program->filename() == "conda") words.emplace_back("--no-default-packages");
   words.insert(words.end(), packages.begin(), packages.end());
   const Output output = run_guarded({words, environment, m_store}, {.scratch = scratch, .lock = lock.descriptor()});
-  if (!output.ok()) throw SystemError(last_words(output, 4));
+  if (!output.ok()) throw SystemError(failure_words(output));
 }
 
 }  // namespace torchmake
