@@ -67,8 +67,9 @@ std::optional<Provenance> read_provenance(const InstalledPackage& package) {
     return direct_provenance(direct);
   // `setup.py develop` leaves its metadata in the source.
   const fs::path parent = package.metadata.parent_path();
+  const bool is_in_place = package.metadata.extension() == ".egg-info" && !parent.string().ends_with("-packages");
   for (const fs::path& folder : {parent, parent.parent_path()}) {
-    if (package.metadata.extension() == ".egg-info" && is_python_project(folder)) return Provenance{folder, true};
+    if (is_in_place && is_python_project(folder)) return Provenance{folder, true};
   }
   const std::string installer(trim(read_file(package.metadata / "INSTALLER").value_or("")));
   if (installer != "pip" && installer != "uv") return std::nullopt;
