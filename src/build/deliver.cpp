@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "build/dependencies.hpp"
 #include "build/stop.hpp"
 #include "build/wheel_name.hpp"
 #include "knowledge/problem.hpp"
@@ -67,6 +68,7 @@ void deliver_package(const BuildContext& build, const PackageNeeds& needs, Verif
       mode == Mode::develop ? wheels.front() : keep_wheel(name_wheel(wheels.front(), build.setup), folder / "dist");
   build.outcome.artifacts.push_back(wheel);
   if (mode != Mode::develop && !holds_compiled_module(wheel)) throw Stop(no_compiled_module(verify.name));
+  supply_dependencies(build, needs, wheel);
   if (mode == Mode::wheel) {
     unpack_archive(wheel, scratch);
     verify.unpacked_wheel = scratch;

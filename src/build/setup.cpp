@@ -4,7 +4,7 @@
 
 #include "build/cmake_tree.hpp"
 #include "build/nodes.hpp"
-#include "build/stop.hpp"
+#include "build/recipe.hpp"
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
 #include "knowledge/problem.hpp"
@@ -72,22 +72,6 @@ std::optional<Decision> use_module_compilers(Setup& setup, const Variables& user
   return Decision{"compiler", *cxx, "modules are loaded, and it is first on PATH"};
 }
 
-void require_torch(const Setup& setup) {
-  if (setup.facts.version("python.version") < Version::parse("3.6")) {
-    throw Stop({.id = "no-python",
-                .family = "python-env",
-                .summary = "no working Python of version 3.6 or later was found",
-                .fixes = {{.text = "activate an environment, or name one with --python"}}});
-  }
-  if (setup.project.is_pytorch || setup.facts.has("torch.version")) return;
-  throw Stop({.id = "torch-not-installed",
-              .family = "python-env",
-              .summary = fmt::format("{} has no torch to compile against", setup.python()),
-              .fixes = {{.text = "name the environment that has it with --python"},
-                        {.text = "install torch there first; this names the one for your machine",
-                         .run = {"torchmake plan"}}}});
-}
-
 }  // namespace
 
 Setup set_up(const BuildRequest& request, const Project& project, const Record& record) {
@@ -111,7 +95,8 @@ Setup set_up(const BuildRequest& request, const Project& project, const Record& 
   const auto module_choice = use_module_compilers(setup, user);
   setup.environment = overlaid(user, setup.variables);
   setup.facts = probe_for(request, project, setup.environment);
-  require_torch(setup);
+  require_python(setup.facts);
+  if (!project.is_pytorch) require_installed_torch(setup.facts);
 
   setup.choices = make_choices(project, setup.options, setup.facts);
   if (module_choice) setup.choices.explained.push_back(*module_choice);
@@ -124,6 +109,7 @@ Setup set_up(const BuildRequest& request, const Project& project, const Record& 
   setup.facts.set("env.USE_CUDA", setup.choices.cuda && project.has_cuda_sources ? "1" : "0", "this build");
   for (const auto& [name, value] : setup.choices.variables) setup.facts.set("env." + name, value, "this build");
   setup.facts.set("build.archs", arch_list(setup.choices.archs), "this build");
+  apply_recipe(request, record, setup);
   compare_with_nodes(setup, request.nodes);
   choose_speedups(request, setup);
   return setup;

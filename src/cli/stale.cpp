@@ -4,6 +4,7 @@
 
 #include "build/console.hpp"
 #include "cli/machine.hpp"
+#include "fetch/recipe.hpp"
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
 #include "model/error.hpp"
@@ -17,6 +18,8 @@ namespace {
 std::optional<Provenance> usable_provenance(const InstalledPackage& package) {
   auto provenance = provenance_of(package);
   if (!provenance) return std::nullopt;
+  const Recipe* recipe = provenance->by_name ? find_recipe(package.name) : nullptr;
+  if (recipe != nullptr && follows_torch(*recipe)) provenance->origin = package.name;
   const std::string& origin = provenance->origin;
   if (origin.starts_with('/') && !is_folder(origin) && !is_file(origin)) return std::nullopt;
   return provenance;
@@ -79,7 +82,7 @@ StaleBuilds stale_builds(const CommonOptions& common, bool dry_run) {
     const auto provenance = usable_provenance(surveyed.package);
     // The index's project of that name may be a stranger's, and building it runs its code.
     const bool is_refused =
-        provenance && provenance->by_name && !dry_run && !common.yes &&
+        provenance && provenance->by_name && find_recipe(surveyed.package.name) == nullptr && !dry_run && !common.yes &&
         !ask_yes(fmt::format("Its source is not recorded. Build {} from your package index?", provenance->origin));
     if (provenance && !is_refused) {
       stale.builds.push_back(
