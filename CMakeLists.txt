@@ -11,8 +11,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 
-include(cmake/Dependencies.cmake)
 include(cmake/Sources.cmake)
+add_subdirectory(web)
+if(EMSCRIPTEN)
+  return()
+endif()
+
+include(cmake/Dependencies.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/main\\.cpp$")

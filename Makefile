@@ -1,22 +1,42 @@
 # CMake does the building. These are the commands that the README names.
-TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/torchmake/dev
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/torchmake
+TOOLS ?= $(CACHE)/dev
 PYTHON := $(TOOLS)/bin/python
-CXX_FILES = $(shell find src tests examples -name '*.[ch]pp' -o -name '*.cu')
+# Emscripten is written in Python, and starts sooner when it may cache its bytecode.
+EMSCRIPTEN := env -u PYTHONDONTWRITEBYTECODE PATH="$(CACHE)/emscripten/bin:$$PATH"
+CXX_FILES = $(shell find src web tests examples -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: program demo test lab lint format bench clean packages environment
+.PHONY: program page demo test test-page lab lint format bench clean
+.PHONY: packages python-tools environment emscripten re2 browser
 
 program: packages
 	cmake --preset release
 	cmake --build build --target torchmake --parallel $(shell nproc)
 
+page: emscripten re2
+	$(EMSCRIPTEN) emcmake cmake -G Ninja -B build/page -DRE2_SOURCE="$(CACHE)/re2"
+	$(EMSCRIPTEN) cmake --build build/page --parallel $(shell nproc)
+
 packages:
 	@scripts/setup packages
 
-environment: packages
-	@scripts/setup test-packages
+python-tools: packages
 	@scripts/setup environment "$(TOOLS)"
 
-demo: program environment
+environment: python-tools
+	@scripts/setup test-packages
+
+emscripten:
+	@scripts/setup-page emscripten "$(CACHE)/emscripten"
+
+re2: packages
+	@scripts/setup page-packages
+	@scripts/setup-page re2 "$(CACHE)/re2"
+
+browser:
+	@scripts/setup browser
+
+demo: program python-tools
 	USE_CUDA=$(or $(USE_CUDA),0) build/torchmake build examples/axpy --python "$(PYTHON)"
 	cd / && "$(PYTHON)" "$(CURDIR)/examples/run_axpy.py"
 
@@ -24,6 +44,9 @@ test: program environment
 	cmake --build build --target unit_tests --parallel $(shell nproc)
 	build/unit_tests --gtest_brief=1
 	"$(PYTHON)" -m pytest -q -n 2
+
+test-page: program page environment browser
+	"$(PYTHON)" -m pytest -q -n 2 tests/page
 
 lab: program environment
 	"$(PYTHON)" -m pytest -q -m "slow or not slow" tests/lab
@@ -33,8 +56,8 @@ lint: environment
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	"$(PYTHON)" -m ruff format --check
 	"$(PYTHON)" -m ruff check
-	"$(PYTHON)" -m mypy $(shell find src bench -name '*.py')
-	shellcheck .ci/run scripts/setup
+	"$(PYTHON)" -m mypy $(shell find src web bench -name '*.py')
+	shellcheck .ci/run scripts/setup*
 	cmake --preset release
 	run-clang-tidy-19 -quiet -p build -j $(shell nproc) -extra-arg=-Wno-error 'unity_|main\.cpp'
 
@@ -43,7 +66,7 @@ format: environment
 	"$(PYTHON)" -m ruff format
 
 # A benchmark is a script in bench/ that takes the program's path. Those without a main() are shared code.
-bench: program environment
+bench: program page environment browser
 	for script in $$(grep -l '^def main' bench/*.py); do "$(PYTHON)" $$script build/torchmake || exit; done
 
 clean:

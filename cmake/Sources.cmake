@@ -11,13 +11,15 @@ endfunction()
 
 # Generates the source that holds the files matching the patterns, and names it in `output`.
 function(embed_files output)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  list(TRANSFORM files PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE paths)
   set(source ${PROJECT_BINARY_DIR}/embedded_files.cpp)
   add_custom_command(
     OUTPUT ${source}
     COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${source} -P cmake/Embed.cmake
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    DEPENDS ${files} cmake/Embed.cmake
+    DEPENDS ${paths} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
     VERBATIM)
   set(${output} ${source} PARENT_SCOPE)
 endfunction()

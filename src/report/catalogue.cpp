@@ -8,6 +8,7 @@
 #include "explain/kinds.hpp"
 #include "model/error.hpp"
 #include "model/sort.hpp"
+#include "report/commands.hpp"
 #include "report/text.hpp"
 
 namespace torchmake {
@@ -22,6 +23,12 @@ std::string in_general(std::string text) {
   return printable(text);
 }
 
+/// None for a fix that depends on a fact.
+Strings general_commands(const FixTemplate& fix) {
+  const Finding finding = make_finding({.fixes = {fix}}, {}, Confidence::certain);
+  return finding.fixes.empty() ? Strings{} : fix_commands(finding.fixes.front(), {});
+}
+
 Json problem_json(const Problem& problem) {
   Json object = {{"id", problem.id},
                  {"family", problem.family},
@@ -32,7 +39,9 @@ Json problem_json(const Problem& problem) {
                  {"signatures", Json::array()},
                  {"fixes", Json::array()}};
   for (const auto& signature : problem.signatures) object["signatures"].push_back(signature.match);
-  for (const auto& fix : problem.fixes) object["fixes"].push_back({{"text", in_general(fix.fix.text)}});
+  for (const auto& fix : problem.fixes) {
+    object["fixes"].push_back({{"text", in_general(fix.fix.text)}, {"commands", general_commands(fix)}});
+  }
   return object;
 }
 

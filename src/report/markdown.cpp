@@ -77,9 +77,9 @@ class MarkdownWriter {
 
 }  // namespace
 
-std::string findings_markdown(const Findings& findings, const Facts& facts) {
+std::string findings_markdown(const Findings& findings, const Facts& facts, std::string_view command) {
   const MarkdownWriter writer(findings, facts);
-  std::string text = "### torchmake explain\n\n";
+  std::string text = fmt::format("### torchmake {}\n\n", command);
   if (findings.empty()) text += "No failure found.\n\n";
   for (const auto& finding : findings) text += writer.finding_section(finding);
   return text + writer.facts_section();

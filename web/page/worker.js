@@ -1,0 +1,101 @@
+
+// The worker, which follows Emscripten's loadCore(). It unpacks gzip, passes bytes to the core, and posts its answers.
+
+const PIECE_BYTES = 64 * 1024;
+const PROGRESS_INTERVAL_MS = 50;
+
+let compiled;
+let loaded;
+let readings = 0;
+
+function load() {
+  loaded = loadCore({
+    instantiateWasm(imports, done) {
+      WebAssembly.instantiate(compiled, imports).then(done);
+      return {};
+    },
+  });
+}
+
+function call(core, name, bytes) {
+  let answer;
+  try {
+    const buffer = core._torchmake_buffer(bytes.length);
+    core.HEAPU8.set(bytes, buffer);
+    answer = JSON.parse(core.UTF8ToString(core[name]()));
+  } catch (error) {
+    load(); // A core that has aborted cannot be used again.
+    throw new Error(`torchmake stopped, perhaps for lack of memory: try a shorter part of the log. (${error.message})`);
+  }
+  if (answer.error) throw new Error(answer.error);
+  return answer;
+}
+
+function ask(core, question) {
+  return call(core, "_torchmake_ask", new TextEncoder().encode(JSON.stringify(question)));
+}
+
+/** Gzip may unpack a chunk to a thousand times its size, all at once, so chunks are kept small. */
+function inPieces() {
+  return new TransformStream({
+    transform(bytes, next) {
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES) next.enqueue(bytes.subarray(at, at + PIECE_BYTES));
+    },
+  });
+}
+
+function watched(watch) {
+  return new TransformStream({
+    transform(bytes, next) {
+      watch(bytes);
+      next.enqueue(bytes);
+    },
+  });
+}
+
+/** Ends early if another reading starts. */
+async function read({ name, file }, report) {
+  const reading = ++readings;
+  const core = await loaded;
+  const unreadable = (why) => () => Promise.reject(new Error(`cannot read ${name}: ${why}`));
+  const gone = unreadable("it is a folder, or it has changed or gone");
+  const magic = new Uint8Array(await file.slice(0, 2).arrayBuffer().catch(gone));
+  const isGzip = magic[0] === 0x1f && magic[1] === 0x8b;
+  if (reading !== readings) return { stopped: true };
+  ask(core, { ask: "begin", name, size: file.size });
+
+  let taken = 0;
+  const stream = file.stream().pipeThrough(inPieces()).pipeThrough(watched((bytes) => (taken += bytes.length)));
+  const reader = (isGzip ? stream.pipeThrough(new DecompressionStream("gzip")) : stream).getReader();
+  const failed = isGzip ? unreadable("its gzip data is damaged, cut short or in several parts") : gone;
+  try {
+    for (let reported = 0; ; ) {
+      const { done, value } = await reader.read().catch(failed);
+      if (reading !== readings) return { stopped: true };
+      if (done) return ask(core, { ask: "finish" });
+      call(core, "_torchmake_feed", value);
+      if (performance.now() - reported < PROGRESS_INTERVAL_MS) continue;
+      report(taken / file.size);
+      await new Promise((resume) => setTimeout(resume)); // Lets other questions in.
+      reported = performance.now();
+    }
+  } finally {
+    reader.cancel().catch(() => {}); // A stream that has failed refuses, and is closed already.
+  }
+}
+
+async function answerTo(question, report) {
+  if (question.ask === "read") return read(question, report);
+  if (question.ask === "stop") return { readings: ++readings };
+  return ask(await loaded, question);
+}
+
+onmessage = async ({ data: { module, id, question } }) => {
+  if (module) {
+    compiled = module;
+    load();
+    return;
+  }
+  const report = (progress) => postMessage({ id, progress });
+  postMessage({ id, answer: await answerTo(question, report).catch((error) => ({ error: error.message })) });
+};
