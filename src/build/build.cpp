@@ -5,6 +5,7 @@
 #include "build/cmake_tree.hpp"
 #include "build/compile.hpp"
 #include "build/deliver.hpp"
+#include "build/dependencies.hpp"
 #include "build/driver.hpp"
 #include "build/outputs.hpp"
 #include "build/packages.hpp"
@@ -82,7 +83,8 @@ void attempt_build(BuildRequest& request, const Setup& setup, const Record& reco
   outcome.facts = setup.facts;
   announce(setup, console, outcome);
   foresee_failures(request, setup, console, outcome);
-  const PackageNeeds needs = package_needs(setup, read_cmake_cache(project));
+  PackageNeeds needs = package_needs(setup, read_cmake_cache(project));
+  add_dependencies(request, setup, console, needs);
   if (request.mode != Mode::wheel && project.driver != Driver::cmake) require_installable(setup, needs);
   outcome.commands = plain_commands(setup, request.mode);
   if (!needs.missing.empty() && needs.installer.empty()) throw Stop(packages_missing(needs));
