@@ -93,8 +93,9 @@ std::optional<Finding> blame_for_trial(const Problem& problem, Facts facts) {
 
 /// These facts exist only when something is set or amiss, so their absence is an answer.
 bool is_absent_when_fine(std::string_view key) {
-  return key.starts_with("env.") || key.ends_with(".missing") || key.ends_with(".misnamed") ||
-         key.ends_with(".past_tables");
+  return starts_with_any(key, {"env.", "jit.", "tree.", "driver.error", "disk.temporary", "memory.address_limit",
+                               "torch.openmp"}) ||
+         key.ends_with(".missing") || key.ends_with(".misnamed") || key.ends_with(".past_tables");
 }
 
 /// What must be learned for an unknown fact to be known. Empty where there is nothing to learn: a release that is in

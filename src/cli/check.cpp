@@ -9,8 +9,10 @@
 #include "cli/machine.hpp"
 #include "model/error.hpp"
 #include "probe/checkout.hpp"
+#include "probe/jit.hpp"
 #include "probe/trials.hpp"
 #include "report/checklist.hpp"
+#include "settings/lookup.hpp"
 #include "sys/environment.hpp"
 #include "sys/terminal.hpp"
 
@@ -35,35 +37,35 @@ std::optional<fs::path> folder_to_check(const CheckOptions& options) {
   return project_folder(options.folder, "check");
 }
 
-Strings ids_to_waive(const Strings& typed) {
-  Strings ids;
-  for (const auto& word : split(join(typed, ","), ", ")) {
-    ids.push_back(replace_all(lower_case(word), "_", "-"));
-    if (std::ranges::count(builtin_problems(), ids.back(), &Problem::id) == 0) {
-      throw InputError(fmt::format("--waive {}: no problem has this id; it is the word in a finding's brackets", word));
-    }
-  }
-  return ids;
+Facts live_facts(const CommonOptions& common, const std::optional<fs::path>& folder, const Variables& environment) {
+  Facts facts = probe_machine({.python = common.python, .environment = environment});
+  facts = folder ? with_checkout(std::move(facts), probe_checkout(*folder), environment)
+                 : without_checkout(std::move(facts));
+  if (folder) facts.fill(probe_build_folder(*folder, facts));
+  if (!facts.is("project.kind", "pytorch")) facts.fill(probe_jit({.environment = environment}, facts));
+  facts.fill(run_trials(facts, environment));
+  return facts;
 }
 
-Facts facts_to_check(const CommonOptions& common, const CheckOptions& options) {
-  const auto folder = folder_to_check(options);
-  const bool is_live = options.from.empty();
-  const Variables environment = is_live ? current_environment() : Variables{};
-  Facts facts = machine_facts(common, options.from);
+Facts described_facts(const CommonOptions& common, const std::optional<fs::path>& folder, const std::string& from) {
+  Facts facts = machine_facts(common, from);
   if (facts.all().empty()) {
     throw InputError(
         fmt::format("{} says nothing about a machine: give `torchmake env --json`, or the output of "
                     "nvidia-smi, nvcc --version or collect_env",
-                    options.from));
+                    from));
   }
-  if (folder) {
-    facts = with_checkout(std::move(facts), probe_checkout(*folder), environment);
-  } else {
-    facts = without_checkout(std::move(facts));
-  }
-  if (is_live) facts.fill(run_trials(facts, environment));
-  return facts;
+  return folder ? with_checkout(std::move(facts), probe_checkout(*folder), {}) : without_checkout(std::move(facts));
+}
+
+Finding settings_not_checked(const Strings& names) {
+  return {
+      .id = "settings-not-checked",
+      .family = "checkout",
+      .severity = Severity::note,
+      .summary = fmt::format("check does not use {} from the checkout's torchmake.toml, since that could run its code",
+                             join(names, ", ")),
+      .fixes = {{.text = "check with those settings too", .run = {"torchmake build --dry-run"}}}};
 }
 
 }  // namespace
@@ -78,8 +80,19 @@ Runner define_check(CLI::App& command) {
       ->type_name("ID")
       ->allow_extra_args(false);
   return [options](const CommonOptions& common) -> Result {
-    const Strings ids = ids_to_waive(options->waive);
-    Verdict verdict = check_facts(builtin_problems(), facts_to_check(common, *options));
+    Strings ids = problem_ids(options->waive);
+    const auto folder = folder_to_check(*options);
+    Strings ignored;
+    Facts facts;
+    if (options->from.empty()) {
+      const Settings settings = load_inert_settings(folder.value_or("."), current_environment(), ignored);
+      for (const auto& id : problem_ids(settings.waived.value_or(Strings{}))) ids.push_back(id);
+      facts = live_facts(common, folder, with_settings(current_environment(), settings.variables));
+    } else {
+      facts = described_facts(common, folder, options->from);
+    }
+    Verdict verdict = check_facts(builtin_problems(), facts);
+    if (!ignored.empty()) verdict.findings.push_back(settings_not_checked(ignored));
     Strings waived;
     for (const auto& id : ids) {
       if (std::erase_if(verdict.findings, [&](const Finding& finding) { return finding.id == id; }) != 0)

@@ -96,6 +96,7 @@ Facts probe_checkout(const fs::path& root) {
     facts.set("project.name", "torch", root.string());
     facts.set("project.build_packages", build_packages(root), "pyproject.toml and requirements.txt");
     read_declarations(facts, root, "pytorch");
+    facts.fill(probe_cmake_files(root));
     return facts;
   }
   read_declarations(facts, root, "extension");
@@ -106,6 +107,7 @@ Facts probe_checkout(const fs::path& root) {
       is_file(root / "CMakeLists.txt") && !contains(project_file(root / "setup.py"), "BuildExtension");
   facts.set("project.backend", uses_cmake ? "cmake" : "setuptools", root.string());
   if (!uses_cmake) facts.erase("project.cmake_min");
+  if (uses_cmake) facts.fill(probe_cmake_files(root));
   facts.fill(probe_extension_sources(root));
   return facts;
 }

@@ -23,7 +23,11 @@ Facts probe_checkout(const fs::path& root);
 /// machine is not this one, and nothing is run.
 Facts with_checkout(Facts machine, const Facts& checkout, const Variables& environment);
 
+/// The `tree.` facts: what in the CMake cache of build/ is not this machine's choice now.
+Facts probe_build_folder(const fs::path& root, const Facts& machine);
+
 // The parts of probe_checkout.
+Facts probe_cmake_files(const fs::path& root);
 Facts probe_submodules(const fs::path& root, bool is_pytorch);
 Facts probe_extension_sources(const fs::path& root);
 

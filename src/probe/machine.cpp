@@ -4,6 +4,7 @@
 
 #include "log/tool_output.hpp"
 #include "probe/parts.hpp"
+#include "probe/runtime.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -20,7 +21,8 @@ Facts build_variables(const Variables& environment) {
 /// The request as it would be with the Python's environment activated.
 ProbeRequest activated(ProbeRequest request, const Facts& python) {
   const auto prefix = python.get("python.prefix");
-  if (prefix && !python.is("python.environment", "system")) {
+  const Strings path = split(variable(request.environment, "PATH").value_or(""), ":");
+  if (prefix && !python.is("python.environment", "system") && std::ranges::count(path, *prefix + "/bin") == 0) {
     request.environment["PATH"] = *prefix + "/bin:" + variable(request.environment, "PATH").value_or("/usr/bin:/bin");
   }
   return request;
@@ -34,6 +36,7 @@ Facts probe_machine(const ProbeRequest& request) {
   Facts facts = probe_python(request);
   const ProbeRequest inside = activated(request, facts);
   auto tools = std::async(std::launch::async, [&] { return probe_tools(inside); });
+  facts.fill(probe_runtime(request, facts));
   facts.fill(probe_toolkits(inside, facts));
   facts.fill(build_variables(request.environment));
   for (auto* probe : {&system, &gpus, &tools}) facts.fill(probe->get());

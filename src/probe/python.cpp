@@ -63,6 +63,13 @@ void read_torch(Facts& facts) {
   facts.set("torch.path", (built ? built->parent_path().parent_path() : folders.front()).string(), "importlib");
   if (const auto file = first_file(folders, "version.py")) read_torch_version(facts, *file);
 
+  if (const auto builder = first_file(folders, "utils/cpp_extension.py")) {
+    facts.set("torch.cxx_standard", match_in_file(*builder, R"(^\s*common_cflags \+= \['-std=c\+\+(\d+)')"),
+              builder->string());
+  }
+  for (const auto& runtime : glob(*facts.get("torch.path"), "lib/lib{gomp,iomp5,omp}{,-*}.so*"))
+    facts.fill("torch.openmp", split(runtime.filename().string(), "-.").front(), runtime.string());
+
   // conda-forge keeps the libraries and headers in the environment's own lib/ and include/.
   folders.emplace_back(facts.get("python.prefix").value_or(""));
   if (const auto library = first_file(folders, "lib/libc10.so")) read_torch_abi(facts, *library);

@@ -38,6 +38,12 @@ def describe_python():  # type: () -> None
     for folder in (sysconfig.get_config_var("INCLUDEPY"), paths["include"]):
         if folder and os.path.isfile(os.path.join(folder, "Python.h")):
             tell("python.headers", folder, "sysconfig")
+    debug = [flag for flag in (sysconfig.get_config_var("CFLAGS") or "").split() if flag.startswith("-g")]
+    tell("python.debug_flags", " ".join(debug[-1:]), "sysconfig")
+    # conda's Python has extensions linked by a linker of its own.
+    link = (sysconfig.get_config_var("LDSHARED") or "").split()
+    if "-B" in link[:-1]:
+        tell("python.linker_folder", link[link.index("-B") + 1], "sysconfig")
     marker = os.path.join(paths["stdlib"], "EXTERNALLY-MANAGED")
     if kind not in ("venv", "uv") and os.path.isfile(marker):
         tell("python.managed", "true", marker)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "probe/allocation.hpp"
 #include "probe/parts.hpp"
 #include "sys/environment.hpp"
 #include "sys/host.hpp"
@@ -106,6 +107,10 @@ Facts probe_system(const ProbeRequest& request) {
   read_distribution(facts, request.root);
   read_processor(facts, request.root);
   read_memory(facts, request.root);
+  lower_to_allocation(facts, request.environment);
+  const fs::path limits = request.root / "proc/self/limits";
+  if (const auto bytes = number_in(limits, R"(^Max address space +(\d+))"))
+    lower_to(facts, "memory.address_limit", *bytes / k_mebibyte, limits);
   // This program is static, so its own C library says nothing of the system's.
   const fs::path getconf = find_program("getconf", request.environment).value_or(request.root / "usr/bin/getconf");
   facts.set("glibc.version", first_match(ask(request, {getconf, "GNU_LIBC_VERSION"}).out, R"(^glibc (\d+\.\d+))"),

@@ -7,6 +7,7 @@
 
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
+#include "probe/link_trial.hpp"
 #include "probe/parts.hpp"
 #include "sys/environment.hpp"
 
@@ -36,12 +37,14 @@ class TrialBench {
 
   Facts try_nvcc() const {
     if (!m_facts.is("cuda.used", "true") || !m_facts.has("cuda.nvcc") || m_facts.has("nvcc.host.missing")) return {};
+    auto compiled =
+        std::async(std::launch::async, [&] { return run("nvcc-compile", nvcc({"-c", "trial.cu", "-o", "trial.o"})); });
     Facts results = run("nvcc-preprocess", nvcc({"-E", "empty.cu", "-o", "empty.ii"}));
     const bool has_host = results.is("trial.nvcc-preprocess", "passed");
     const Facts archs = try_architectures();
     // Even a dry run calls the host compiler, whose failure says nothing about the architectures.
     if (has_host || contains(archs.get("trial.nvcc-arch.output").value_or(""), "gpu ")) results.fill(archs);
-    if (has_host) results.fill(run("nvcc-compile", nvcc({"-c", "trial.cu", "-o", "trial.o"})));
+    if (has_host) results.fill(compiled.get());
     return results;
   }
 
@@ -59,6 +62,11 @@ class TrialBench {
         split(command.substr(std::min(command.find(" -"), command.size())) + " " + setting("CXXFLAGS"), " \t");
     words.insert(words.end(), flags.begin(), flags.end());
     return flags.empty() ? plain : run("cxx-standard", words);
+  }
+
+  Facts try_linking() const {
+    return try_library(m_facts, m_environment, m_folder.path(),
+                       [&](const std::string& name, const Strings& words) { return run(name, words); });
   }
 
   Facts try_packages() const {
@@ -117,9 +125,18 @@ class TrialBench {
 }  // namespace
 
 Facts run_trials(const Facts& facts, const Variables& environment) {
+  // On a full disk every trial fails, with words that mislead.
+  constexpr std::uintmax_t k_least_mebibytes = 4;
+  const fs::path temporary = fs::temp_directory_path();
+  if (std::error_code unknown; fs::space(temporary, unknown).available >> 20U < k_least_mebibytes) {
+    Facts full;
+    full.set("disk.temporary", std::to_string(fs::space(temporary, unknown).available >> 20U), temporary.string());
+    return full;
+  }
   const TrialBench bench(facts, environment);
   auto nvcc = std::async(std::launch::async, [&] { return bench.try_nvcc(); });
   Facts results = bench.try_standard();
+  if (results.is("trial.cxx-standard", "passed")) results.fill(bench.try_linking());
   results.fill(bench.try_packages());
   results.fill(nvcc.get());
   return results;

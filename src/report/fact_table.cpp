@@ -16,7 +16,7 @@ struct FactSection {
 };
 
 const std::vector<FactSection> k_fact_sections = {
-    {"System", "os glibc jetpack l4t cpu memory"},
+    {"System", "os glibc libstdcxx jetpack l4t cpu memory"},
     {"GPUs", "gpu driver"},
     {"Toolkits", "cuda toolkit cudnn nccl rocm"},
     {"Compilers and build tools", "cxx cc nvcc linker cmake ninja ccache"},

@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "model/text.hpp"
+
 namespace torchmake {
 
 void Progress::read(std::string_view line, double seconds) {
@@ -26,13 +28,15 @@ void Progress::read(std::string_view line, double seconds) {
   m_done = done;
   m_total = total;
   m_percent = percent;
+  m_rehearsing = contains(line.substr(0, 32), "] rehearsal: ");
 }
 
 std::string Progress::text(std::string_view activity, const std::optional<RunningStep>& slowest, double seconds) const {
-  std::string text(activity);
+  // A wave's count says nothing of how long the build will take.
+  std::string text(m_rehearsing ? "rehearsing" : activity);
   // A finished count is of the module before: Ninja prints nothing of the next until a step ends.
   if (m_done < m_total) text += m_percent ? fmt::format(" [{}%]", m_done) : fmt::format(" [{}/{}]", m_done, m_total);
-  if (m_done < m_total && m_done > m_recent.front().second) {
+  if (!m_rehearsing && m_done < m_total && m_done > m_recent.front().second) {
     const double seconds_each = (seconds - m_recent.front().first) / (m_done - m_recent.front().second);
     text += fmt::format(", about {} left", duration_text(seconds_each * (m_total - m_done)));
   }
