@@ -1,0 +1,172 @@
+"""Building by name, from git and from a requirements file, with the real pip and git."""
+
+import functools
+import http.server
+import shutil
+import subprocess
+import sysconfig
+import threading
+from pathlib import Path
+
+import pytest
+from shop import Shop
+
+
+@pytest.fixture
+def shop(sandbox):
+    return Shop(sandbox)
+
+
+@pytest.fixture
+def publisher(tmp_path):
+    """A folder, and the address on this machine that serves it."""
+    folder = tmp_path / "published"
+    folder.mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield folder, f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def endings(result):
+    return [(row["name"], row["result"]) for row in result["results"]]
+
+
+def built_folder(result):
+    return Path(next(line for line in result["build"]["commands"] if line.startswith("cd "))[3:].strip("'"))
+
+
+def test_a_name_is_fetched_ahead_and_built_offline_with_torch_held(sandbox, shop):
+    ran = sandbox.folder / "ran"
+    shop.sdist("alpha", needs=["torch>=2.7", "helper"], before=f"open({str(ran)!r}, 'w')\n")
+    shop.wheel("helper", "1.0", needs=["torch"])
+    shop.wheel("helper", "2.0", needs=["torch>=2.7"])
+    shop.wheel("torch", "2.7.0")
+    assert endings(sandbox.build("Alpha==1.0", "--fetch-only")) == [("alpha", "fetched")]
+    assert not list(sandbox.folder.glob("cache/**/torch-*.whl"))
+    shutil.rmtree(shop.index)
+
+    assert sandbox.refusal("alpha==1.0")["id"] == "build-packages-missing"
+    assert not ran.exists() and shop.installed() == ["torch-2.6.0+cpu"]
+    assert sandbox.build("alpha==1.0", "--yes")["build"]["verified"]
+    assert shop.installed() == ["alpha-1.0", "helper-1.0", "torch-2.6.0+cpu"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["./alpha", "--yes"], "no folder or sdist named ./alpha"),
+        (["alpha.tar.gz", "--yes"], "no folder or sdist named alpha.tar.gz"),
+        (["alpha"], "give a version or add --yes"),
+        (["my-kernel", "--yes"], "but there is my_kernels/"),
+        (["alpha=1.0"], "NAME==VERSION"),
+        (["my_kernels"], "it is empty"),
+        (["torch"], "torch==VERSION"),
+    ],
+)
+def test_a_mistyped_path_is_no_download(sandbox, shop, arguments, message):
+    (sandbox.root / "my_kernels").mkdir()
+    assert message in sandbox.build(*arguments, status=2)["error"]
+    assert not (sandbox.folder / "cache/torchmake/sources").exists()
+
+
+def test_a_recipe_takes_the_tag_for_this_torch_with_its_submodules(sandbox, shop):
+    repository = shop.project(sandbox.folder / "vision", "torchvision")
+    headers = (repository / "include").rename(sandbox.folder / "headers")
+    shop.commit(headers)
+    shop.commit(repository)
+    shop.git(repository, "submodule", "add", headers, "include")
+    tagged = shop.commit(repository)
+    shop.git(repository, "tag", "-a", "-m", "A release", "v0.21.0")
+    (repository / "later").touch()
+    shop.commit(repository)
+    shop.recipes(f"""[[recipe]]
+        name = "torchvision"
+        git = "{repository}"
+        tag = "v{{project.version}}"
+        version = "{{torch.vision_exact}}"
+        stamp = {{ BUILD_VERSION = "{{project.version}}" }}
+        set = {{ VISION_FORCE_BUILD = "TRUE" }}""")
+    result = sandbox.build("torchvision", "--dry-run")
+    folder = built_folder(result)
+    assert shop.git(folder, "rev-parse", "HEAD") == tagged and (folder / "include/answer.h").exists()
+    assert {"export BUILD_VERSION=0.21.0", "export VISION_FORCE_BUILD=TRUE"} <= set(result["build"]["commands"])
+
+    url = f"git+{repository.as_uri()}"
+    (folder / "notes").write_text("mine")
+    assert built_folder(sandbox.build(f"{url}@{tagged[:9]}", "--dry-run")) == folder
+    assert (built_folder(sandbox.build(url, "--dry-run")) / "later").exists()
+    assert (folder / "notes").read_text() == "mine"
+    assert "no branch or tag named v9" in sandbox.refusal(f"{url}@v9")["summary"]
+
+
+def test_a_projects_own_switch_is_remembered(sandbox, shop):
+    shop.recipes('[[recipe]]\nname = "alpha"\nswitches = ["ALPHA_.+"]\ndefaults = { ALPHA_OPS = "few" }')
+    folder = shop.project(sandbox.root / "alpha", "alpha")
+    sandbox.build(folder, "--wheel", ALPHA_OPS="all")
+    assert "export ALPHA_OPS=all" in sandbox.build(folder, "--dry-run")["build"]["commands"]
+    assert "export ALPHA_OPS=few" in sandbox.build(folder, "--dry-run", ALPHA_OPS="")["build"]["commands"]
+
+
+def test_a_ready_made_wheel_is_taken_after_a_yes_and_only_if_it_works(sandbox, shop, publisher):
+    folder, address = publisher
+    shop.recipes(f"""[[recipe]]
+        name = "alpha"
+        wheel.publisher = "Alpha's authors"
+        wheel.url = "{address}/alpha-{{project.version}}-py3-none-any.whl" """)
+    source = shop.project(sandbox.folder / "source", "alpha")
+    includes = [f"-I{sysconfig.get_path('include')}", "-Iinclude"]
+    subprocess.run(["c++", "-shared", "-fPIC", *includes, "module.cpp", "-o", "_C.so"], cwd=source, check=True)
+    files = {"alpha/_C.so": (source / "_C.so").read_bytes()}
+    shop.wheel("alpha", "1.0", files=files, folder=folder)
+    shop.wheel("alpha", "2.0", files={**files, "alpha/__init__.py": "import torch.gone"}, folder=folder)
+    shop.wheel("alpha", "3.0", files=files, needs=["torch==2.5.1"], folder=folder)
+
+    # The index has no sdist, so whatever falls back to the source fails at once.
+    for arguments in (["alpha==1.0"], ["alpha==1.0", "--yes", "--source"], ["alpha==2.0", "-y"], ["alpha==3.0", "-y"]):
+        assert sandbox.refusal(*arguments, no_proxy="*")["id"] == "source-not-available"
+    assert shop.installed() == ["torch-2.6.0+cpu"]
+    row = sandbox.build("alpha==1.0", "--yes", no_proxy="*")["results"][0]
+    assert (row["result"], row["detail"]) == ("ready-made", "1.0, published by Alpha's authors")
+    assert shop.installed() == ["alpha-1.0", "torch-2.6.0+cpu"]
+
+
+def paper(sandbox, shop):
+    """A local folder that needs a repository's package, which is listed after it, and a package by name."""
+    shop.project(sandbox.root / "ops/local", "local", needs=["cloned"])
+    repository = shop.project(sandbox.folder / "cloned", "cloned")
+    shop.commit(repository)
+    shop.sdist("named")
+    shop.wheel("helper")
+    (sandbox.root / "requirements.txt").write_text(
+        f"torch==1.12.1+cu113\n./ops/local\ngit+{repository.as_uri()}\nnamed>=1  # fast\nhelper\n"
+        "absent; sys_platform == 'win32'\n"
+    )
+    (sandbox.root / "torchmake.toml").write_text("jobs = 1\n")
+
+
+@pytest.mark.parametrize("real_torch", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_requirements_file_builds_a_folder_a_repository_and_a_name(sandbox, real_torch):
+    shop = Shop(sandbox, real_torch)
+    paper(sandbox, shop)
+    result = sandbox.build("-r", "requirements.txt", "--yes")
+    assert endings(result) == [("helper", "by pip"), ("cloned", "built"), ("local", "built"), ("named", "built")]
+    torch = result["facts"]["torch.version"]["value"].partition("+")[0]
+    assert [f"torch{torch}" in Path(wheel).name for wheel in result["build"]["artifacts"]] == [True] * 3
+    assert all("export MAX_JOBS=1" in row["build"]["commands"] for row in result["results"][1:])
+    assert [finding["id"] for finding in result["findings"]] == ["pinned-torch-differs"]
+    assert sandbox.evaluate("torch, local, cloned, named, helper", "named.answer()") == "42"
+
+
+def test_a_repository_of_extensions_goes_on_after_a_failure(sandbox, shop):
+    (shop.project(sandbox.root / "a", "broken") / "module.cpp").write_text("#error no\n")
+    shop.project(sandbox.root / "b", "dependent", needs=["broken"])
+    shop.project(sandbox.root / "lib/c", "sound")
+    with (sandbox.venv / "pyvenv.cfg").open("a") as config:
+        config.write("uv = 0.9\n")
+    (sandbox.root / "pyproject.toml").write_text('[project]\nname = "paper"\nversion = "1"\n[tool.uv]\n')
+    result = sandbox.build(status=1)
+    assert endings(result) == [("broken", "failed"), ("dependent", "not begun"), ("sound", "built")]
+    lines = result["findings"][-1]["fixes"][0]["commands"]
+    assert lines == ["[tool.uv.sources]", f'sound = {{ path = "{result["build"]["artifacts"][0]}" }}']
