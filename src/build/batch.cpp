@@ -37,6 +37,7 @@ BuildRequest request_for(BuildRequest request, const BatchItem& item, const Sour
   request.with_dependencies = item.is_listed || wanted.kind != Wanted::Kind::local;
   if (wanted.editable && request.mode == Mode::install) request.mode = Mode::develop;
   request.flags.insert(item.flags.begin(), item.flags.end());
+  request.settings.insert(item.settings.begin(), item.settings.end());
   for (const auto& [name, text] : recipe != nullptr ? recipe->table("stamp") : Variables{}) {
     if (const auto value = fill_in(text, recipe_facts({}, source.version))) request.flags.try_emplace(name, *value);
   }
@@ -90,8 +91,7 @@ class Batch {
       m_console.say(name_of(finding.severity), finding.summary);
       for (const auto& fix : finding.fixes) m_console.say("", fix.text);
     }
-    if (std::ranges::none_of(items, is_torch))
-      require_installed_torch(machine());
+    if (std::ranges::none_of(items, is_torch)) require_installed_torch(machine());
     m_pip->use_indexes(requirements.index_options());
     SortedRequirements sorted = sort_requirements(requirements, *m_pip, machine(), m_console);
     items.insert(items.end(), sorted.items.begin(), sorted.items.end());

@@ -5,6 +5,7 @@
 #include "cli/build_report.hpp"
 #include "cli/command.hpp"
 #include "cli/placement.hpp"
+#include "cli/stale.hpp"
 #include "knowledge/gpus.hpp"
 #include "model/error.hpp"
 #include "sys/terminal.hpp"
@@ -24,6 +25,7 @@ struct BuildFlags {
   bool no_fix = false;
   bool source_only = false;
   bool fetch_only = false;
+  bool stale = false;
   SpeedRequest speed;
   PlacementFlags placement;
 };
@@ -45,6 +47,7 @@ BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common)
   Strings words = {"torchmake", "build"};
   for (const auto& source : flags.sources) words.push_back(without_credentials(source));
   for (const auto& file : flags.requirement_files) words.insert(words.end(), {"-r", file});
+  if (flags.stale) words.emplace_back("--stale");
   if (flags.source_only) words.emplace_back("--source");
   for (const auto& node : flags.placement.nodes) words.insert(words.end(), {"--for", node});
   if (flags.develop || flags.wheel) words.emplace_back(flags.develop ? "--develop" : "--wheel");
@@ -85,6 +88,21 @@ BatchRequest batch_request(BuildFlags flags, const CommonOptions& common) {
   return batch;
 }
 
+Result build_stale(const BuildFlags& flags, const CommonOptions& common) {
+  BatchRequest request{.base = build_request(flags, common), .source_only = true, .fetch_only = flags.fetch_only};
+  complete_request(request.base, flags.placement, ".");
+  const StaleBuilds stale = stale_builds(common, flags.dry_run);
+  for (const auto& each : stale.builds) {
+    request.items.push_back({.wanted = wanted_from_argument(each.origin), .settings = each.settings});
+    request.items.back().wanted.editable = each.develop;
+  }
+  BatchOutcome batch = request.items.empty() ? BatchOutcome{} : run_batch(request);
+  batch.findings.insert(batch.findings.end(), stale.left.begin(), stale.left.end());
+  Result result = batch_result(batch, flags.dry_run);
+  if (stale.builds.empty() && stale.left.empty()) result.text = "No installed package is stale.\n";
+  return result;
+}
+
 }  // namespace
 
 Runner define_build(CLI::App& command) {
@@ -109,6 +127,8 @@ Runner define_build(CLI::App& command) {
       command.add_flag("--dry-run", flags->dry_run, "Show the choices and the plain commands, and change nothing");
   command.add_flag("--fetch-only", flags->fetch_only, "Get what a later build without a network needs, and stop")
       ->excludes(dry_run);
+  command.add_flag("--stale", flags->stale, "Build again the installed packages that no longer fit this torch")
+      ->excludes("what", "--requirements", "--develop", "--wheel");
   add_placement_flags(command, flags->placement);
   command.add_flag("--no-fix", flags->no_fix, "Report what is wrong, and repair nothing");
 
@@ -119,6 +139,7 @@ Runner define_build(CLI::App& command) {
   command.add_option("--cache-url", flags->speed.cache_url, "Share results through this ccache remote storage")
       ->excludes(plain);
   return [flags](const CommonOptions& common) {
+    if (flags->stale) return build_stale(*flags, common);
     BatchOutcome batch = run_batch(batch_request(*flags, common));
     if (const auto note = uv_sources_note(batch, ".")) batch.findings.push_back(*note);
     return batch_result(batch, flags->dry_run);
