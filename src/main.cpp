@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/run.hpp"
+#include "rehearse/rehearse.hpp"
 #include "shim/shim.hpp"
 #include "sys/guard.hpp"
 #include "sys/terminal.hpp"
@@ -10,6 +11,7 @@ int main(int argc, char** argv) try {
   // The shim runs once for every compile, so it starts before anything is set up.
   if (argc > 1 && argv[1] == k_shim_argument) return run_shim({argv + 2, argv + argc});
   if (argc > 1 && argv[1] == k_guard_argument) return run_guardian({argv + 2, argv + argc});
+  if (argc > 1 && argv[1] == k_rehearse_argument) return run_rehearsal({argv + 2, argv + argc});
   handle_signals();
   return run_command_line(argc, argv);
 } catch (const std::exception& error) {

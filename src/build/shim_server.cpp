@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "build/amend.hpp"
 #include "build/cmake_tree.hpp"
+#include "build/nodes.hpp"
 #include "build/stop.hpp"
+#include "rehearse/rehearse.hpp"
 #include "sys/process.hpp"
 
 namespace torchmake {
@@ -46,6 +49,15 @@ std::optional<std::string> large_rebuild(const ShimRequest& request, const Varia
                      count == steps ? "all" : std::to_string(count), reason);
 }
 
+/// Each module has a graph of its own, so a precompiled header may repay only with the modules still to come.
+std::vector<fs::path> sources_never_compiled(const Project& project) {
+  const bool is_first_build = glob(project.state(), "objects/*/root/.ninja_log").empty();
+  std::vector<fs::path> sources;
+  for (const auto& name : split(is_first_build ? read_file(project.state() / "sources.txt").value_or("") : "", "\n"))
+    sources.push_back((project.root / name).lexically_normal());
+  return sources;
+}
+
 }  // namespace
 
 std::optional<bool> declares_cuda_sources(const Project& project) {
@@ -53,24 +65,35 @@ std::optional<bool> declares_cuda_sources(const Project& project) {
   return sources ? std::optional(contains(*sources, ".cu\n")) : std::nullopt;
 }
 
+Strings with_launcher_in_manifest(const ShimRequest& request, const fs::path& launcher) {
+  auto manifest = read_file(request.folder / "build.ninja");
+  if (!manifest) return request.command;
+  // torch's own checks refuse a launcher in CXX or CC, so it goes into Ninja's file.
+  const std::string word = replace_all(shell_quote(launcher.string()), "$", "$$");
+  for (const char* tool : {"\ncxx = ", "\nnvcc = "})
+    *manifest = replace_all(*manifest, tool, fmt::format("{}{} ", tool, word));
+  write_file(request.folder / k_manifest_copy, *manifest);
+  return with_manifest_copy(request.command);
+}
+
+ShimServer::ShimServer(const Setup& setup, const Stubs& stubs, Console& console, std::function<void()> on_configured)
+    : m_setup(setup),
+      m_stubs(stubs),
+      m_console(console),
+      m_on_configured(std::move(on_configured)),
+      m_launcher(setup.speedups, setup.facts.get("project.name").value_or(setup.project.root.filename())) {
+  m_launcher.amend = [&setup](Strings command) {
+    return command_for_nodes(setup, amend_command(std::move(command), setup.repairs));
+  };
+}
+
 Strings ShimServer::answer(const ShimRequest& request) {
-  if (request.shim == Shim::launcher) return launch(request);
   if (has_word(request.command, "--version") || has_word(request.command, "-t")) return request.command;
   // CMake's trial compiles, and the projects that a build holds, run in other folders.
   if (m_setup.project.has_cmake_tree() && request.folder == real_path(m_setup.project.build()))
     return start_cmake_tree(request);
   const std::string objects = real_path(m_setup.project.state()) / "objects" / "";
   return request.folder.string().starts_with(objects) ? start_extension_module(request) : request.command;
-}
-
-Strings ShimServer::launch(const ShimRequest& request) {
-  const bool is_trial = contains(request.folder.string(), "/CMakeFiles/");
-  if (!has_word(request.command, "-c") || is_trial) return request.command;
-  ++m_compiles;
-  if (request.command.front().ends_with("ccache")) return request.command;
-  Strings command = m_stubs.cache_command;
-  command.insert(command.end(), request.command.begin(), request.command.end());
-  return command;
 }
 
 void ShimServer::accept_configuration(const Findings& faults) {
@@ -83,13 +106,17 @@ Strings ShimServer::start_cmake_tree(const ShimRequest& request) {
   if (m_configured) return request.command;
   accept_configuration(configuration_faults(m_setup, read_cmake_cache(m_setup.project)));
   const auto manifest = read_file(request.folder / "build.ninja");
-  if (manifest && fs::path(request.command.front()).filename() != "make") {
-    // On the original, a dry run ends at "Re-running CMake".
-    write_file(request.folder / k_manifest_copy, *manifest);
-    if (const auto reason = large_rebuild(request, m_setup.environment)) m_console.say("rebuild", *reason);
-    fs::remove(request.folder / k_manifest_copy);
-  }
-  return request.command;
+  if (!manifest || fs::path(request.command.front()).filename() == "make") return request.command;
+  // On the original, a dry run ends at "Re-running CMake".
+  write_file(request.folder / k_manifest_copy, *manifest);
+  if (const auto reason = large_rebuild(request, m_setup.environment)) m_console.say("rebuild", *reason);
+  fs::remove(request.folder / k_manifest_copy);
+  // Before PyTorch 1.11, nvcc is called by scripts that no launcher wraps: only Ninja's job count holds them back.
+  const bool has_bare_nvcc = RE2::PartialMatch(*manifest, R"(\.(cu|hip)\.o\.\w*\.?cmake)");
+  const Strings command = m_stubs.wraps_compiles && !has_bare_nvcc
+                              ? m_launcher.prepare_ninja({request.command, m_setup.environment, request.folder})
+                              : request.command;
+  return with_rehearsal(command, m_setup.project.root, m_setup.project.state());
 }
 
 Strings ShimServer::start_extension_module(const ShimRequest& request) {
@@ -106,15 +133,12 @@ Strings ShimServer::start_extension_module(const ShimRequest& request) {
     }
     accept_configuration(faults);
   }
-  auto manifest = read_file(request.folder / "build.ninja");
-  if (!manifest) return request.command;
-  // torch's own checks refuse a launcher in CXX or CC, so it goes into Ninja's file.
-  const std::string launcher = replace_all(shell_quote(m_stubs.launcher.string()), "$", "$$");
-  for (const char* tool : {"\ncxx = ", "\nnvcc = "})
-    *manifest = replace_all(*manifest, tool, fmt::format("{}{} ", tool, launcher));
-  write_file(request.folder / k_manifest_copy, *manifest);
+  const Strings command = with_launcher_in_manifest(request, m_stubs.launcher);
+  if (command == request.command) return command;
   if (const auto reason = large_rebuild(request, m_setup.environment)) m_console.say("rebuild", *reason);
-  return with_manifest_copy(request.command);
+  const Command ninja{command, m_setup.environment, request.folder};
+  return with_rehearsal(m_launcher.prepare_ninja(ninja, sources_never_compiled(m_setup.project)), m_setup.project.root,
+                        m_setup.project.state());
 }
 
 }  // namespace torchmake

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "build/console.hpp"
+#include "build/launcher.hpp"
 #include "build/stubs.hpp"
 #include "shim/shim.hpp"
 
@@ -12,18 +13,17 @@ namespace torchmake {
 class ShimServer {
  public:
   /// `on_configured` is called once the configuration is complete and is what was asked for.
-  ShimServer(const Setup& setup, const Stubs& stubs, Console& console, std::function<void()> on_configured)
-      : m_setup(setup), m_stubs(stubs), m_console(console), m_on_configured(std::move(on_configured)) {}
+  ShimServer(const Setup& setup, const Stubs& stubs, Console& console, std::function<void()> on_configured);
 
-  /// Throws Stop, before anything is compiled, for a configuration that is not what was asked for.
+  /// What to run in place of Ninja or Make. Throws Stop, before anything is compiled, for a configuration that is not
+  /// what was asked for.
   Strings answer(const ShimRequest& request);
 
-  bool configured() const { return m_configured; }
+  Launcher& launcher() { return m_launcher; }
   /// The compiles that went through the launcher, less CMake's trials.
-  std::size_t compiles() const { return m_compiles; }
+  std::size_t compiles() const { return 0; }
 
  private:
-  Strings launch(const ShimRequest& request);
   Strings start_cmake_tree(const ShimRequest& request);
   Strings start_extension_module(const ShimRequest& request);
   void accept_configuration(const Findings& faults);
@@ -32,9 +32,12 @@ class ShimServer {
   const Stubs& m_stubs;
   Console& m_console;
   std::function<void()> m_on_configured;
+  Launcher m_launcher;
   bool m_configured = false;
-  std::size_t m_compiles = 0;
 };
+
+/// For a call of Ninja on a file that torch's cpp_extension wrote: the call on a copy with the launcher in it.
+Strings with_launcher_in_manifest(const ShimRequest& request, const fs::path& launcher);
 
 /// Whether the modules that setup.py last declared have a CUDA source; unknown if it did not get that far.
 std::optional<bool> declares_cuda_sources(const Project& project);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "accelerate/cache.hpp"
+#include "accelerate/hosts.hpp"
 #include "build/choices.hpp"
 
 namespace torchmake {
@@ -11,16 +13,37 @@ struct SpeedRequest {
   std::string cache_url;
 };
 
-/// How a build is made faster.
+struct BuildPlace {
+  fs::path root;   ///< Above the sources and the objects. May be empty.
+  fs::path state;  ///< A folder of this run's own.
+  bool develop = false;
+
+  fs::path hidden_inputs() const { return state / "compilers.txt"; }
+};
+
+/// How compiles and links are made faster.
 struct Speedups {
-  Strings cache_command;  ///< What each compile is sent through; may be empty.
+  BuildPlace place;
+  int cores = 1;
+  long long memory_mib = 0;
+  CompilerCache cache;
+  std::string hidden_inputs;
+  std::string precompiler;  ///< The C++ compiler's kind and version, if it is to be given precompiled headers.
+
+  Strings linkers;
+  CompileHosts hosts;
+  Variables compiler_variables;
   std::vector<Decision> explained;
 };
+
+/// Throws InputError for what cannot be had.
+Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, const Options& options,
+                         const Facts& facts, const Variables& environment);
 
 struct BuildRequest;
 struct Setup;
 
-/// Fills in `setup.speedups`, and adds the variables that they need.
+/// Fills in `setup.speedups`, and adds the variables of --lean.
 void choose_speedups(const BuildRequest& request, Setup& setup);
 
 }  // namespace torchmake

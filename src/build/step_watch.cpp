@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "shim/shim.hpp"
 #include "sys/files.hpp"
 #include "sys/process_table.hpp"
 
@@ -12,6 +13,11 @@ namespace {
 
 bool is_build_tool(const ProcessState& process) {
   return process.name == "ninja" || process.name == "ninja-build" || process.name == "make" || process.name == "gmake";
+}
+
+bool is_launcher(const ProcessState& process) {
+  const Strings words = process_arguments(process.id);
+  return words.size() > 1 && words[1] == k_shim_argument;
 }
 
 /// The file that a command writes, else the start of the command.
@@ -41,15 +47,19 @@ std::optional<RunningStep> StepWatch::slowest(int session, double seconds) {
   std::map<int, ProcessState> processes;
   for (auto& process : session_processes(session)) processes[process.id] = std::move(process);
 
-  // A step is a child of a build tool, with all below it. One that holds another build tool is only a frame.
+  // A step is a child of a build tool or a launcher, with all below it. One that holds another of those is only a
+  // frame.
+  std::set<int> starts_steps;
+  for (const auto& [id, process] : processes) {
+    if (is_build_tool(process) || is_launcher(process)) starts_steps.insert(id);
+  }
   std::map<int, ProcessState> steps;
   std::set<int> frames;
   for (const auto& [id, process] : processes) {
     const ProcessState* step = &process;
-    while (processes.contains(step->parent) && !is_build_tool(processes.at(step->parent)))
-      step = &processes.at(step->parent);
+    while (processes.contains(step->parent) && !starts_steps.contains(step->parent)) step = &processes.at(step->parent);
     if (!processes.contains(step->parent)) continue;
-    if (is_build_tool(process)) frames.insert(step->id);
+    if (starts_steps.contains(id)) frames.insert(step->id);
     auto& total =
         steps.try_emplace(step->id, ProcessState{.id = step->id, .name = step->name, .age_seconds = step->age_seconds})
             .first->second;

@@ -4,6 +4,7 @@
 
 #include "build/cmake_tree.hpp"
 #include "build/driver.hpp"
+#include "build/lean.hpp"
 #include "shim/shim.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
@@ -24,6 +25,9 @@ void enter_cmake(Stubs& stubs, const Setup& setup, const Variables& cache) {
   Variables& environment = stubs.environment;
   // A launcher is part of each command's hash: adding one to a tree built without it would recompile everything.
   const bool keeps_launcher = has_other_launcher(setup.project, cache, stubs.launcher);
+  stubs.wraps_compiles = !keeps_launcher;
+  // Where that tree's own launcher is ccache, its misses at least can be admitted and timed.
+  if (keeps_launcher && setup.speedups.cache.calls_back) environment["CCACHE_PREFIX"] = k_miss_stub;
   for (const auto& language : setup.choices.cuda ? Strings{"C", "CXX", "CUDA"} : Strings{"C", "CXX"}) {
     for (const char* role : {"COMPILER", "LINKER"}) {
       const std::string name = fmt::format("CMAKE_{}_{}_LAUNCHER", language, role);
@@ -44,19 +48,26 @@ void enter_cmake(Stubs& stubs, const Setup& setup, const Variables& cache) {
 
 }  // namespace
 
+fs::path write_launcher_stubs(const fs::path& folder) {
+  write_file(folder / k_miss_stub, stub_text(Shim::miss), true);
+  write_file(folder / "launch", stub_text(Shim::launcher), true);
+  return folder / "launch";
+}
+
 Stubs write_stubs(const Setup& setup, const Variables& cache, Record& record) {
   const fs::path folder = setup.project.state() / "bin";
   const bool by_make = uses_make(setup, cache);
-  Stubs stubs{folder / "launch", folder / (by_make ? "make" : "ninja"), setup.speedups.cache_command,
-              setup.environment};
-  write_file(stubs.launcher, stub_text(), true);
+  Stubs stubs{.launcher = write_launcher_stubs(folder),
+              .make_program = folder / (by_make ? "make" : "ninja"),
+              .environment = setup.environment};
+  write_lean_files(setup);
   if (const auto ninja = real_ninja(setup, cache, record)) {
     record.ninja = *ninja;
-    write_file(folder / "ninja", stub_text(*ninja), true);
+    write_file(folder / "ninja", stub_text(Shim::build_tool, *ninja), true);
   }
   const auto make = find_program("make", setup.environment);
   if (make && (by_make || setup.project.driver == Driver::pytorch_shell)) {
-    for (const char* name : {"make", "gmake"}) write_file(folder / name, stub_text(*make), true);
+    for (const char* name : {"make", "gmake"}) write_file(folder / name, stub_text(Shim::build_tool, *make), true);
   }
   stubs.environment["PATH"] =
       fmt::format("{}:{}", folder.string(), variable(setup.environment, "PATH").value_or("/usr/bin:/bin"));

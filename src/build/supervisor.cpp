@@ -47,6 +47,9 @@ int Supervisor::run(Stage stage) {
   environment[k_program_variable] = own_executable();
   log(fmt::format("+ {}\n", shell_join(stage.command.arguments)));
 
+  std::optional<Launcher> spare;
+  if (stage.launcher == nullptr)
+    stage.launcher = &spare.emplace(Speedups{.place = {"", scratch.path()}, .cores = 2, .memory_mib = 20000}, "");
   int status = 0;
   std::exception_ptr reason_to_stop;
   {
@@ -63,15 +66,18 @@ int Supervisor::run(Stage stage) {
     };
     Progress progress;
     StepWatch steps;
-    LineReader lines([&](const Line& line) { progress.read(line.text, now_seconds()); });
+    LineReader lines([&](const Line& line) {
+      progress.read(line.text, now_seconds());
+      if (stage.launcher != nullptr && contains(line.text.substr(0, 16), "FAILED: ")) stage.launcher->wind_down();
+    });
 
     for (const int signal : {SIGINT, SIGTERM})
       loop.on_signal(signal, [&] { unless_stopping([] { throw Interrupted(); }); });
     if (stage.on_shim) {
-      loop.serve(socket, [&](std::string_view request) {
+      stage.launcher->serve(loop, socket, [&](const ShimRequest& request) {
         Strings command;
-        unless_stopping([&] { command = stage.on_shim(decode_request(request)); });
-        return encode_reply(command);
+        unless_stopping([&] { command = stage.on_shim(request); });
+        return command;
       });
     }
     loop.every(std::chrono::seconds(1), [&] {

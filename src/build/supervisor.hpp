@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "build/console.hpp"
+#include "build/launcher.hpp"
 #include "shim/shim.hpp"
 #include "sys/process.hpp"
 
@@ -13,8 +14,9 @@ namespace torchmake {
 struct Stage {
   std::string activity;  ///< For the live line: "building".
   Command command;
-  /// Answers the shims with the command to run. It may throw, which stops the stage.
+  /// What to run in place of Ninja or Make. It may throw, which stops the stage.
   std::function<Strings(const ShimRequest&)> on_shim;
+  Launcher* launcher = nullptr;  ///< Needed with `on_shim`.
   /// An installation that is stopped halfway breaks the environment, so it outlives Ctrl-C and even a kill.
   bool must_finish = false;
 };

@@ -28,6 +28,7 @@ const std::vector<Subcommand> k_subcommands = {
     {"inspect", "Which GPUs, linker and runtime does this binary need?", define_inspect},
     {"verify", "Does what is installed work here?", define_verify},
     {"clean", "Remove build outputs, and nothing else", define_clean},
+    {"toolchains", "Which compilers and toolkits has torchmake fetched?", define_toolchains},
     {"problems", "What does torchmake know?", define_problems},
 };
 
@@ -61,7 +62,8 @@ int run_command_line(int argc, char** argv) {
   }
 
   // Wrong usage must be reported as JSON too, when parsing stops short of the flag.
-  const bool json = std::any_of(argv, argv + argc, [](std::string_view word) { return word == "--json"; });
+  char** own_end = std::find(argv, argv + argc, std::string_view("--"));
+  const bool json = std::find(argv, own_end, std::string_view("--json")) != own_end;
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) return fail(2, "name a command\n" + app.help(), json);

@@ -1,10 +1,16 @@
 #include "shim/shim.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdlib>
+#include <iostream>
 
 #include "model/error.hpp"
+#include "sys/environment.hpp"
 #include "sys/event_loop.hpp"
 
 namespace torchmake {
@@ -32,34 +38,82 @@ Strings decode_words(std::string_view line) {
   return words;
 }
 
+constexpr std::array<std::string_view, 4> k_shim_names = {"build-tool", "launcher", "miss", "report"};
+constexpr const char* k_outer_variable = "TORCHMAKE_LAUNCHER";
+
+int number_in_word(const std::string& word) { return static_cast<int>(parse_integer(word).value_or(0)); }
+
+ShimReply ask_build(const std::string& socket, const std::string& shim, const Strings& words) {
+  const char* outer = std::getenv(k_outer_variable);
+  Strings request = {shim, fs::current_path(), std::to_string(getpid()), outer != nullptr ? outer : "0"};
+  request.insert(request.end(), words.begin(), words.end());
+  const Strings answer = decode_words(ask_socket(socket, encode_words(request)).value_or(""));
+  if (answer.size() < 2) return {};
+  ShimReply reply{.verb = static_cast<ShimReply::Verb>(number_in_word(answer[0]))};
+  auto word = answer.begin() + 2;
+  for (int count = number_in_word(answer[1]); count > 0; --count, word += 2) reply.variables[word[0]] = word[1];
+  reply.command.assign(word, answer.end());
+  return reply;
+}
+
 }  // namespace
 
-std::string stub_text(const fs::path& build_tool) {
+std::string stub_text(Shim shim, const fs::path& build_tool) {
   const std::string command =
       build_tool.empty() ? R"("$@")" : fmt::format(R"({} "$@")", shell_quote(build_tool.string()));
   return fmt::format("#!/bin/sh\n[ -S \"${0}\" ] && exec \"${1}\" {2} {3} {4}; exec {4}\n", k_socket_variable,
-                     k_program_variable, k_shim_argument, build_tool.empty() ? "launcher" : "build-tool", command);
+                     k_program_variable, k_shim_argument, k_shim_names.at(static_cast<std::size_t>(shim)), command);
 }
 
 ShimRequest decode_request(std::string_view line) {
   const Strings words = decode_words(line);
-  if (words.size() < 3) throw SystemError("a shim sent a request that cannot be read");
-  return {words[1] == "launcher" ? Shim::launcher : Shim::build_tool, words[0], {words.begin() + 2, words.end()}};
+  const auto* name = words.size() < 5 ? k_shim_names.end() : std::ranges::find(k_shim_names, words[0]);
+  if (name == k_shim_names.end()) throw SystemError("a shim sent a request that cannot be read");
+  ShimRequest request{static_cast<Shim>(name - k_shim_names.begin()),
+                      words[1],
+                      number_in_word(words[2]),
+                      number_in_word(words[3]),
+                      {words.begin() + 4, words.end()}};
+  if (request.shim == Shim::report) {
+    request.result = {.status = number_in_word(words.at(4)),
+                      .err = words.at(7),
+                      .cpu_seconds = number_in_word(words.at(5)) / 1000.0,
+                      .peak_mib = number_in_word(words.at(6))};
+  }
+  return request;
 }
 
-std::string encode_reply(const Strings& command) { return encode_words(command); }
+std::string encode_reply(const ShimReply& reply) {
+  Strings words = {std::to_string(static_cast<int>(reply.verb)), std::to_string(reply.variables.size())};
+  for (const auto& [name, value] : reply.variables) words.insert(words.end(), {name, value});
+  words.insert(words.end(), reply.command.begin(), reply.command.end());
+  return encode_words(words);
+}
 
 int run_shim(const Strings& arguments) {
-  const char* socket = std::getenv(k_socket_variable);
-  if (arguments.size() < 2 || socket == nullptr) throw InputError("--shim is for torchmake's own use");
-  Strings request = arguments;
-  request.insert(request.begin(), fs::current_path());
-  const auto reply = ask_socket(socket, encode_words(request));
-  const Strings command = reply ? decode_words(*reply) : Strings(arguments.begin() + 1, arguments.end());
-  if (command.empty()) return 1;
+  using enum ShimReply::Verb;
+  constexpr std::size_t k_reported_bytes = 2000;
+  const char* listening = std::getenv(k_socket_variable);
+  if (arguments.size() < 2 || listening == nullptr) throw InputError("--shim is for torchmake's own use");
+  const std::string socket = listening;
+  ShimReply reply = ask_build(socket, arguments.front(), {arguments.begin() + 1, arguments.end()});
   // What a compiler starts in its turn is part of this step.
-  if (arguments.front() == "launcher") unsetenv(k_socket_variable);
-  replace_process(command);
+  if (arguments.front() != "build-tool") unsetenv(k_socket_variable);
+  if (reply.verb == become) replace_process(reply.command);
+  Output last{.status = 1};
+  while (reply.verb == attempt) {
+    Variables environment = current_environment();
+    environment[k_outer_variable] = std::to_string(getpid());
+    for (const auto& [name, value] : reply.variables) environment[name] = value;
+    last = run_measured({reply.command, environment});
+    const std::string end = last.err.substr(last.err.size() - std::min(last.err.size(), k_reported_bytes));
+    reply = ask_build(socket, "report",
+                      {std::to_string(last.status), std::to_string(std::lround(last.cpu_seconds * 1000)),
+                       std::to_string(last.peak_mib), replace_all(end, std::string_view("\0", 1), "")});
+  }
+  std::cout << last.out << std::flush;
+  std::cerr << last.err;
+  return reply.verb == finish ? last.status : 1;
 }
 
 }  // namespace torchmake

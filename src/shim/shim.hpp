@@ -3,11 +3,9 @@
 // pass straight through, so the tree keeps building with the stock command, even once torchmake is gone.
 #pragma once
 
-#include <string>
 #include <string_view>
 
-#include "model/text.hpp"
-#include "sys/files.hpp"
+#include "sys/process.hpp"
 
 namespace torchmake {
 
@@ -18,20 +16,40 @@ inline constexpr std::string_view k_shim_argument = "--shim";
 inline constexpr const char* k_socket_variable = "TORCHMAKE_SOCKET";
 inline constexpr const char* k_program_variable = "TORCHMAKE_PROGRAM";
 
-enum class Shim { build_tool, launcher };
+enum class Shim {
+  build_tool,
+  launcher,
+  miss,    ///< The launcher, as ccache calls it back.
+  report,  ///< A launcher, after an attempt.
+};
 
 struct ShimRequest {
   Shim shim = Shim::launcher;
   fs::path folder;
+  int process = 0;
+  int outer = 0;    ///< The launcher that this one runs below, if any.
   Strings command;  ///< What would run without torchmake.
+  Output result;    ///< In a report; with only the end of `err`.
 };
 
-/// A stub for Ninja or Make, given the real one; or, given none, the compiler launcher's.
-std::string stub_text(const fs::path& build_tool = {});
+struct ShimReply {
+  enum class Verb {
+    refuse,
+    become,
+    attempt,  ///< Run the command, hold back what it prints, and report.
+    finish,   ///< End as the last attempt did.
+  };
+
+  Verb verb = Verb::refuse;
+  Strings command;
+  Variables variables;
+};
+
+/// The stub of a launcher; or of a build tool, given the real one.
+std::string stub_text(Shim shim, const fs::path& build_tool = {});
 
 ShimRequest decode_request(std::string_view line);
-/// The command to run instead. An empty one refuses.
-std::string encode_reply(const Strings& command);
+std::string encode_reply(const ShimReply& reply);
 
 /// The shim's main function. `arguments` follow k_shim_argument.
 int run_shim(const Strings& arguments);

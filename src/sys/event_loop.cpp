@@ -174,18 +174,24 @@ void EventLoop::on_hangup(int descriptor, std::function<void()> callback) {
   m_state->read(descriptor, [](std::string_view) {}, [callback = std::move(callback)](int) { callback(); });
 }
 
-void EventLoop::serve(const fs::path& socket, std::function<std::string(std::string_view)> answer) {
+void EventLoop::serve(const fs::path& socket, std::function<void(std::string_view, Respond)> on_request) {
   auto& server = m_state->add({});
-  server.on_event = [&state = *m_state, &server, answer = std::move(answer)](int) {
+  server.on_event = [&state = *m_state, &server, on_request = std::move(on_request)](int) {
     auto& client = state.add([](int) {});
-    client.on_text = [&client, answer, request = std::string()](std::string_view text) mutable {
+    client.on_text = [&client, on_request, request = std::string()](std::string_view text) mutable {
       request += text;
       if (!request.ends_with('\n')) return;
-      const std::string reply = answer(request).append("\n");
       uv_os_fd_t descriptor = -1;
       uv_fileno(&client.handle.handle, &descriptor);
       uv_stream_set_blocking(&client.handle.stream, 1);
-      send(descriptor, reply.data(), reply.size(), MSG_NOSIGNAL);
+      // The answer has a descriptor of its own, which no later client can come to share.
+      const std::shared_ptr<int> kept(new int(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)), [](const int* copy) {
+        ::close(*copy);
+        delete copy;
+      });
+      State::close(&client.handle.handle);
+      on_request(request,
+                 [kept](const std::string& line) { send(*kept, (line + "\n").data(), line.size() + 1, MSG_NOSIGNAL); });
     };
     uv_pipe_init(&state.loop, &client.handle.pipe, 0);
     if (uv_accept(&server.handle.stream, &client.handle.stream) == 0) State::start_reading(client);

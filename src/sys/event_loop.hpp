@@ -36,8 +36,11 @@ class EventLoop {
   void on_signal(int signal, std::function<void()> callback);
   /// Calls back once the other end of a pipe is closed. The loop takes the descriptor.
   void on_hangup(int descriptor, std::function<void()> callback);
-  /// Answers each line that arrives on a Unix socket with one line.
-  void serve(const fs::path& socket, std::function<std::string(std::string_view)> answer);
+  /// Sends the one line that answers a request. It may be kept and called later, also if the asker has gone.
+  using Respond = std::function<void(const std::string&)>;
+
+  /// Passes on each line that arrives on a Unix socket.
+  void serve(const fs::path& socket, std::function<void(std::string_view, Respond)> on_request);
 
   /// Serves until stop().
   void run();

@@ -17,9 +17,9 @@
 namespace torchmake {
 namespace {
 
-std::optional<std::int64_t> file_time(const fs::path& path, timespec stat::* which) {
+std::optional<std::int64_t> file_time(const fs::path& path, timespec stat::* which, bool follow_links = false) {
   struct stat status{};
-  if (lstat(path.c_str(), &status) != 0) return std::nullopt;
+  if ((follow_links ? stat : lstat)(path.c_str(), &status) != 0) return std::nullopt;
   return std::int64_t{(status.*which).tv_sec} * 1'000'000'000 + (status.*which).tv_nsec;
 }
 
@@ -70,6 +70,8 @@ bool is_writable(const fs::path& path) { return access(path.c_str(), W_OK) == 0;
 std::optional<std::int64_t> changed_at(const fs::path& path) { return file_time(path, &stat::st_mtim); }
 
 std::optional<std::int64_t> placed_at(const fs::path& path) { return file_time(path, &stat::st_ctim); }
+
+std::optional<std::int64_t> content_changed_at(const fs::path& path) { return file_time(path, &stat::st_ctim, true); }
 
 fs::path real_path(const fs::path& path) {
   std::error_code error;

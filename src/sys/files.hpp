@@ -29,6 +29,9 @@ std::optional<std::int64_t> changed_at(const fs::path& path);
 /// Likewise, but moving it here counts too.
 std::optional<std::int64_t> placed_at(const fs::path& path);
 
+/// When what a path leads to last changed in any way. Unlike the time of writing, this cannot be set back.
+std::optional<std::int64_t> content_changed_at(const fs::path& path);
+
 /// The path with links resolved, as far as it exists.
 fs::path real_path(const fs::path& path);
 

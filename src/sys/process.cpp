@@ -1,8 +1,13 @@
 #include "sys/process.hpp"
 
 #include <fmt/core.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -39,6 +44,41 @@ Output capture(const Command& command, std::chrono::milliseconds limit) {
     loop.stop();
   });
   loop.run();
+  return output;
+}
+
+Output run_measured(const Command& command) {
+  // libuv does not tell what a child used. Files in memory need no reader, and no daemon can keep them from ending.
+  const std::array<int, 2> streams = {memfd_create("out", MFD_CLOEXEC), memfd_create("err", MFD_CLOEXEC)};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, streams[0], STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, streams[1], STDERR_FILENO);
+  Strings arguments = command.arguments;
+  Strings assignments;
+  for (const auto& [name, value] : command.environment.value())
+    assignments.push_back(fmt::format("{}={}", name, value));
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments.front().c_str(), &actions, nullptr, c_strings(arguments).data(),
+                                 c_strings(assignments).data());
+  posix_spawn_file_actions_destroy(&actions);
+  Output output{.status = 127};
+  int status = 0;
+  rusage usage{};
+  if (error == 0 && wait4(child, &status, 0, &usage) == child)
+    output.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  const auto drain = [](int stream) {
+    std::string text(static_cast<std::size_t>(std::max<off_t>(lseek(stream, 0, SEEK_END), 0)), '\0');
+    text.resize(static_cast<std::size_t>(std::max<ssize_t>(pread(stream, text.data(), text.size(), 0), 0)));
+    close(stream);
+    return text;
+  };
+  output.out = drain(streams[0]);
+  output.err = drain(streams[1]);
+  if (error != 0) output.err = fmt::format("cannot run {}: {}\n", arguments.front(), std::strerror(error));
+  for (const timeval& time : {usage.ru_utime, usage.ru_stime})
+    output.cpu_seconds += static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  output.peak_mib = usage.ru_maxrss / 1024;
   return output;
 }
 

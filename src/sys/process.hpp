@@ -20,6 +20,8 @@ struct Output {
   bool timed_out = false;
   std::string out;
   std::string err;
+  double cpu_seconds = 0;  ///< This and the next are run_measured's alone.
+  long long peak_mib = 0;  ///< Of its largest process.
 
   bool ok() const { return status == 0 && !timed_out; }
 };
@@ -27,6 +29,9 @@ struct Output {
 /// Runs a command with no input and returns what it printed. Past `limit` it is killed with its children, and not
 /// waited for: a process stuck in a broken driver never ends. Safe to call from several threads.
 Output capture(const Command& command, std::chrono::milliseconds limit = std::chrono::seconds(10));
+
+/// Runs a command in this process's folder, group and input, and returns what it printed and what it cost.
+Output run_measured(const Command& command);
 
 /// Runs a command on this process's streams, and returns its status.
 int run_attached(const Command& command);

@@ -44,6 +44,12 @@ std::vector<ProcessState> session_processes(int session) {
   return processes;
 }
 
+long long private_memory_mib(int id) {
+  const Strings pages = split(read_file(fmt::format("/proc/{}/statm", id)).value_or(""), " ");
+  if (pages.size() < 3) return 0;
+  return (parse_integer(pages[1]).value_or(0) - parse_integer(pages[2]).value_or(0)) * sysconf(_SC_PAGESIZE) >> 20;
+}
+
 Strings process_arguments(int id) {
   return split(read_file(fmt::format("/proc/{}/cmdline", id)).value_or(""), std::string_view("\0", 1));
 }

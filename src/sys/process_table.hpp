@@ -22,6 +22,9 @@ struct ProcessState {
 std::optional<ProcessState> process_state(int id);
 
 std::vector<ProcessState> session_processes(int session);
+/// The memory that only ending the process can free: not the files that it has mapped.
+long long private_memory_mib(int id);
+
 Strings process_arguments(int id);
 
 }  // namespace torchmake
