@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "build/setup.hpp"
+#include "schedule/timeline.hpp"
 #include "verify/verify.hpp"
 
 namespace torchmake {
@@ -17,7 +18,8 @@ struct BuildOutcome {
   std::vector<Trial> trials;
   std::string package;
   fs::path log;
-  std::size_t compiles = 0;
+  Timeline timeline;         ///< Of the last attempt.
+  std::size_t compiles = 0;  ///< In all attempts.
   double seconds = 0;
   bool installed = false;
   bool verified = false;

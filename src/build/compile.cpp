@@ -144,22 +144,33 @@ void compile_project(const BuildContext& build, Record record) {
     record.configured = configuration_settings(setup);
     save_record(project.root, record);
   });
-  const auto on_shim = [&](const ShimRequest& request) {
-    Strings command = shims.answer(request);
-    build.outcome.compiles = shims.compiles();
-    return command;
+  const auto on_shim = [&](const ShimRequest& request) { return shims.answer(request); };
+  const auto keep_timeline = [&] {
+    build.outcome.timeline = shims.launcher().timeline();
+    build.outcome.compiles += build.outcome.timeline.compiles;
   };
   try {
     for (const auto& command : entry_commands(setup, build.request.mode)) {
-      build.run({.activity = "building", .command = {command, stubs.environment, project.root}, .on_shim = on_shim});
+      build.run({.activity = "building",
+                 .command = {command, stubs.environment, project.root},
+                 .on_shim = on_shim,
+                 .launcher = &shims.launcher()});
     }
   } catch (const Stop& stop) {
+    keep_timeline();
     // A project that always compiles CUDA fails in torch's search for a GPU, with an IndexError.
     const bool lacks_arch =
         !setup.choices.cuda && declares_cuda_sources(project) == true && stop.findings.front().family == "gpu-arch";
     if (lacks_arch) throw Stop(architecture_needed("this project always compiles some"));
     throw;
+  } catch (...) {
+    keep_timeline();
+    throw;
   }
+  keep_timeline();
+  const Strings summary = build.outcome.timeline.summary();
+  for (const auto& line : summary) build.console.say("time", line);
+  if (!summary.empty()) build.console.say("trace", (project.state() / "trace.json").string());
 }
 
 }  // namespace torchmake
