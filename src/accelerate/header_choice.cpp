@@ -10,7 +10,7 @@ std::vector<HeaderSet> choose_header_sets(const std::vector<HeaderSet>& files,
   // Making a precompiled header costs about what three files save by it.
   constexpr std::int64_t k_files_to_repay = 3;
   // Each takes hundreds of megabytes, so one that adds less than this share to the gain is not made.
-  constexpr std::int64_t k_least_percent = 2;
+  constexpr std::int64_t k_least_percent = 1;
   struct Kind {
     std::int64_t count = 0;
     std::int64_t spared = 0;

@@ -47,7 +47,7 @@ bool Attempts::may_go_remote(const LaunchedStep& step) const {
 }
 
 ShimReply Attempts::command_for(LaunchedStep& step, Way way) {
-  ShimReply reply{ShimReply::Verb::attempt, step.stock, m_speedups.compiler_variables};
+  ShimReply reply{ShimReply::Verb::attempt, step.stock};
   const CompilerCache& cache = m_speedups.cache;
   switch (way) {
     case Way::cached:

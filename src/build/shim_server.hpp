@@ -20,8 +20,6 @@ class ShimServer {
   Strings answer(const ShimRequest& request);
 
   Launcher& launcher() { return m_launcher; }
-  /// The compiles that went through the launcher, less CMake's trials.
-  std::size_t compiles() const { return 0; }
 
  private:
   Strings start_cmake_tree(const ShimRequest& request);

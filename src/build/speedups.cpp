@@ -57,8 +57,7 @@ Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, c
   }
   chosen.linkers = quick_linkers(environment);
   if (!chosen.linkers.empty()) levers.push_back(chosen.linkers.front() + " for large links");
-  // Compilers touch much memory once, so large pages spare them many faults. Older glibcs ignore this.
-  if (!variable(environment, "GLIBC_TUNABLES")) chosen.compiler_variables["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1";
+
   if (!levers.empty()) chosen.explained.push_back({"speed", join(levers, ", "), "--plain turns them off"});
   chosen.hosts = choose_hosts(request.hosts, environment);
   if (chosen.hosts.slots > 0) {

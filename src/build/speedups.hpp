@@ -32,7 +32,7 @@ struct Speedups {
 
   Strings linkers;
   CompileHosts hosts;
-  Variables compiler_variables;
+
   std::vector<Decision> explained;
 };
 

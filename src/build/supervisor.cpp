@@ -47,9 +47,6 @@ int Supervisor::run(Stage stage) {
   environment[k_program_variable] = own_executable();
   log(fmt::format("+ {}\n", shell_join(stage.command.arguments)));
 
-  std::optional<Launcher> spare;
-  if (stage.launcher == nullptr)
-    stage.launcher = &spare.emplace(Speedups{.place = {"", scratch.path()}, .cores = 2, .memory_mib = 20000}, "");
   int status = 0;
   std::exception_ptr reason_to_stop;
   {

@@ -88,8 +88,10 @@ SourceOutline outline_source(std::string_view text) {
     } else if (line.starts_with('#')) {
       if (auto directive = read_directive(line.substr(1))) outline.directives.push_back(std::move(*directive));
     } else if (!line.starts_with("//")) {
-      // A body costs several times what a declaration does.
-      outline.weight += 4 * std::ranges::count(line, '{') + static_cast<int>(line.ends_with(';'));
+      // Declarations are cheap. The time goes into instantiating templates, and these calls mark the code that does.
+      constexpr int k_instantiation = 200;
+      outline.weight += static_cast<int>(line.ends_with(';'));
+      if (contains(line, "std::move") || contains(line, "std::make_")) outline.weight += k_instantiation;
     }
   }
   drop_include_guard(outline.directives);
