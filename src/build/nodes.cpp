@@ -91,6 +91,16 @@ void compare_platforms(Setup& setup, const Facts& node) {
   if (!setup.project.is_pytorch) note_difference("torch.version", "node.torch.missing", 2);
 }
 
+/// An extension's toolkit goes with its torch, which `check` judges against the driver.
+void compare_driver(Setup& setup, const Facts& node) {
+  const auto toolkit = setup.facts.version("cuda.version");
+  if (!setup.project.is_pytorch || !setup.choices.cuda || !toolkit) return;
+  const RuntimeFit fit = driver_fit({}, *toolkit, node);
+  if (fit.fits != false) return;
+  setup.facts.set("node.driver", fit.has, node_name(node));
+  setup.facts.set("node.driver.missing", fit.needs, "the toolkit");
+}
+
 /// The features that every node has. One that does not tell counts as having none.
 Strings shared_features(const Facts& here, const std::vector<Facts>& nodes) {
   std::optional<Strings> shared;
@@ -119,9 +129,7 @@ void choose_native_flags(Setup& setup, const std::vector<Facts>& nodes) {
   }
   setup.choices.native_flags = processor_flags(cpu, features);
   if (setup.choices.native_flags.empty()) return;
-  const std::string value = features.empty()
-                                ? "the baseline processor"
-                                : fmt::format("{}, up to {}", counted(features.size(), "feature"), features.back());
+  const std::string value = features.empty() ? "the baseline processor" : counted(features.size(), "processor feature");
   setup.choices.explained.push_back({"native", value,
                                      fmt::format("what -march=native {} on {}",
                                                  features.empty() ? "is sure to allow" : "allows", node_names(nodes))});
@@ -189,6 +197,7 @@ void compare_with_nodes(Setup& setup, const std::vector<Facts>& nodes) {
   std::erase_if(unserved, [&](const Arch& gpu) { return serves(archs, {gpu}); });
   setup.facts.set("node.archs.missing", arch_list(unserved), node_names(nodes));
   for (const auto& node : nodes) compare_platforms(setup, node);
+  compare_driver(setup, with_node_hardware({}, nodes));
   compare_runtimes(setup, nodes);
   choose_native_flags(setup, nodes);
 }

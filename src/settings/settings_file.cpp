@@ -154,10 +154,13 @@ void Settings::fill(const Settings& weaker) {
 Settings parse_settings(const TextFile& file) {
   if (contains(file.text.substr(0, 4), std::string_view("\0", 1)))
     throw InputError(fmt::format("{}:1: TOML must be saved as UTF-8, and this looks like UTF-16", file.path));
+  if (contains(file.text, "\r") && !contains(file.text, "\n"))
+    throw InputError(fmt::format("{}:1: its lines end with CR alone; save it with LF or CRLF", file.path));
   const toml::table table = parse_toml(file);
   if (const toml::node* format = table.get("format")) {
     const auto number = format->value_exact<std::int64_t>().value_or(0);
-    if (number < 1) reject(format->source(), fmt::format("format must be {}", k_settings_format));
+    if (number < 1)
+      reject(format->source(), fmt::format("format must be the number {}, without quotes", k_settings_format));
     if (number > k_settings_format) reject(format->source(), "this file is for a newer torchmake: upgrade it");
   }
   Settings settings;

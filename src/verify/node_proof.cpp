@@ -27,7 +27,7 @@ void add_fit(Verification& verification, const RuntimeFit& fit, const Facts& nod
   if (*fit.fits) return;
   facts.set(key, fit.has, node_name(node));
   Finding finding = make_finding(builtin_problem(problem), facts, Confidence::certain);
-  finding.severity = Severity::error;
+
   finding.summary = fmt::format("{} is too old for what was built: {}", name, detail);
   verification.findings.push_back(finding);
 }
@@ -45,7 +45,7 @@ void prove_gpus(Verification& verification, const Binary& binary, const Facts& n
         make_finding(builtin_problem("node-gpu-not-served"), unserved, Confidence::certain));
   }
   if (const auto toolkit = facts.version("cuda.version")) {
-    add_fit(verification, driver_fit(binary, *toolkit, node), node, "ptx-too-new-for-driver", "driver.cuda", facts);
+    add_fit(verification, driver_fit(binary, *toolkit, node), node, "node-driver-too-old", "node.driver", facts);
   }
 }
 

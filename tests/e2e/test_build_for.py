@@ -6,7 +6,6 @@ import shutil
 import time
 from pathlib import Path
 
-import pytest
 from sandbox import needs_nvcc
 
 H100 = {"gpu.0.name": "NVIDIA H100 80GB HBM3", "gpu.0.capability": "9.0", "driver.version": "580.65.06"}
@@ -26,7 +25,9 @@ def choices(result):
 def test_the_result_is_made_for_the_node_and_proved_against_it(extension):
     here = {key: fact["value"] for key, fact in extension.command("env")["facts"].items()}
     node = snapshot(extension, "node.json", {**here, **H100, "cpu.features": "pni ssse3 sse4_1 sse4_2"})
-    extension.edit("setup.py", '"kernel.cu"]', '"kernel.cu"], extra_compile_args={"cxx": ["-march=native"], "nvcc": []}')
+    extension.edit(
+        "setup.py", '"kernel.cu"]', '"kernel.cu"], extra_compile_args={"cxx": ["-march=native"], "nvcc": []}'
+    )
     if here["cpu.arch"] == "x86_64":
         guard = "#if defined(__AVX__) || !defined(__SSE4_2__)\n#error not the node's processor\n#endif\n"
         extension.edit("module.cpp", "#include <answer.h>\n", "#include <answer.h>\n" + guard)
@@ -40,19 +41,20 @@ def test_the_result_is_made_for_the_node_and_proved_against_it(extension):
 
 
 @needs_nvcc
-@pytest.mark.parametrize(
-    ("facts", "problem"),
-    [
-        ({**H100, "driver.version": "535.54.03"}, "driver-too-old-for-torch"),
-        ({**H100, "glibc.version": "2.17"}, "node-glibc-too-old"),
-        ({**H100, "libstdcxx.glibcxx": "3.4.19"}, "node-libstdcxx-too-old"),
-        ({**H100, "cpu.arch": "ppc64le"}, "node-of-another-platform"),
-        ({"os.name": "linux"}, "node-without-gpu"),
-    ],
-)
-def test_a_node_that_could_not_run_it_is_reported_before_compiling(extension, facts, problem):
-    assert extension.refusal("--for", snapshot(extension, "node.json", facts))["id"] == problem
+def test_a_node_that_could_not_run_it_is_reported_before_compiling(extension):
+    old = {"driver.version": "535.54.03", "glibc.version": "2.17", "libstdcxx.glibcxx": "3.4.19", "cpu.arch": "ppc64le"}
+    result = extension.build("--for", snapshot(extension, "old.json", {**H100, **old}), status=1)
+    errors = {finding["id"] for finding in result["findings"] if finding["severity"] == "error"}
+    assert errors == {
+        "driver-too-old-for-torch",
+        "node-glibc-too-old",
+        "node-libstdcxx-too-old",
+        "node-of-another-platform",
+    }
     assert not (extension.root / "build").exists()
+    assert (
+        extension.refusal("--for", snapshot(extension, "login.json", {"os.name": "linux"}))["id"] == "node-without-gpu"
+    )
 
 
 @needs_nvcc
@@ -64,10 +66,18 @@ def test_several_nodes_and_names_give_all_their_architectures(extension):
     assert "gone.json" in extension.build("--for", "gone.json", status=2)["error"]
 
 
+def test_objects_are_compiled_again_when_native_means_another_processor(pytorch):
+    assert pytorch.build(CXXFLAGS="-march=native")["build"]["compiles"] > 0
+    moved = pytorch.build("--for", snapshot(pytorch, "cpu.json", {"os.name": "linux"}), USE_CUDA="0")["build"]
+    assert moved["compiles"] > 0 and any("-march=native" in change for change in moved["changes"])
+
+
 def test_a_time_limit_stops_the_build_and_the_same_command_resumes(pytorch):
     wait = pytorch.folder / "wait"
     wait.touch()
-    pytorch.edit("setup.py", "import os\n", f"import os\n\nwhile os.path.exists({str(wait)!r}):\n    os.system('sleep 1')\n")
+    pytorch.edit(
+        "setup.py", "import os\n", f"import os\n\nwhile os.path.exists({str(wait)!r}):\n    os.system('sleep 1')\n"
+    )
     pytorch.build("--time-limit", "3s", status=75)
     pytorch.build(status=75, SLURM_JOB_END_TIME=str(int(time.time()) + 4))
     assert pytorch.processes() == []
@@ -95,7 +105,7 @@ def test_a_read_only_home_sends_the_cache_to_scratch(extension):
 
 
 def test_settings_rank_below_flags_and_variables(extension):
-    (extension.root / "torchmake.toml").write_text('jobs = 5\n[env]\nITS_OWN_SWITCH = true\n')
+    (extension.root / "torchmake.toml").write_text("jobs = 5\n[env]\nITS_OWN_SWITCH = true\n")
     result = extension.build("--dry-run")
     assert "export ITS_OWN_SWITCH=1" in result["build"]["commands"]
     assert choices(result)["jobs"]["value"] == "5" and choices(result)["jobs"]["reason"].endswith("torchmake.toml:1")
