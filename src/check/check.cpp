@@ -84,8 +84,7 @@ std::optional<Finding> blame_for_trial(const Problem& problem, Facts facts) {
   std::string line = output ? output->substr(0, output->find('\n')) : "failed";
   const auto matches = [&](const Signature& signature) { return matches_output(signature, *output, facts, line); };
   const bool is_named = output && !problem.signatures.empty() ? std::ranges::any_of(problem.signatures, matches)
-                                                              : (problem.signatures.empty() || !problem.when.empty()) &&
-                                                                    holds(problem.when, facts) == true;
+                                                              : holds(problem.when, facts) == true;
   if (!is_named) return std::nullopt;
   auto finding = predicted(problem, facts, Confidence::certain);
   finding.evidence.insert(finding.evidence.begin(), {.text = fmt::format("trial {}: {}", problem.trial, line)});
