@@ -37,6 +37,7 @@ Runner define_env(CLI::App& command);
 Runner define_inspect(CLI::App& command);
 Runner define_verify(CLI::App& command);
 Runner define_clean(CLI::App& command);
+Runner define_run(CLI::App& command);
 Runner define_toolchains(CLI::App& command);
 Runner define_problems(CLI::App& command);
 

@@ -28,6 +28,7 @@ const std::vector<Subcommand> k_subcommands = {
     {"inspect", "Which GPUs, linker and runtime does this binary need?", define_inspect},
     {"verify", "Does what is installed work here?", define_verify},
     {"clean", "Remove build outputs, and nothing else", define_clean},
+    {"run", "Run a program, looking after what it compiles at run time", define_run},
     {"toolchains", "Which compilers and toolkits has torchmake fetched?", define_toolchains},
     {"problems", "What does torchmake know?", define_problems},
 };
