@@ -59,7 +59,7 @@ lint: environment
 	"$(PYTHON)" -m mypy $(shell find src web bench -name '*.py')
 	shellcheck .ci/run scripts/setup*
 	cmake --preset release
-	run-clang-tidy-19 -quiet -p build -j $(shell nproc) -extra-arg=-Wno-error 'unity_|main\.cpp'
+	run-clang-tidy-22 -quiet -p build -j $(shell nproc) -extra-arg=-Wno-error 'unity_|main\.cpp'
 
 format: environment
 	clang-format-19 -i $(CXX_FILES)
