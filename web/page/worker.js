@@ -1,8 +1,9 @@
 
 // The worker, which follows Emscripten's loadCore(). It unpacks gzip, passes bytes to the core, and posts its answers.
 
-const PIECE_BYTES = 64 * 1024;
-const PROGRESS_INTERVAL_MS = 50;
+const PIECE_BYTES = 8 << 20;
+const GZIP_PIECE_BYTES = 64 << 10; // Each is unpacked at once, to as much as a thousand times its size.
+const PROGRESS_INTERVAL_MS = 100;
 
 let compiled;
 let loaded;
@@ -35,20 +36,14 @@ function ask(core, question) {
   return call(core, "_torchmake_ask", new TextEncoder().encode(JSON.stringify(question)));
 }
 
-/** Gzip may unpack a chunk to a thousand times its size, all at once, so chunks are kept small. */
-function inPieces() {
-  return new TransformStream({
-    transform(bytes, next) {
-      for (let at = 0; at < bytes.length; at += PIECE_BYTES) next.enqueue(bytes.subarray(at, at + PIECE_BYTES));
-    },
-  });
-}
-
-function watched(watch) {
-  return new TransformStream({
-    transform(bytes, next) {
-      watch(bytes);
-      next.enqueue(bytes);
+/** Like file.stream(), but with pieces of a chosen size, and telling what share has been taken. */
+function piecesOf(file, size, tell) {
+  let at = 0;
+  return new ReadableStream({
+    async pull(stream) {
+      if (at >= file.size) return stream.close();
+      stream.enqueue(new Uint8Array(await file.slice(at, (at += size)).arrayBuffer()));
+      tell(at / file.size);
     },
   });
 }
@@ -64,8 +59,8 @@ async function read({ name, file }, report) {
   if (reading !== readings) return { stopped: true };
   ask(core, { ask: "begin", name, size: file.size });
 
-  let taken = 0;
-  const stream = file.stream().pipeThrough(inPieces()).pipeThrough(watched((bytes) => (taken += bytes.length)));
+  let share = 0;
+  const stream = piecesOf(file, isGzip ? GZIP_PIECE_BYTES : PIECE_BYTES, (taken) => (share = taken));
   const reader = (isGzip ? stream.pipeThrough(new DecompressionStream("gzip")) : stream).getReader();
   const failed = isGzip ? unreadable("its gzip data is damaged, cut short or in several parts") : gone;
   try {
@@ -75,7 +70,7 @@ async function read({ name, file }, report) {
       if (done) return ask(core, { ask: "finish" });
       call(core, "_torchmake_feed", value);
       if (performance.now() - reported < PROGRESS_INTERVAL_MS) continue;
-      report(taken / file.size);
+      report(share);
       await new Promise((resume) => setTimeout(resume)); // Lets other questions in.
       reported = performance.now();
     }
