@@ -21,6 +21,7 @@ struct StepTotals {
   std::size_t headers = 0;
   std::size_t precompiled = 0;
   std::size_t remote = 0;
+  std::size_t returned = 0;
   std::size_t requeued = 0;
   double cpu_seconds = 0;
   double lost_seconds = 0;
@@ -35,6 +36,7 @@ StepTotals add_up(const std::vector<TimedStep>& steps) {
     totals.headers += static_cast<std::size_t>(step.kind == header);
     totals.precompiled += static_cast<std::size_t>(step.kind == compile && !step.header.empty());
     totals.remote += static_cast<std::size_t>(step.kind == compile && step.remote);
+    totals.returned += static_cast<std::size_t>(step.kind == failed && step.remote);
     totals.requeued += static_cast<std::size_t>(step.kind == stopped);
     totals.cpu_seconds += step.cpu_seconds;
     if (step.kind == stopped) totals.lost_seconds += step.cpu_seconds;
@@ -56,11 +58,14 @@ Strings Timeline::summary() const {
                         totals.headers > 0 ? counted(totals.headers, "precompiled header") : "precompiled headers");
   if (totals.remote > 0) work += fmt::format(", {} on other machines", totals.remote);
   Strings lines = {work};
+  if (totals.returned > 0)
+    lines.push_back(
+        fmt::format("{} failed on other machines, and ran here instead", counted(totals.returned, "compile")));
   Strings slowest;
   for (const auto& step : totals.slowest)
     slowest.push_back(fmt::format("{} ({})", fs::path(step.name).filename().string(), duration_text(step.seconds)));
   if (!slowest.empty()) lines.push_back("slowest: " + join(slowest, ", "));
-  if (peak_mib > 0)
+  if (peak_mib >= 100)
     lines.push_back(fmt::format("memory: {:.1f} GiB at the peak", static_cast<double>(peak_mib) / 1024));
   if (totals.requeued > 0) {
     lines.push_back(fmt::format("{} stopped for lack of memory and run again, at a cost of {}",
