@@ -156,9 +156,14 @@ def test_a_long_paste_opens_at_its_cause_and_can_be_read_on(visitor):
 
 
 def test_a_reading_can_be_stopped_and_another_started(visitor, tmp_path):
-    visitor.page.set_input_files("#file", saved(tmp_path, gzip.compress(STEP.encode() * 4_000_000, 1)))
-    visitor.page.wait_for_function("() => document.querySelector('progress').value > 0")
-    visitor.press("Stop")
+    # Pressed from inside the page at the first progress, since a pointer may come too late.
+    visitor.page.evaluate("""() => void new MutationObserver(([{ target }], observer) => {
+        if (!target.value) return;
+        observer.disconnect();
+        document.querySelector("#stop").click();
+    }).observe(document.querySelector("progress"), { attributes: true })""")
+    visitor.page.set_input_files("#file", saved(tmp_path, gzip.compress(STEP.encode() * 1_000_000, 1)))
+    visitor.page.wait_for_selector("[data-state=stopped]")
     visitor.paste(FAILURE)
     assert visitor.texts("#log-name") == ["paste, 4 lines"]
     assert visitor.texts("#log .error") == [CAUSE]

@@ -43,7 +43,11 @@ const logPane = (() => {
     view.scrollTo(0, find().offsetTop - view.clientHeight / 3);
   }
 
-  byId("wrap").onchange = ({ target }) => view.classList.toggle("wrapped", target.checked);
+  byId("wrap").onchange = ({ target }) => {
+    const top = [...view.children].find((row) => row.offsetTop >= view.scrollTop);
+    view.classList.toggle("wrapped", target.checked);
+    view.scrollTo(0, top.offsetTop);
+  };
 
   return {
     /** Shows the log that the core holds, at this line. */
