@@ -68,7 +68,8 @@ def torchmake_seconds(program: Path, graph: list[Step], sample: list[Step], work
     (folder / "build.ninja").write_text("\n".join(lines) + "\n")
     trace = folder / "trace.json"
     targets = [folder / step["output"] for step in sample]
-    environment = {**os.environ, "CCACHE_DIR": str(folder / "cache")}
+    # With a second job, files would start before their header is ready, as few in a whole build do.
+    environment = {**os.environ, "CCACHE_DIR": str(folder / "cache"), "MAX_JOBS": "1"}
     command = [program, "run", "--trace", trace, "--", "ninja", *targets]
     subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
     while not trace.exists():
