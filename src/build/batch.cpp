@@ -169,6 +169,7 @@ class Batch {
 
     const Recipe* recipe = wanted.kind == Wanted::Kind::name ? find_recipe(wanted.name) : nullptr;
     const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->text("pure_from")));
+    if (is_pure && recipe->has("note")) m_console.say("note", recipe->text("note"));
     if (is_pure) return m_others.push_back(fmt::format("{}=={}", wanted.name, source.version));
     if (may_offer && version.empty() && takes_ready_made(wanted, source.version)) return;
     add_jobs(item, source);

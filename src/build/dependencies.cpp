@@ -5,6 +5,7 @@
 
 #include "build/stop.hpp"
 #include "fetch/wanted.hpp"
+#include "probe/checkout.hpp"
 #include "sys/environment.hpp"
 #include "sys/unpack.hpp"
 
@@ -70,7 +71,8 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
 }
 
 Strings requirements_of(const Project& project, const Pip& pip) {
-  Strings requirements = project.recipe != nullptr ? project.recipe->list("needs") : Strings{};
+  Strings requirements = script_needs(project_file(project.root / "setup.py"));
+  if (project.recipe != nullptr) std::ranges::copy(project.recipe->list("needs"), std::back_inserter(requirements));
   for (const auto& requirement : project.system.build_requirements)
     requirements.push_back(without_upper_bound(requirement));
   // For a build, the programs on PATH do as well.

@@ -12,6 +12,8 @@
 namespace torchmake {
 namespace {
 
+constexpr std::string_view k_recipes_file = "data/recipes/projects.toml";
+
 /// torchvision and torchaudio have a patch release for each of torch's, though not always with the same number.
 void add_companion_releases(Facts& facts, const Version& torch) {
   const Row* row = release_row(tables().torch, torch.text());
@@ -66,8 +68,8 @@ const Rows& recipes() {
       if (!text) throw InputError(fmt::format("cannot read {}, which TORCHMAKE_RECIPES names", *path));
       all = read_recipes({*path, *text});
     }
-    constexpr std::string_view k_file = "data/recipes/projects.toml";
-    const Rows builtin = read_recipes({k_file, embedded_text(k_file)});
+
+    const Rows builtin = read_recipes({k_recipes_file, embedded_text(k_recipes_file)});
     all.insert(all.end(), builtin.begin(), builtin.end());
     return all;
   }();
@@ -82,6 +84,15 @@ const Recipe* find_recipe(std::string_view name) {
     if (is_it(recipe.text("name")) || std::ranges::any_of(recipe.list("aliases"), is_it)) return &recipe;
   }
   return nullptr;
+}
+
+Strings script_needs(const std::string& script) {
+  Strings needs;
+  for (const auto& row : embedded_rows(k_recipes_file, "script")) {
+    if (RE2::PartialMatch(script, "(?m)" + row.text("match")))
+      needs.insert(needs.end(), row.list("needs").begin(), row.list("needs").end());
+  }
+  return needs;
 }
 
 std::string canonical_name(std::string_view name) { return join(split(lower_case(name), "-_."), "-"); }

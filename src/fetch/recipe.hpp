@@ -21,6 +21,9 @@ const Rows& recipes();
 /// The first with this name or alias, in any spelling, or null.
 const Recipe* find_recipe(std::string_view name);
 
+/// The packages that a setup.py with this text needs.
+Strings script_needs(const std::string& script);
+
 /// A package's name as indexes compare it: "Flash_Attn" is "flash-attn".
 std::string canonical_name(std::string_view name);
 

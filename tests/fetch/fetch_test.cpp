@@ -94,6 +94,11 @@ TEST(Recipes, MatchReleasesToTorch) {
   EXPECT_EQ(release("vLLM", "2.6.0+cu124"), "0.8.5.post1");
 }
 
+TEST(Recipes, KnowWhatAScriptLeavesUnsaid) {
+  EXPECT_EQ(script_needs("import os\nfrom pkg_resources import parse_version\n"), Strings{"setuptools<82"});
+  EXPECT_EQ(script_needs("try:\n    import pkg_resources\n"), Strings{});
+}
+
 TEST(Recipes, NameTheirSourceAndOnlyKnownFacts) {
   const Facts facts = recipe_facts(given({{"torch.version", "2.6.0+cu124"},
                                           {"torch.cuda", "12.4"},
