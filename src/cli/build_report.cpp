@@ -15,11 +15,17 @@ Json build_json(const BuildOutcome& outcome) {
   Json choices = Json::array();
   for (const auto& [topic, value, reason] : outcome.choices)
     choices.push_back({{"topic", topic}, {"value", value}, {"reason", reason}});
-  return {{"verified", outcome.verified}, {"installed", outcome.installed},
-          {"log", outcome.log},           {"artifacts", outcome.artifacts},
-          {"changes", outcome.changes},   {"seconds", std::lround(outcome.seconds)},
-          {"compiles", outcome.compiles}, {"choices", choices},
-          {"commands", outcome.commands}, {"trials", trials_json(outcome.trials)}};
+  return {{"verified", outcome.verified},
+          {"installed", outcome.installed},
+          {"log", outcome.log},
+          {"artifacts", outcome.artifacts},
+          {"changes", outcome.changes},
+          {"seconds", std::lround(outcome.seconds)},
+          {"compiles", outcome.compiles},
+          {"choices", choices},
+          {"commands", outcome.commands},
+          {"trials", trials_json(outcome.trials)},
+          {"time", outcome.timeline.json()}};
 }
 
 Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {

@@ -49,7 +49,8 @@ class Shop:
         (folder / name / "__init__.py").write_text("from ._C import answer\n")
         script = QUICK_SETUP.format(name=name, version=version, needs=list(needs))
         if self.real_torch:
-            script = (folder / "setup.py").read_text().replace("tiny", name).replace('"1.0"', f'"{version}"')
+            script = (folder / "setup.py").read_text().replace("tiny", name)
+            script = script.replace('"1.0"', f'"{version}", install_requires={list(needs)}')
         else:
             (folder / "kernel.cu").unlink()
         (folder / "setup.py").write_text(script)
