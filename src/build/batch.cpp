@@ -109,8 +109,10 @@ class Batch {
       }
     }
     for (const auto& job : m_jobs) m_base.built_with.push_back(job.name);
-    if (!m_others.empty() && !m_is_stopped) guarded("other packages", [&] { see_to_others(); });
+    // The others come first, since extensions often import what they do not declare. But they may need the extensions.
+    see_to_others(/*may_wait=*/!m_jobs.empty());
     for (const auto& job : in_build_order(m_jobs)) guarded(job.name, [&] { carry_out(job); });
+    see_to_others(/*may_wait=*/false);
     if (m_is_stopped || m_base.dry_run) return;
     for (const auto& job : m_jobs) mark_unfinished(job.source, false);
   }
@@ -121,8 +123,9 @@ class Batch {
       m_outcome.results.push_back(result_of_build(name, {.findings = findings, .facts = machine()}, false));
     };
     const auto not_got = [&](const std::exception& error) {
-      fail(
-          {{.id = "source-not-available", .family = "checkout", .summary = fmt::format("{}: {}", name, error.what())}});
+      fail({{.id = "source-not-available",
+             .family = "checkout",
+             .summary = contains(error.what(), name) ? error.what() : fmt::format("{}: {}", name, error.what())}});
     };
     try {
       work();
@@ -206,18 +209,29 @@ class Batch {
       m_jobs.push_back(job);
   }
 
-  void see_to_others() {
+  void see_to_others(bool may_wait) {
+    if (m_others.empty() || m_is_stopped) return;
     const Strings others = std::exchange(m_others, {});
-    BatchResult result{.ending = Ending::fetched};
-    if (m_request.fetch_only) {
-      stock_dependencies(*m_pip, others, "", m_base.built_with);
-    } else {
-      const Severity severity = m_request.requirement_files.empty() ? Severity::error : Severity::note;
-      result = install_with_pip(m_base, others, *m_pip, machine(), m_console, severity);
-    }
-    result.name = others.size() == 1 ? without_credentials(others.front()) : counted(others.size(), "other package");
-    result.detail = "nothing to compile against torch";
-    m_outcome.results.push_back(result);
+    const std::string name =
+        others.size() == 1 ? without_credentials(others.front()) : counted(others.size(), "other package");
+    guarded(name, [&] {
+      BatchResult result{.ending = Ending::fetched};
+      if (m_request.fetch_only) {
+        stock_dependencies(*m_pip, others, "", m_base.built_with);
+      } else {
+        const Severity severity = m_request.requirement_files.empty() ? Severity::error : Severity::note;
+        result = install_with_pip(m_base, others, *m_pip, machine(), m_console, severity);
+      }
+      if (result.ending == Ending::failed && may_wait) {
+        m_console.say("", "pip could not install these yet, and will try again after the builds");
+        m_others = others;
+        return;
+      }
+      result.name = name;
+      result.detail = result.ending == Ending::failed ? result.outcome.findings.front().summary
+                                                      : "nothing to compile against torch";
+      m_outcome.results.push_back(result);
+    });
   }
 
   void carry_out(const Job& job) {

@@ -16,6 +16,14 @@ namespace {
 fs::path stock_folder() { return cache_folder() / "packages"; }
 fs::path stock_mark(const std::string& requirement) { return stock_folder() / "met" / text_hash(requirement); }
 
+/// It lasts, since the commands that are printed name it.
+fs::path constraints_file(const Dependencies& dependencies) {
+  const std::string text = join(dependencies.constraints, "\n") + "\n";
+  fs::path file = cache_folder() / "held" / (text_hash(text) + ".txt");
+  write_file(file, text);
+  return file;
+}
+
 /// An isolated build may pin its tools as it likes. Here they are the user's, and are never downgraded for it.
 std::string without_upper_bound(const std::string& requirement) {
   const auto wanted = parse_requirement(requirement, "");
@@ -56,8 +64,7 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
   // A new torch brings pins of its own.
   std::erase_if(answer.held,
                 [&](const std::string& pin) { return package == "torch" || required_name(pin) == package; });
-  const std::string pins = join(answer.held, "\n") + "\n";
-  Dependencies dependencies{.constraints = cache_folder() / "held" / (text_hash(pins) + ".txt")};
+  Dependencies dependencies{.constraints = answer.held};
   for (const auto& requirement : answer.unmet) {
     const auto held = std::ranges::find(answer.held, required_name(requirement), required_name);
     if (held == answer.held.end()) {
@@ -66,7 +73,7 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
       dependencies.conflicts.push_back(fmt::format("{} asks for {}, and {} stays", package, requirement, *held));
     }
   }
-  if (!dependencies.missing.empty()) write_file(dependencies.constraints, pins);
+
   return dependencies;
 }
 
@@ -90,7 +97,7 @@ Strings holding_installer(Strings installer, const Dependencies& dependencies) {
   installer.erase(std::ranges::find(installer, "--no-build-isolation"), installer.end());
   const bool is_uv = installer[1] == "pip";
   // uv splits this option's value at spaces.
-  const std::string path = dependencies.constraints;
+  const std::string path = constraints_file(dependencies);
   const std::string constraints = is_uv && contains(path, " ") ? "file://" + replace_all(path, " ", "%20") : path;
   installer.insert(installer.end(), {"--no-build-isolation", "--constraint", constraints});
   const auto is_here = [](const std::string& each) { return is_stocked(each) || required_name(each).empty(); };
@@ -101,7 +108,7 @@ Strings holding_installer(Strings installer, const Dependencies& dependencies) {
 
 void stock_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
                         const Strings& built_with) {
-  Dependencies dependencies = find_dependencies(pip, requirements, package, built_with);
+  const Dependencies dependencies = find_dependencies(pip, requirements, package, built_with);
   require_built_first(dependencies.missing, package);
   // A folder is here already, but what it needs is not.
   Strings wanted;
@@ -111,7 +118,7 @@ void stock_dependencies(const Pip& pip, const Strings& requirements, const std::
   }
   wanted = find_dependencies(pip, wanted, package, built_with).missing;
   if (wanted.empty()) return;
-  pip.stock(wanted, dependencies.constraints, stock_folder());
+  pip.stock(wanted, constraints_file(dependencies), stock_folder());
   for (const auto& requirement : wanted) write_file(stock_mark(requirement), requirement);
 }
 

@@ -10,8 +10,8 @@ namespace torchmake {
 
 struct Dependencies {
   Strings missing;
-  Strings conflicts;     ///< Requirements on torch and what is held with it, which the installed ones do not meet.
-  fs::path constraints;  ///< The file that holds them in place.
+  Strings conflicts;    ///< Requirements on torch and what is held with it, which the installed ones do not meet.
+  Strings constraints;  ///< The lines that hold them in place.
 };
 
 /// The canonical name of the package in a requirement. Empty for a path.

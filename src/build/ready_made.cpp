@@ -145,14 +145,16 @@ BatchResult install_with_pip(const BuildRequest& request, const Strings& require
                              const Facts& machine, Console& console, Severity severity) {
   BatchResult result{.ending = Ending::left_to_pip, .outcome = {.facts = machine}};
   try {
-    const Dependencies dependencies = find_dependencies(pip, requirements, "the list", request.built_with);
+    Dependencies dependencies = find_dependencies(pip, requirements, "the list", request.built_with);
     for (const auto& conflict : dependencies.conflicts) console.say("warning", conflict);
     if (dependencies.missing.empty()) return {.ending = Ending::already_there};
+    // The index may have a stranger's package under the name of one that is still to be built here.
+    for (const auto& name : pip.unmet(request.built_with).unmet) dependencies.constraints.push_back(name + "<0");
     Strings command = holding_installer(installer_for(machine), dependencies);
     command.insert(command.end(), pip.index_options().begin(), pip.index_options().end());
     command.insert(command.end(), dependencies.missing.begin(), dependencies.missing.end());
     result.outcome.commands = {without_credentials(shell_join(command))};
-    if (request.dry_run) return result;
+    if (request.dry_run || request.mode == Mode::wheel) return result;
     console.require_consent({.id = "packages-left-to-pip",
                              .family = "python-env",
                              .summary = fmt::format("pip can install what compiles nothing against torch ({})",

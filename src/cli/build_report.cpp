@@ -106,7 +106,10 @@ Result batch_result(const BatchOutcome& batch, bool dry_run) {
   printed.text += findings_text(batch.findings, batch.facts, wants_colour(stdout));
   const bool tells_itself =
       is_one && (!results.front().outcome.choices.empty() || results.front().ending == Ending::failed);
-  if (!tells_itself) printed.text += results_table(results);
+  if (!tells_itself && !results.empty()) {
+    if (!printed.text.empty() && !printed.text.ends_with("\n\n")) printed.text += '\n';
+    printed.text += results_table(results);
+  }
   if (results.empty() && !has_error(findings)) printed.text += "Nothing there compiles against torch.\n";
 
   sort_stably(findings, [](const Finding& finding) { return finding.severity != Severity::error; });

@@ -159,6 +159,15 @@ def test_a_requirements_file_builds_a_folder_a_repository_and_a_name(sandbox, re
     assert sandbox.evaluate("torch, local, cloned, named, helper", "named.answer()") == "42"
 
 
+def test_pip_never_fetches_a_namesake_of_what_is_built_here(sandbox, shop):
+    shop.project(sandbox.root / "ops", "ops")
+    shop.wheel("ops", "9.0")
+    shop.wheel("trainer", needs=["ops"])
+    (sandbox.root / "environment.yml").write_text("dependencies:\n- python=3.9\n- pip:\n  - trainer\n  - ./ops\n")
+    assert endings(sandbox.build("-r", "environment.yml", "--yes")) == [("ops", "built"), ("trainer", "by pip")]
+    assert shop.installed() == ["ops-1.0", "torch-2.6.0+cpu", "trainer-1.0"]
+
+
 def test_a_repository_of_extensions_goes_on_after_a_failure(sandbox, shop):
     (shop.project(sandbox.root / "a", "broken") / "module.cpp").write_text("#error no\n")
     shop.project(sandbox.root / "b", "dependent", needs=["broken"])
