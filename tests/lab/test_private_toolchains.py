@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import tools
 from sandbox import needs_nvcc
+from test_run import PROGRAM
 
 pytestmark = pytest.mark.slow
 
@@ -129,3 +130,22 @@ def test_with_no_toolkit_torchs_wheels_supply_the_libraries(machine, tmp_path):
     assert machine.build("--arch", "8.0", "--yes")["build"]["verified"]
     assert fetched(machine) == ["cuda"]
     assert in_plain_shell(machine, "tiny._C.answer() - torch.cuda.device_count()") == "1"
+
+
+def test_a_missing_cmake_is_supplied(pytorch, tmp_path):
+    pytorch.environment["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+    pytorch.borrow(lambda name: not name.startswith("cmake"))
+    hide_programs(pytorch, re.compile("cmake3?"))
+    assert pytorch.build("--yes", USE_CUDA="0")["build"]["verified"]
+    assert fetched(pytorch) == ["cmake"]
+
+
+def test_run_supplies_a_compiler_only_after_a_yes(machine):
+    hide_programs(machine, TOOLCHAIN)
+    program = ["--", machine.python, "-c", PROGRAM, "42"]
+    refused = machine.torchmake("run", *program, env=machine.environment)
+    assert refused.returncode == 1 and "with --yes, torchmake would fetch GCC" in refused.stderr
+    assert not fetched(machine)
+    for options in (["--yes"], []):
+        done = machine.torchmake("run", *options, *program, env=machine.environment)
+        assert done.stdout == "42\n", done.stderr
