@@ -41,8 +41,8 @@ std::vector<fs::path> search_path(std::string_view list, const fs::path& origin)
 
 }  // namespace
 
-std::unique_ptr<SharedObject> SharedObject::open(const fs::path& path) {
-  const int descriptor = is_file(path) ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1;
+std::unique_ptr<SharedObject> SharedObject::open(const fs::path& file) {
+  const int descriptor = is_file(file) ? ::open(file.c_str(), O_RDONLY | O_CLOEXEC) : -1;
   if (descriptor < 0) return nullptr;
   elf_version(EV_CURRENT);
   auto object = std::make_unique<SharedObject>();
@@ -53,7 +53,7 @@ std::unique_ptr<SharedObject> SharedObject::open(const fs::path& path) {
       gelf_getehdr(object->m_elf.get(), &header) != nullptr && elf_cntl(object->m_elf.get(), ELF_C_FDREAD) == 0;
   close(descriptor);
   if (!is_elf) return nullptr;
-  object->path = path;
+  object->path = file;
   object->machine = header.e_machine;
   object->read_sections();
   return object;

@@ -20,7 +20,7 @@ using SymbolNames = std::set<std::string, std::less<>>;
 class SharedObject {
  public:
   /// Null for a file that is absent, or no ELF. What is damaged in it counts as absent.
-  static std::unique_ptr<SharedObject> open(const fs::path& path);
+  static std::unique_ptr<SharedObject> open(const fs::path& file);
 
   /// The symbols that something else must define.
   SymbolNames undefined() const;

@@ -7,6 +7,7 @@
 #include "build/dependencies.hpp"
 #include "build/stop.hpp"
 #include "build/wheel_name.hpp"
+#include "fetch/wanted.hpp"
 #include "knowledge/problem.hpp"
 #include "model/error.hpp"
 #include "probe/walk.hpp"
@@ -36,16 +37,16 @@ bool collect_linked_files(const BuildContext& build, VerifyRequest& verify) {
 }
 
 /// For `build --stale`.
-void record_source(const BuildContext& build) {
+void record_source(const BuildContext& build, const fs::path& wheel) {
   const Setup& setup = build.setup;
   const BuildRequest& request = build.request;
-  const Provenance provenance{.origin = request.origin.empty() ? real_path(request.source).string() : request.origin,
+  const Provenance provenance{.origin = without_credentials(request.origin),
                               .develop = request.mode == Mode::develop,
                               .archs = arch_list(setup.choices.archs),
                               .torch = setup.facts.get("torch.version").value_or("")};
   for (const auto& package : installed_packages(setup.facts, setup.environment, build.outcome.package)) {
-    // One that is read-only is another copy, which hides the new one. Verification reports that.
-    if (is_writable(package.metadata)) record_provenance(package, provenance);
+    // An older one is another copy, which hides the new one. Verification reports that.
+    if (placed_at(package.metadata) >= changed_at(wheel)) record_provenance(package, provenance);
   }
 }
 
@@ -79,7 +80,7 @@ void deliver_package(const BuildContext& build, const PackageNeeds& needs, Verif
              .command = {install_wheel_command(needs, wheel), build.setup.environment, "/"},
              .must_finish = true});
   build.outcome.installed = true;
-  record_source(build);
+  record_source(build, wheel);
 }
 
 VerifyRequest verification_wanted(const Setup& setup) {

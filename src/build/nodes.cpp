@@ -167,12 +167,15 @@ void ask_for_node_archs(Setup& setup, const std::vector<Facts>& nodes) {
     const auto option = setup.options.find(name);
     return option != setup.options.end() && option->second.origin <= origin;
   };
+  const auto cuda = setup.options.find("USE_CUDA");
+  const bool wants_cpu =
+      option_switch(setup.options, "USE_CUDA") == false && cuda->second.origin <= std::max(origin, Origin::variable);
   const Facts hardware = with_node_hardware({}, nodes);
   Strings targets;
   for (const auto& [key, fact] : hardware.all()) {
     if (key.ends_with(".target") && std::ranges::count(targets, fact.value) == 0) targets.push_back(fact.value);
   }
-  const Variables wanted = {{"TORCH_CUDA_ARCH_LIST", arch_list(gpu_archs(hardware))},
+  const Variables wanted = {{"TORCH_CUDA_ARCH_LIST", wants_cpu ? "" : arch_list(gpu_archs(hardware))},
                             {"PYTORCH_ROCM_ARCH", join(targets, ";")}};
   for (const auto& [name, value] : wanted) {
     if (!value.empty() && !is_decided(name.c_str()))

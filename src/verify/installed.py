@@ -44,7 +44,10 @@ def compiled_files(folder: str, name: str) -> List[str]:
     if files or (recorded and not is_editable):
         return files
     names = read_lines(os.path.join(folder, "top_level.txt")) or [name.replace("-", "_")]
-    return [file for each in names if each.isidentifier() for file in modules_below(each)]
+    try:
+        return [file for each in names if each.isidentifier() for file in modules_below(each)]
+    except (ImportError, OSError, ValueError):  # One broken editable install must not hide the other packages.
+        return []
 
 
 def canonical(name: str) -> str:

@@ -6,6 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
+import pytest
 from sandbox import needs_nvcc
 
 H100 = {"gpu.0.name": "NVIDIA H100 80GB HBM3", "gpu.0.capability": "9.0", "driver.version": "580.65.06"}
@@ -29,7 +30,7 @@ def test_the_result_is_made_for_the_node_and_proved_against_it(extension):
         "setup.py", '"kernel.cu"]', '"kernel.cu"], extra_compile_args={"cxx": ["-march=native"], "nvcc": []}'
     )
     if here["cpu.arch"] == "x86_64":
-        guard = "#if defined(__AVX__) || !defined(__SSE4_2__)\n#error not the node's processor\n#endif\n"
+        guard = "#if defined(__AVX__) || !defined(__SSE4_2__)\n#error another processor\n#endif\n"
         extension.edit("module.cpp", "#include <answer.h>\n", "#include <answer.h>\n" + guard)
     result = extension.build("--for", node, "--wheel")["build"]
     passed = {trial["name"] for trial in result["trials"] if trial["state"] == "passed"}
@@ -43,13 +44,14 @@ def test_the_result_is_made_for_the_node_and_proved_against_it(extension):
 @needs_nvcc
 def test_a_node_that_could_not_run_it_is_reported_before_compiling(extension):
     old = {"driver.version": "535.54.03", "glibc.version": "2.17", "libstdcxx.glibcxx": "3.4.19", "cpu.arch": "ppc64le"}
-    result = extension.build("--for", snapshot(extension, "old.json", {**H100, **old}), status=1)
+    result = extension.build("--for", snapshot(extension, "old.json", {**H100, **old}), "--arch", "8.0", status=1)
     errors = {finding["id"] for finding in result["findings"] if finding["severity"] == "error"}
     assert errors == {
         "driver-too-old-for-torch",
         "node-glibc-too-old",
         "node-libstdcxx-too-old",
         "node-of-another-platform",
+        "node-gpu-not-served",
     }
     assert not (extension.root / "build").exists()
     assert (
@@ -62,10 +64,11 @@ def test_several_nodes_and_names_give_all_their_architectures(extension):
     node = snapshot(extension, "node.json", H100)
     result = extension.build("--dry-run", "--for", node, "--for", "A100", TORCH_CUDA_ARCH_LIST="7.5")
     assert {"export TORCH_CUDA_ARCH_LIST='8.0;9.0'", "export FORCE_CUDA=1"} <= set(result["build"]["commands"])
-    assert extension.refusal("--for", node, "--arch", "8.0")["id"] == "node-gpu-not-served"
+    assert "export FORCE_CUDA=0" in extension.build("--dry-run", "--for", node, USE_CUDA="0")["build"]["commands"]
     assert "gone.json" in extension.build("--for", "gone.json", status=2)["error"]
 
 
+@pytest.mark.slow
 def test_objects_are_compiled_again_when_native_means_another_processor(pytorch):
     assert pytorch.build(CXXFLAGS="-march=native")["build"]["compiles"] > 0
     moved = pytorch.build("--for", snapshot(pytorch, "cpu.json", {"os.name": "linux"}), USE_CUDA="0")["build"]
