@@ -151,14 +151,16 @@ def declared(path: str) -> List[str]:
 
 
 def main(mode: str, *arguments: str) -> None:
-    del sys.path[0]
+    if mode == "declared":
+        print(json.dumps(declared(*arguments)))
+        return
     find_pip()
     if mode == "sdist":
         fetch_sdist(*arguments)
     elif mode == "pip":
         run_pip(*arguments)
     else:
-        print(json.dumps(unmet(*arguments) if mode == "unmet" else declared(*arguments)))
+        print(json.dumps(unmet(*arguments)))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@
 #include "fetch/recipe.hpp"
 #include "log/lines.hpp"
 #include "model/error.hpp"
+#include "probe/checkout.hpp"
+#include "sys/environment.hpp"
 
 namespace torchmake {
 namespace {
@@ -20,6 +22,13 @@ Strings lines_of(const fs::path& file) {
   reader.feed(*bytes);
   reader.finish();
   return lines;
+}
+
+/// As in pip, ${NAME} stays as it is where the variable is not set.
+std::string with_variables_expanded(std::string text) {
+  if (!contains(text, "${")) return text;
+  for (const auto& [name, value] : current_environment()) text = replace_all(text, "${" + name + "}", value);
+  return text;
 }
 
 class RequirementsReader {
@@ -78,7 +87,7 @@ class RequirementsReader {
     static const LazyRE2 k_option = {R"((-[a-z]|--[a-z-]+)[ =\t]*(.*))"};
     static const LazyRE2 k_trailing_options = {R"(\s+--[a-z].*)"};
     RE2::Replace(&text, *k_comment, "");
-    text = std::string(trim(text));
+    text = with_variables_expanded(std::string(trim(text)));
     if (text.empty()) return;
     const fs::path folder = file.parent_path();
     std::string option;
@@ -97,7 +106,7 @@ class RequirementsReader {
       return;
     }
     RE2::Replace(&value, *k_trailing_options, "");
-    const bool is_bare_folder = is_editable && is_folder(folder / value);
+    const bool is_bare_folder = is_editable ? is_folder(folder / value) : holds_project(folder / value);
     auto wanted = is_bare_folder ? Wanted{.text = value, .location = folder / value} : parse_requirement(value, folder);
     if (!wanted) {
       throw InputError(fmt::format("{}:{}: '{}' is no requirement: write NAME, NAME==VERSION, a path or git+URL",

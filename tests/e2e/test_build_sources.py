@@ -101,6 +101,20 @@ def test_a_recipe_takes_the_tag_for_this_torch_with_its_submodules(sandbox, shop
     assert "no branch or tag named v9" in sandbox.refusal(f"{url}@v9")["summary"]
 
 
+def test_torch_by_version_is_that_tag(pytorch):
+    shop = Shop(pytorch, real_torch=True)
+    shop.commit(pytorch.root)
+    shop.git(pytorch.root, "tag", "v2.6.0")
+    mirror = {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{pytorch.root}.insteadOf",
+        "GIT_CONFIG_VALUE_0": "https://github.com/pytorch/pytorch",
+    }
+    result = pytorch.build("torch==2.6", "--dry-run", **mirror)
+    assert result["facts"]["project.kind"]["value"] == "pytorch" and built_folder(result) != pytorch.root
+    assert "export PYTORCH_BUILD_VERSION=2.6.0" in result["build"]["commands"]
+
+
 def test_a_projects_own_switch_is_remembered(sandbox, shop):
     shop.recipes('[[recipe]]\nname = "alpha"\nswitches = ["ALPHA_.+"]\ndefaults = { ALPHA_OPS = "few" }')
     folder = shop.project(sandbox.root / "alpha", "alpha")
