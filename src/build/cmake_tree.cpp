@@ -97,6 +97,15 @@ bool has_other_launcher(const Project& project, const Variables& cache, const fs
          real_path(cache.at("CMAKE_CACHEFILE_DIR")) == real_path(project.build());
 }
 
+Variables launcher_entries(const Project& project, const Variables& cache) {
+  const fs::path launcher = project.state() / "bin" / "launch";
+  Variables entries;
+  if (!has_other_launcher(project, cache, launcher)) return entries;
+  for (const char* language : {"C", "CXX", "CUDA"})
+    entries[fmt::format("CMAKE_{}_COMPILER_LAUNCHER", language)] = launcher;
+  return entries;
+}
+
 Reconfiguration needed_reconfiguration(const Setup& setup, const Record& record, const Variables& cache,
                                        const fs::path& make_program) {
   if (cache.empty()) return {};

@@ -29,6 +29,9 @@ Reconfiguration needed_reconfiguration(const Setup& setup, const Record& record,
 /// Whether the cache is of a finished configuration whose compiles do not go through `launcher`.
 bool has_other_launcher(const Project& project, const Variables& cache, const fs::path& launcher);
 
+/// The cache entries that would give such a tree the launcher, at the price of every object; none if it has it.
+Variables launcher_entries(const Project& project, const Variables& cache);
+
 /// What was asked for and is not in the configuration.
 Findings configuration_faults(const Setup& setup, const Variables& cache);
 

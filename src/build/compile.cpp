@@ -85,9 +85,12 @@ void drop_stale_objects(const BuildContext& build, Record& record) {
   remove_objects(setup.project.root);
 }
 
-void reconfigure(const BuildContext& build, const Stubs& stubs, const Variables& cache, Record& record) {
+void reconfigure(const BuildContext& build, const Stubs& stubs, const Variables& cache, const Variables& launchers,
+                 Record& record) {
   const Project& project = build.setup.project;
   Reconfiguration needed = needed_reconfiguration(build.setup, record, cache, stubs.make_program);
+  needed.defines.insert(launchers.begin(), launchers.end());
+  if (!launchers.empty()) needed.reasons.emplace_back("amended compiles need the launcher");
   if (const std::string& reason = build.setup.repairs.stale_configuration; !reason.empty() && !cache.empty()) {
     needed = {.reasons = {reason}, .fresh = true};
   }
@@ -131,11 +134,14 @@ void compile_project(const BuildContext& build, Record record) {
   const Setup& setup = build.setup;
   const Project& project = setup.project;
   const Variables cache = read_cmake_cache(project);
-  const Stubs stubs = write_stubs(setup, cache, record);
+  const Variables launchers = setup.repairs.amendments.empty() ? Variables{} : launcher_entries(project, cache);
+  Variables next_cache = launchers;
+  next_cache.insert(cache.begin(), cache.end());
+  const Stubs stubs = write_stubs(setup, next_cache, record);
   record.options = users_options(build.request, setup);
   record.repairs = setup.repairs.made;
   drop_stale_objects(build, record);
-  reconfigure(build, stubs, cache, record);
+  reconfigure(build, stubs, cache, launchers, record);
 
   write_file(project.state() / "backend.py", embedded_text("src/build/backend.py"));
   for (const char* leftover : {"wheel", "sources.txt"}) fs::remove_all(project.state() / leftover);

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "build/amend.hpp"
+#include "build/cmake_tree.hpp"
 #include "build/outputs.hpp"
 #include "build/packages.hpp"
 #include "build/patch.hpp"
@@ -138,6 +139,10 @@ Repairer::Result Repairer::change_build(Finding& finding, const Fix& fix, const 
   if (changes_nothing || consent == Consent::never) return Result::passed_over;
   // A tool that was just fetched has had its yes.
   if (consent == Consent::needed && fix.run.empty() && !is_allowed(finding, {setting})) return Result::refused;
+  if (!fix.amend.empty() && !launcher_entries(m_project, read_cmake_cache(m_project)).empty() &&
+      !is_allowed(finding,
+                  {text, "the stock command configured this tree, so adding the launcher compiles everything again"}))
+    return Result::refused;
   note(fmt::format("{}, because {}", repair.text, finding.summary));
   keep(std::move(made));
   m_answered = finding;

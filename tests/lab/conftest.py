@@ -9,6 +9,11 @@ def story(torchmake, tmp_path, request):
     return Story(torchmake, tmp_path, lambda *entry: request.node.user_properties.append(entry))
 
 
+def share(outcomes, counts):
+    count = sum(bool(counts(outcome)) for outcome in outcomes)
+    return f"{count}/{len(outcomes)} {count / len(outcomes):4.0%}" if outcomes else "-"
+
+
 def pytest_terminal_summary(terminalreporter):
     reports = [*terminalreporter.stats.get("passed", []), *terminalreporter.stats.get("failed", [])]
     told = {
@@ -22,11 +27,12 @@ def pytest_terminal_summary(terminalreporter):
     for name, outcome in told.items():
         ending = "repaired" if outcome["repaired"] else "-"
         terminalreporter.line(f"{outcome['foreseen'] or '-':<10} {ending:<9} {name[len('test_') :]}")
+    recipes = [outcome for outcome in told.values() if outcome["recipe"]]
+    terminalreporter.line(f"{'':<15} {'all':>14} {'recipes alone':>16}")
     for label, counts in [
         ("foreseen", lambda outcome: outcome["foreseen"]),
         ("  by check", lambda outcome: outcome["foreseen"] == "check"),
         ("  by rehearsal", lambda outcome: outcome["foreseen"] == "rehearsal"),
         ("repaired", lambda outcome: outcome["repaired"]),
     ]:
-        count = sum(bool(counts(outcome)) for outcome in told.values())
-        terminalreporter.line(f"{label:<15} {count:>3} of {len(told)}  {count / len(told):.0%}")
+        terminalreporter.line(f"{label:<15} {share(told.values(), counts):>14} {share(recipes, counts):>16}")

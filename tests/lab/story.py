@@ -18,6 +18,7 @@ HEALTHY_FILES = 24
 # As upstream: CMake's own architectures are off, and the list becomes nvcc's flags.
 CUDA_LANGUAGE = """
 set(CMAKE_CUDA_ARCHITECTURES OFF)
+set(CMAKE_CUDA_COMPILER_FORCED ON)  # Saves a trial compile.
 enable_language(CUDA)
 foreach(arch $ENV{TORCH_CUDA_ARCH_LIST})
   string(REGEX REPLACE "[.]|[+]PTX" "" arch ${arch})
@@ -32,6 +33,7 @@ class Story(Sandbox):
         super().__init__(torchmake, folder)
         self.record = record
         self.stock = None
+        self.within = []
         for name in ("LIBRARY_PATH", "LD_LIBRARY_PATH", "CPATH", "CUDAHOSTCXX", "CUDACXX"):
             self.environment.pop(name, None)
         self.set(USE_CUDA=0, USE_CCACHE=0, MAX_JOBS=1, LC_ALL="C.UTF-8", GIT_ALLOW_PROTOCOL="file")
@@ -43,6 +45,12 @@ class Story(Sandbox):
 
     def first_on_path(self, folder):
         self.set(PATH=f"{folder}:{self.environment['PATH']}")
+
+    def confine(self, script):
+        """Run the builds after this script, in a mount namespace of their own."""
+        self.within = ["unshare", "--map-root-user", "--mount", "sh", "-ec", f'{script}; exec "$@"', "sh"]
+        if subprocess.run([*self.within, "true"], check=False).returncode != 0:
+            pytest.skip("this system allows no private mounts")
 
     def write(self, files):
         for name, text in files.items():
@@ -66,6 +74,15 @@ class Story(Sandbox):
         lists = (self.root / "CMakeLists.txt").read_text()
         lists += f"\nadd_library(late SHARED {name})\nadd_dependencies(late torch_cpu)\n"
         self.write({"CMakeLists.txt": f"{lists}install(TARGETS late DESTINATION lib)\n{dedent(cmake)}\n", name: source})
+
+    def prebuilt(self, source, command, name="magma.cpp"):
+        """Link `late` with a library that `command` makes from `name`, in a folder outside the project."""
+        folder = self.folder.parent / "prefix/lib"
+        folder.mkdir(parents=True)
+        (folder / name).write_text(dedent(source))
+        self.run("sh", "-ec", command, cwd=folder)
+        library = next(folder.glob("lib*"))
+        self.late('extern "C" int solve();\nint late() { return solve(); }\n', f"target_link_libraries(late {library})")
 
     def cuda(self, archs):
         """Make the project a CUDA build. The stand-in then wants a .cu file from `late`."""
@@ -94,10 +111,14 @@ class Story(Sandbox):
     def healthy_objects(self):
         return {path: path.stat().st_mtime_ns for path in self.root.rglob("part*.o")}
 
+    def execute(self, *command):
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "errors": "replace"}
+        return subprocess.run([*self.within, *command], cwd=self.root, env=self.environment, check=False, **options)
+
     def attempt(self, *arguments):
         """What torchmake reports, whether it succeeds or not, and how many healthy files it compiled."""
         before = self.healthy_objects()
-        done = self.torchmake(*arguments, "--json", "--python", self.venv, env=self.environment, cwd=self.root)
+        done = self.execute(self.torchmake.path, *arguments, "--json", "--python", self.venv)
         assert done.returncode in (0, 1), done.stdout + done.stderr
         result = json.loads(done.stdout)
         print(*arguments, done.stderr, json.dumps(result.get("findings", result), indent=1)[:3000], sep="\n")
@@ -108,21 +129,21 @@ class Story(Sandbox):
         saved = self.folder / "saved"
         shutil.copytree(self.root, saved, symlinks=True)
         before = self.healthy_objects()
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}
-        done = subprocess.run(self.stock, shell=True, cwd=self.root, env=self.environment, check=False, **options)
+        done = self.execute("sh", "-c", f"exec 2>&1; {self.stock}")
         assert done.returncode != 0 and re.search(says, done.stdout), done.stdout[-3000:]
         compiled = len(self.healthy_objects().items() - before.items())
         shutil.rmtree(self.root)
         saved.rename(self.root)
         return compiled
 
-    def tell(self, says, cause, foreseen=None, repaired=False):
+    def tell(self, says, cause, foreseen=None, repaired=False, recipe=None):
         """Tell the story, and record how it went for the lab's figures.
 
         says:     a pattern for what the stock build prints as it fails
         cause:    a pattern for the id of the finding that names it
         foreseen: "check" or "rehearsal", where that is expected; doing better is no failure
         repaired: whether `build --yes` is expected to end verified
+        recipe:   its id among the failures that were reproduced before any repair was written
         Returns what the last build reported.
         """
         stock_compiled = self.fail_stock(says)
@@ -132,15 +153,17 @@ class Story(Sandbox):
 
         seen_by = "check" if names_cause(self.attempt("check")[0]["findings"]) else None
         is_named = bool(seen_by)
+        # Where a repair is expected, a build without it shows how early the failure comes.
+        result, compiled = self.attempt("build", "--no-fix" if repaired and not seen_by else "--yes")
         if not seen_by:
-            result, compiled = self.attempt("build", "--no-fix")
             is_named = names_cause(result["findings"][:1])
             if is_named and stock_compiled >= STOCK_COMPILES_AT_LEAST and compiled <= TORCHMAKE_COMPILES_AT_MOST:
                 seen_by = "rehearsal"
-        result, _ = self.attempt("build", "--yes")
-        is_repaired = result.get("build", {}).get("verified", False)
+        if repaired and seen_by != "check" and not result["build"]["verified"]:
+            result, _ = self.attempt("build", "--yes")
+        is_repaired = result["build"]["verified"]
 
-        self.record("story", {"foreseen": seen_by, "repaired": is_repaired})
+        self.record("story", {"foreseen": seen_by, "repaired": is_repaired, "recipe": recipe})
         assert is_named or (is_repaired and not foreseen), "the cause was not named"
         assert foreseen is None or seen_by in (foreseen, "check"), f"it was not foreseen by {foreseen}"
         assert is_repaired or not repaired, "it was not repaired"

@@ -46,5 +46,5 @@ def gcc(version):
 
 
 def toolkit(version):
-    """The CUDA_HOME of that toolkit: nvcc and the runtime alone."""
-    return conda(f"cuda-nvcc-impl={version}", f"cuda-cudart-dev={version}")
+    """The CUDA_HOME of that toolkit: nvcc, the runtime and NVTX alone."""
+    return conda("cuda-nvcc-impl", "cuda-cudart-dev", "cuda-nvtx-dev", f"cuda-version={version}")
