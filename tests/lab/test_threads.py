@@ -25,8 +25,9 @@ THREADS = {
             "env.TORCH_CUDA_ARCH_LIST": "3.5;3.7;5.0;5.2;5.3;6.0;6.1;7.0;7.5",
             "checkout.can_fetch": "true",
             "checkout.submodules_moved": "1",
+            "tree.other_toolkit": "10.0",
         },
-        {"nccl-cannot-build-for-tegra", "submodules-at-other-commits"},
+        {"nccl-cannot-build-for-tegra", "submodules-at-other-commits", "build-folder-of-other-toolkit"},
     ),
     "traceback only": (
         {**LINUX, "torch.version": "1.5.0", "cuda.version": "10.1.105", "gpu.0.name": "Quadro K4200"},

@@ -76,7 +76,7 @@ def test_the_compiler_of_the_last_configuration_is_gone(story):
 def test_the_last_configuration_was_for_make(story):
     story.pytorch()
     story.shell("cmake -B build -G 'Unix Makefiles'")
-    story.tell("Does not match the generator", STALE, "check", repaired=True, recipe="cmake-stale-generator")
+    story.tell("Does not match the generator", STALE, repaired=True, recipe="cmake-stale-generator")
 
 
 @slow
