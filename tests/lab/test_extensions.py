@@ -55,7 +55,7 @@ def test_dispatch_no_longer_takes_a_type(story):
 def test_there_is_no_gpu_to_take_the_architecture_from(story):
     story.extension()
     story.cuda("")
-    story.tell("IndexError", "architecture-needed|no-gpu-to-detect-arch", recipe="torch-empty-arch-list")
+    story.tell("IndexError", "extension-has-no-architecture", "check", recipe="torch-empty-arch-list")
 
 
 def test_the_list_names_kepler(story):

@@ -41,8 +41,7 @@ def test_an_archive_has_no_submodules(story, part):
     shutil.rmtree(story.root / folder, ignore_errors=True)
     (story.root / folder).mkdir()
     story.set(USE_SYSTEM_LIBS=int(part != "tarball"))
-    foreseen = "check" if part == "tarball" else None
-    story.tell("does not contain a CMakeLists.txt", ".*submodules.*", foreseen, recipe=f"pytorch-{part}")
+    story.tell("does not contain a CMakeLists.txt", ".*-submodules", "check", recipe=f"pytorch-{part}")
 
 
 @slow
@@ -61,22 +60,25 @@ def test_cmake_is_older_than_the_source_needs(story):
     story.tell("3.27 or higher is required", "cmake-too-old.*", "check", repaired=True, recipe="cmake-too-old")
 
 
-STALE = ".*(stale|build-folder|build-file|made-by|configured).*"
-
-
 def test_the_compiler_of_the_last_configuration_is_gone(story):
     story.pytorch()
     compiler = story.program("g++-11", 'exec g++ "$@"')
     story.shell(f"CXX={compiler} cmake -GNinja -B build -DCMAKE_INSTALL_PREFIX=torch; touch CMakeLists.txt")
     compiler.unlink()
-    story.tell("not a full path to an existing compiler", STALE, "check", repaired=True, recipe="cmake-stale-compiler")
+    story.tell(
+        "not a full path to an existing compiler",
+        "build-folder-of-other-compiler",
+        "check",
+        repaired=True,
+        recipe="cmake-stale-compiler",
+    )
 
 
 @slow
 def test_the_last_configuration_was_for_make(story):
     story.pytorch()
     story.shell("cmake -B build -G 'Unix Makefiles'")
-    story.tell("Does not match the generator", STALE, repaired=True, recipe="cmake-stale-generator")
+    story.tell("Does not match the generator", "stale-cmake-cache", repaired=True, recipe="cmake-stale-generator")
 
 
 @slow
@@ -85,7 +87,9 @@ def test_a_new_cxx_is_ignored_once_configured(story):
     story.late("#include <format>\n", "target_compile_features(late PRIVATE cxx_std_20)")
     story.shell("cmake -GNinja -B build -DCMAKE_INSTALL_PREFIX=torch")
     story.set(**tools.gcc("16"))
-    story.tell("format: No such file", STALE, "check", repaired=True, recipe="cmake-cxx-ignored")
+    story.tell(
+        "format: No such file", "build-folder-of-other-compiler", "check", repaired=True, recipe="cmake-cxx-ignored"
+    )
 
 
 def build_and_damage(story, script):
@@ -99,7 +103,7 @@ def test_an_object_was_truncated_by_an_interrupted_build(story):
     story.pytorch()
     story.late("int late() { return 1; }\n")
     build_and_damage(story, "truncate -s 100 $object")
-    result = story.tell("file too short", "damaged-object", repaired=True, recipe="truncated-object")
+    result = story.tell("file too short", ".*damaged-object", "check", repaired=True, recipe="truncated-object")
     assert "removed build/CMakeFiles/late.dir/late.cpp.o" in result["build"]["changes"][0]
 
 
@@ -122,4 +126,4 @@ def test_a_library_of_the_last_configuration_has_moved(story):
     story.shell(f"""mkdir {old}; g++ -shared late.cpp -o {old}/libtinyblas.so
         CMAKE_LIBRARY_PATH={old} cmake -GNinja -B build -DCMAKE_INSTALL_PREFIX=torch; mv {old} {new}""")
     story.set(CMAKE_LIBRARY_PATH=new)
-    story.tell("missing and no known rule", STALE, repaired=True)
+    story.tell("missing and no known rule", "build-folder-names-lost-library", "check", repaired=True)
