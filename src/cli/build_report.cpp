@@ -30,10 +30,15 @@ Json build_json(const BuildOutcome& outcome) {
 
 Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
   const bool failed = has_error(outcome.findings);
-  if (outcome.interrupted) return {"Interrupted. The same command resumes."};
-  if (outcome.out_of_time) return {"Stopped before the time limit. The same command resumes."};
   if (dry_run) return failed ? Strings{} : outcome.commands;
   Strings lines;
+  lines.reserve(outcome.changes.size() + outcome.artifacts.size() + 1);
+  for (const auto& change : outcome.changes) lines.push_back("changed: " + change);
+  if (outcome.interrupted || outcome.out_of_time) {
+    lines.push_back(fmt::format("{}. The same command resumes.",
+                                outcome.interrupted ? "Interrupted" : "Stopped before the time limit"));
+    return lines;
+  }
   for (const auto& artifact : outcome.artifacts) lines.push_back("made " + artifact);
   if (!failed) {
     const char* done = outcome.installed  ? "built, installed and verified"
