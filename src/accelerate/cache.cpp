@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "accelerate/dependency_file.hpp"
 #include "model/error.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
@@ -96,6 +97,18 @@ std::string hidden_inputs(const Facts& facts, const Variables& environment) {
       values.push_back(variable(environment, name).value_or(""));
   }
   return join(values, "\n");
+}
+
+void make_dependencies_relative(const CompileCommand& compile, const fs::path& root) {
+  const fs::path path = compile.path(compile.dependency_file);
+  const std::string text = read_file(path).value_or("");
+  if (root.empty() || shell_quote(root.string()) == root || text.empty()) return;
+  DependencyFile file = DependencyFile::parse(text);
+  const std::string start = root / "";
+  for (auto& input : file.inputs) {
+    if (input.starts_with(start)) input = fs::path(input).lexically_relative(compile.folder);
+  }
+  write_file(path, file.text());
 }
 
 long long cache_cleanups(const CompilerCache& cache) {

@@ -37,6 +37,10 @@ CompilerCache choose_cache(const CacheWish& wish, const Facts& facts, const Vari
 /// What an object depends on that ccache cannot see, such as the compiler behind a wrapper script.
 std::string hidden_inputs(const Facts& facts, const Variables& environment);
 
+/// Keeps this checkout's name out of a dependency file that is about to be cached: another checkout would watch the
+/// wrong files. ccache does so itself, but not for a path with a space. Throws SystemError.
+void make_dependencies_relative(const CompileCommand& compile, const fs::path& root);
+
 /// How often the cache has had to drop results to stay within its size; 0 if that is not known.
 long long cache_cleanups(const CompilerCache& cache);
 

@@ -44,7 +44,7 @@ void Precompiler::learn(std::string_view database, const std::vector<fs::path>& 
     const auto add = [&](const fs::path& file, bool to_come) {
       if (std::ranges::count(set.members, file, &Member::source) == 0) set.members.push_back({file, to_come});
     };
-    const fs::path file = (folder / source).lexically_normal();
+    const fs::path file = forwarded_source((folder / source).lexically_normal());
     if (set.members.empty()) {
       for (const auto& later : later_sources) {
         if (is_cxx_source(later)) add(later, true);
@@ -59,7 +59,7 @@ std::pair<Precompiler::FlagSet*, Precompiler::Member*> Precompiler::find(const C
   const auto known = m_set_of_output.find(command.path(command.output));
   if (known == m_set_of_output.end() || command.language != Language::cxx || command.dependency_file.empty()) return {};
   auto& members = known->second->members;
-  const auto member = std::ranges::find(members, command.path(command.source), &Member::source);
+  const auto member = std::ranges::find(members, forwarded_source(command.path(command.source)), &Member::source);
   return member == members.end() ? std::pair<FlagSet*, Member*>{} : std::pair(known->second, &*member);
 }
 

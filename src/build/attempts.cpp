@@ -53,7 +53,9 @@ ShimReply Attempts::command_for(LaunchedStep& step, Way way) {
     case Way::cached:
       // The flags that torch gives nvcc, and CMake's header, are put into the forms that ccache understands.
       if (cache.calls_back && step.compile) {
-        reply.command = step.compile->words();
+        CompileCommand direct = *step.compile;
+        direct.source = forwarded_source(direct.path(direct.source));
+        reply.command = direct.words();
         reply.variables.merge(cache.environment_for(*step.compile));
       }
       reply.command = prefixed(cache.command, reply.command);
@@ -106,6 +108,8 @@ bool Attempts::conclude(LaunchedStep& step, Way way, Outcome outcome) {
   try {
     if (way == Way::make_header) step.offer.header->finish_making(succeeded, step.compile->folder);
     if (way == Way::precompiled && succeeded) step.offer.header->complete_dependencies(*step.compile);
+    if (step.is_miss && step.compile && succeeded && way != Way::make_header)
+      make_dependencies_relative(*step.compile, m_speedups.place.root);
   } catch (const SystemError&) {
     succeeded = false;
   }

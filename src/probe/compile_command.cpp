@@ -108,6 +108,15 @@ std::optional<Strings> without_cmake_pch(const Strings& words) {
   return replaced ? std::optional(result) : std::nullopt;
 }
 
+fs::path forwarded_source(const fs::path& source) {
+  constexpr std::uintmax_t k_longest_line = 1000;
+  if (std::error_code unknown; fs::file_size(source, unknown) > k_longest_line) return source;
+  const Strings parts = split(trim(read_file(source).value_or("")), "\"");
+  const bool forwards = parts.size() == 2 && parts[0] == "#include " && parts[1].starts_with('/') &&
+                        language_of_file(parts[1]) == language_of_file(source);
+  return forwards ? fs::path(parts[1]).lexically_normal() : source;
+}
+
 int nvcc_threads(const CompileCommand& command, int cores) {
   Strings asked = command.values("--threads");
   for (const auto& value : command.values("-t")) asked.push_back(value);

@@ -38,6 +38,10 @@ std::optional<CompileCommand> parse_compile(const Strings& words, const fs::path
 /// The command with CMake's precompiled header replaced by the headers that it stands for; nothing if it uses none.
 std::optional<Strings> without_cmake_pch(const Strings& words);
 
+/// The file that a source stands for, if all it does is to include one by its absolute path; else the source itself.
+/// PyTorch makes such a source for each instruction set, and that path would miss the cache in another checkout.
+fs::path forwarded_source(const fs::path& source);
+
 /// How many architectures nvcc compiles at once, each with its own memory.
 int nvcc_threads(const CompileCommand& command, int cores);
 

@@ -75,6 +75,10 @@ def test_a_changed_header_is_seen_through_the_precompiled_one_and_the_cache(tree
 @pytest.mark.parametrize("own_header", ["", "target_precompile_headers(torch_cpu PRIVATE aten/common.h)\n"])
 def test_a_second_checkout_hits_but_not_after_a_change(tree, own_header):
     tree.edit("CMakeLists.txt", "if(SKBUILD)", own_header + "if(SKBUILD)")
+    # As upstream's kernels for each instruction set.
+    forward = r'file(CONFIGURE OUTPUT dot.AVX.cpp CONTENT "#include \"${PROJECT_SOURCE_DIR}/aten/dot.cpp\"\n")'
+    tree.edit("CMakeLists.txt", "SHARED aten/dot.cpp", "SHARED dot.AVX.cpp")
+    tree.edit("CMakeLists.txt", "add_library(", forward + "\nadd_library(")
     second = shutil.copytree(tree.root, tree.folder / "second")
     tree.build()
     tree.root = second
