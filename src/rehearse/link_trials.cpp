@@ -64,6 +64,7 @@ OutsideLink outside_link(const BuildGraph& graph, std::size_t step) {
     const bool is_input = !is_name && (is_library_file(bare) || bare.ends_with(".o"));
     if (is_input && (bare.ends_with(".o") || graph.maker_of(bare) || !is_file(bare))) continue;
     const std::string stem = word.starts_with("-l") ? "lib" + word.substr(2) : "";
+    if (word.starts_with("-l:") && graph.makes_name(word.substr(3))) continue;
     if (graph.makes_name(stem + ".so") || graph.makes_name(stem + ".a")) continue;
     link.words.push_back(word);
     if (!is_input) continue;

@@ -152,3 +152,25 @@ def test_wrong_usage_names_its_cause(torchmake, tmp_path):
         (["--waive", "everything"], "no problem has this id"),
     ]:
         assert message in torchmake.json("check", *arguments, status=2)["error"]
+
+
+def test_a_build_folder_of_another_compiler_only_warns(check, checkout, tmp_path):
+    compiler = write(tmp_path, {"bin/g++-old": '#!/bin/sh\nexec c++ "$@"\n'}) / "bin/g++-old"
+    compiler.chmod(0o755)
+    write(checkout, {"CMakeLists.txt": "cmake_minimum_required(VERSION 3.5)\nproject(Torch CXX)\n"})
+    subprocess.run(["cmake", "-B", "build", f"-DCMAKE_CXX_COMPILER={compiler}"], cwd=checkout, check=True)
+    assert not check(checkout, USE_CUDA="0")[0], "with no CXX, the folder's own choice stands"
+    assert check(checkout, USE_CUDA="0", CXX="c++")[0]["build-folder-of-other-compiler"]["severity"] == "warning"
+    compiler.unlink()
+    assert "is gone" in check(checkout, USE_CUDA="0")[0]["build-folder-of-other-compiler"]["summary"]
+
+
+def test_cmake_4_minds_only_the_folders_that_are_sure_to_be_entered(check, tmp_path):
+    files = {
+        "CMakeLists.txt": "IF(T)\nadd_subdirectory(tests)\nENDIF()\nadd_subdirectory(ranged)\nadd_subdirectory(old)",
+        "tests/CMakeLists.txt": "cmake_minimum_required(VERSION 2.6)",
+        "ranged/CMakeLists.txt": "cmake_minimum_required(VERSION 2.4...3.28)",
+        "old/CMakeLists.txt": "# Old.\r\nCMAKE_MINIMUM_REQUIRED(VERSION 2.8.12 FATAL_ERROR)\r\n",
+    }
+    found, facts = check(write(tmp_path / "ops", files), facts={"cmake.version": "4.1.2"})
+    assert (list(found), facts["project.cmake_oldest"]) == (["cmake-4-with-old-project"], "2.8.12")
