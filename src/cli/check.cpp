@@ -10,6 +10,7 @@
 #include "model/error.hpp"
 #include "probe/checkout.hpp"
 #include "probe/jit.hpp"
+#include "probe/leftovers.hpp"
 #include "probe/trials.hpp"
 #include "report/checklist.hpp"
 #include "settings/lookup.hpp"
@@ -42,6 +43,7 @@ Facts live_facts(const CommonOptions& common, const std::optional<fs::path>& fol
   facts = folder ? with_checkout(std::move(facts), probe_checkout(*folder), environment)
                  : without_checkout(std::move(facts));
   if (folder) facts.fill(probe_build_folder(*folder, facts));
+  if (folder) facts.fill(probe_leftovers(*folder));
   if (!facts.is("project.kind", "pytorch")) facts.fill(probe_jit({.environment = environment}, facts));
   facts.fill(run_trials(facts, environment));
   return facts;

@@ -113,6 +113,8 @@ void derive_build(Facts& facts, const Archs& gpus) {
     const auto rejected = rejected_arch_entry(*list, parser);
     facts.fill("build.arch_rejected", rejected.empty() ? "none" : rejected, "TORCH_CUDA_ARCH_LIST");
     facts.fill("build.archs", arch_list(parse_named_archs(*list).value_or(Archs{})), "TORCH_CUDA_ARCH_LIST");
+  } else if (facts.is("gpu.count", "0") && !facts.has("build.archs")) {
+    facts.fill("build.archs.missing", "true", "no GPU, and no TORCH_CUDA_ARCH_LIST");
   }
   const auto archs = parse_named_archs(value_of(facts, "build.archs")).value_or(Archs{});
   if (archs.empty()) return;

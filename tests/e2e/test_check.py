@@ -71,7 +71,8 @@ def test_a_checkouts_own_minimums_outrank_the_tables(check, checkout):
 def test_submodules_that_were_never_fetched(check, checkout, tmp_path):
     git(tmp_path, "clone", checkout, "shallow")
     assert list(check(tmp_path / "shallow", facts={})[0]) == ["checkout-lacks-submodules"]
-    assert not check(tmp_path / "shallow", facts={"env.USE_SYSTEM_LIBS": "1"})[0]
+    found = check(tmp_path / "shallow", facts={"env.USE_SYSTEM_LIBS": "1"})[0]
+    assert [finding["severity"] for finding in found.values()] == ["warning"]
     shutil.rmtree(tmp_path / "shallow/.git")
     assert list(check(tmp_path / "shallow", facts={})[0]) == ["archive-lacks-submodules"]
 
