@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import tools
 from sandbox import needs_nvcc
+from story import KERNEL
 from test_run import PROGRAM
 
 pytestmark = pytest.mark.slow
@@ -132,10 +133,11 @@ def test_with_no_toolkit_torchs_wheels_supply_the_libraries(machine, tmp_path):
     assert in_plain_shell(machine, "tiny._C.answer() - torch.cuda.device_count()") == "1"
 
 
-def test_a_missing_cmake_is_supplied(pytorch, tmp_path):
+def test_a_too_old_cmake_is_replaced(pytorch, tmp_path):
     pytorch.environment["XDG_CACHE_HOME"] = str(tmp_path / "cache")
     pytorch.borrow(lambda name: not name.startswith("cmake"))
     hide_programs(pytorch, re.compile("cmake3?"))
+    pytorch.program("cmake", f'exec {tools.conda("cmake=3.16")}/bin/cmake "$@"')
     assert pytorch.build("--yes", USE_CUDA="0")["build"]["verified"]
     assert fetched(pytorch) == ["cmake"]
 
@@ -149,3 +151,14 @@ def test_run_supplies_a_compiler_only_after_a_yes(machine):
     for options in (["--yes"], []):
         done = machine.torchmake("run", *options, *program, env=machine.environment)
         assert done.stdout == "42\n", done.stderr
+
+
+def test_pytorch_gets_a_whole_toolkit_that_cmake_can_read(story, tmp_path):
+    story.pytorch()
+    story.cuda("6.1")
+    story.set(XDG_CACHE_HOME=tmp_path / "cache")
+    libraries = "find_package(CUDAToolkit REQUIRED)\ntarget_link_libraries(late CUDA::cusparse CUDA::nvrtc CUDA::cupti)"
+    story.late(f"#include <cub/cub.cuh>\n#include <nvtx3/nvToolsExt.h>\n{KERNEL}", libraries, name="late.cu")
+    assert story.build("--yes")["build"]["verified"]
+    assert fetched(story) == ["cuda-full"]
+    story.command("toolchains", "--remove", "all")
