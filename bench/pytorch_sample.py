@@ -3,7 +3,7 @@
     pytorch_sample.py --program TORCHMAKE --tree BUILD [--lean-tree BUILD] --work FOLDER
 
 BUILD is a build folder that `setup.py build --cmake-only` configured. Each step of the sample is charged its share of
-the precompiled header that it used. The stock times are kept in FOLDER, so that tuning need not repeat them.
+the precompiled header that it used. The two sides run at once, so that both meet the same load.
 """
 
 import argparse
@@ -11,10 +11,10 @@ import json
 import os
 import random
 import re
-import resource
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 Step = dict[str, str]
@@ -42,14 +42,12 @@ def bare_command(step: Step, folder: Path) -> str:
 
 
 def stock_seconds(step: Step, tree: Path, work: Path) -> float:
-    record = work / "stock" / (step["output"] + ".seconds")
-    if not record.exists():
-        record.parent.mkdir(parents=True, exist_ok=True)
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run(bare_command(step, work / "stock"), shell=True, cwd=tree, check=True, capture_output=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        record.write_text(str(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime))
-    return float(record.read_text())
+    (work / "stock" / step["output"]).parent.mkdir(parents=True, exist_ok=True)
+    compiler = subprocess.Popen(bare_command(step, work / "stock"), shell=True, cwd=tree, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(compiler.pid, 0)
+    if status != 0:
+        raise RuntimeError(f"{step['file']} does not compile")
+    return usage.ru_utime + usage.ru_stime
 
 
 def torchmake_seconds(program: Path, graph: list[Step], sample: list[Step], work: Path) -> dict[str, float]:
@@ -102,9 +100,12 @@ def compare() -> None:
     generate_sources(tree)
     steps = compile_steps(tree)
     sample = random.Random(1).sample(steps, options.steps)
-    stock = {step["output"]: stock_seconds(step, tree, work) for step in sample}
+    work.mkdir(exist_ok=True)
+    with ThreadPoolExecutor() as pool:
+        accelerated = pool.submit(torchmake_seconds, options.program.resolve(), steps, sample, work)
+        stock = {step["output"]: stock_seconds(step, tree, work) for step in sample}
     # The few C files go through no launcher here, and are charged as under stock.
-    ours = {**stock, **torchmake_seconds(options.program.resolve(), steps, sample, work)}
+    ours = {**stock, **accelerated.result()}
     total = sum(stock.values())
     print(f"{len(sample)} of {len(steps)} compiles, in CPU seconds: stock {total:.0f}")
     print(f"torchmake {sum(ours.values()):.0f}: {total / sum(ours.values()):.2f}x")
@@ -112,6 +113,7 @@ def compare() -> None:
         kept = {step["output"] for step in compile_steps(options.lean_tree)}
         lean = sum(seconds for name, seconds in ours.items() if name in kept)
         print(f"--lean {lean:.0f}, for {len(kept & set(ours))} of them and {len(kept)} in all: {total / lean:.2f}x")
+    (work / "seconds.json").write_text(json.dumps({name: [stock[name], ours[name]] for name in stock}, indent=1))
     differing = [name for name in stock if symbols(work / "stock" / name) != symbols(work / "torchmake" / name)]
     print(f"objects that define other symbols than stock's: {differing or 'none'}")
 

@@ -6,9 +6,9 @@
 namespace torchmake {
 namespace {
 
-Strings prefixed(Strings prefix, const Strings& command) {
-  prefix.insert(prefix.end(), command.begin(), command.end());
-  return prefix;
+Strings concatenated(Strings front, const Strings& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
 }
 
 }  // namespace
@@ -58,18 +58,18 @@ ShimReply Attempts::command_for(LaunchedStep& step, Way way) {
         reply.command = direct.words();
         reply.variables.merge(cache.environment_for(*step.compile));
       }
-      reply.command = prefixed(cache.command, reply.command);
+      reply.command = concatenated(cache.command, reply.command);
       reply.variables.insert(cache.environment.begin(), cache.environment.end());
       break;
     case Way::remote:
-      reply.command = prefixed({m_speedups.hosts.distcc}, step.compile->words());
+      reply.command = concatenated({m_speedups.hosts.distcc}, step.compile->words());
       reply.variables.insert(m_speedups.hosts.environment.begin(), m_speedups.hosts.environment.end());
       break;
     case Way::make_header:
-      reply.command = step.offer.header->start_making(*step.compile);
+      reply.command = concatenated(step.offer.header->start_making(*step.compile), m_speedups.precompiler_flags);
       break;
     case Way::precompiled:
-      reply.command = step.offer.header->applied_to(*step.compile).words();
+      reply.command = concatenated(step.offer.header->applied_to(*step.compile).words(), m_speedups.precompiler_flags);
       break;
     case Way::quick_link:
       step.linker = m_linkers.front();

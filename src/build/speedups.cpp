@@ -54,6 +54,10 @@ Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, c
                         (facts.is("cxx.id", "clang") && facts.version("cxx.version") >= Version::parse("11")))) {
     chosen.precompiler = fmt::format("{} {}", *facts.get("cxx.id"), facts.get("cxx.version").value_or(""));
     levers.emplace_back("precompiled headers where they repay");
+    // Where memory is plentiful, GCC need not collect its garbage in the first gigabyte.
+    constexpr long long k_plenty_mib_a_core = 4096;
+    if (facts.is("cxx.id", "gcc") && chosen.memory_mib / chosen.cores >= k_plenty_mib_a_core)
+      chosen.precompiler_flags = {"--param", "ggc-min-heapsize=1048576"};
   }
   chosen.linkers = quick_linkers(environment);
   if (!chosen.linkers.empty()) levers.push_back(chosen.linkers.front() + " for large links");

@@ -30,6 +30,7 @@ struct Speedups {
   std::string hidden_inputs;
   std::string precompiler;  ///< The C++ compiler's kind and version, if it is to be given precompiled headers.
 
+  Strings precompiler_flags;  ///< For the compiles that make or use one. They change no object.
   Strings linkers;
   CompileHosts hosts;
 
