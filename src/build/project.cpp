@@ -26,10 +26,12 @@ Project open_project(const fs::path& source) {
   const bool is_archive = is_file(source) && !is_entry_file(source);
   if (is_archive && RE2::PartialMatch(source.string(), R"((?i)\.(txt|in|ya?ml)$)"))
     throw InputError(fmt::format("{0} is no sdist: a list of requirements is built with -r {0}", source.string()));
-  if (std::error_code unseen; is_folder(source) && fs::is_empty(source, unseen)) {
+  std::error_code unseen;
+  const bool is_empty = is_folder(source) && fs::is_empty(source, unseen);
+  if (is_empty || (is_file(source / ".gitmodules") && !holds_project(source))) {
     throw InputError(
-        fmt::format("nothing to build in {}: it is empty. For a submodule, run git submodule update --init --recursive",
-                    source.string()));
+        fmt::format("nothing to build in {}: {}. Submodules are fetched by git submodule update --init --recursive",
+                    source.string(), is_empty ? "it is empty" : "no extension was found in it"));
   }
   Project project{.root = project_folder(is_archive ? unpack_source(source) : source, "build")};
   project.from_archive = is_fetched(project.root);

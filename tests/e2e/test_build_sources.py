@@ -186,6 +186,8 @@ def test_a_repository_of_extensions_goes_on_after_a_failure(sandbox, shop):
     (shop.project(sandbox.root / "a", "broken") / "module.cpp").write_text("#error no\n")
     shop.project(sandbox.root / "b", "dependent", needs=["broken"])
     shop.project(sandbox.root / "lib/c", "sound")
+    (shop.project(sandbox.root / "pytorch", "vendored") / "aten").mkdir()
+    assert "nothing to build" in sandbox.build(status=2)["error"]  # So far it is only a folder above them.
     with (sandbox.venv / "pyvenv.cfg").open("a") as config:
         config.write("uv = 0.9\n")
     (sandbox.root / "pyproject.toml").write_text('[project]\nname = "paper"\nversion = "1"\n[tool.uv]\n')
