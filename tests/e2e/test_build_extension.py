@@ -1,7 +1,9 @@
 """Extensions, against the real torch."""
 
+import runpy
 import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from sandbox import needs_nvcc
@@ -41,6 +43,27 @@ def test_cuda_code_is_built_for_each_architecture(extension):
     assert result["trials"][-1]["state"] == "not tried"
 
 
+@pytest.mark.parametrize(
+    ("own", "asked", "kept"),
+    [
+        ("-gencode arch=compute_80,code=sm_80 -gencode arch=compute_87,code=sm_87", "8.9", ["sm_80"]),
+        ("-gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_86,code=sm_86", "8.0;8.9", ["sm_80", "sm_86"]),
+        ("--generate-code=arch=compute_80,code=[sm_80,compute_80]", "8.6", ["sm_80"]),
+        ("--generate-code arch=compute_80,code=[sm_80,compute_80]", "8.6+PTX", ["compute_80", "sm_80"]),
+        ("-arch=sm_75 -gencode arch=compute_90a,code=sm_90a", "12.0", ["compute_75"]),
+        ("-gencode arch=compute_100f,code=sm_100f -arch sm_90a", "10.3", ["sm_100f"]),
+        ("-arch=native", "8.0", ["-arch=native"]),
+    ],
+)
+def test_a_hard_coded_list_keeps_what_serves(monkeypatch, own, asked, kept):
+    backend = runpy.run_path(str(Path(__file__).parents[2] / "src/build/backend.py"))
+    module = SimpleNamespace(name="a", sources=["a.cu"], extra_compile_args={"nvcc": ["-O3", *own.split()]})
+    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", asked)
+    backend["narrow_archs"]([module], may_add=False)
+    assert [flag.rpartition(",code=")[2] for flag in module.extra_compile_args["nvcc"]] == ["-O3", *kept]
+
+
+@pytest.mark.slow
 @needs_nvcc
 def test_a_hard_coded_list_is_narrowed_and_added_to_only_after_a_yes(extension):
     own = ["-gencode", "arch=compute_80,code=sm_80", "-gencode=arch=compute_87,code=sm_87", "-arch=sm_100a"]
