@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <utility>
+
 #include "sys/event_loop.hpp"
 
 namespace torchmake {

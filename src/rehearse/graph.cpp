@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <unordered_map>
+#include <utility>
 
 #include "model/error.hpp"
 #include "rehearse/commands.hpp"
