@@ -72,16 +72,21 @@ Strings static_libraries(const Facts& facts, const Variables& environment) {
   return libraries;
 }
 
+/// A conda Python has setuptools link with a linker of its own, unless another command is named.
+std::optional<std::string> python_linker_flag(const Facts& facts, const Variables& environment) {
+  const auto is_set = [&](const char* name) { return variable(environment, name).has_value(); };
+  const auto folder = facts.get("python.linker_folder");
+  if (!folder || std::ranges::any_of(std::array{"CC", "CXX", "LDSHARED"}, is_set)) return std::nullopt;
+  return "-B" + *folder;
+}
+
 Strings library_command(const Facts& facts, const Variables& environment) {
   Strings words = {*facts.get("cxx.path"), "-std=c++11", "-fPIC", "-shared", "library.cpp", "-o", "library.so"};
   const auto add = [&](const Strings& more) { words.insert(words.end(), more.begin(), more.end()); };
   if (facts.is("project.backend", "setuptools")) {
     // torch compiles C++ with the flags of Python's C compiler, for which CFLAGS may stand in.
     if (!variable(environment, "CFLAGS")) add(split(facts.get("python.debug_flags").value_or(""), " "));
-    const auto is_set = [&](const char* name) { return variable(environment, name).has_value(); };
-    if (const auto folder = facts.get("python.linker_folder");
-        folder && std::ranges::none_of(std::array{"CC", "CXX", "LDSHARED"}, is_set))
-      add({"-B" + *folder});
+    if (const auto flag = python_linker_flag(facts, environment)) add({*flag});
     add(toolchain_flags(environment, {"CXX", "CFLAGS", "CPPFLAGS", "LDFLAGS"}));
   } else {
     add(toolchain_flags(environment, {"CXX", "CXXFLAGS", "CMAKE_CXX_FLAGS", "LDFLAGS", "CMAKE_SHARED_LINKER_FLAGS"}));
@@ -115,6 +120,13 @@ Facts try_library(const Facts& facts, const Variables& environment, const fs::pa
   if (facts.is("project.kind", "pytorch")) words.emplace_back("-DIS_PYTORCH");
   Facts results = run("link", words);
   if (!results.is("trial.link", "passed")) return results;
+  // Until scikit-build-core, the very last step of PyTorch's build is setuptools' link of torch._C.
+  const bool ends_in_setuptools =
+      facts.is("project.kind", "pytorch") && !contains(facts.get("project.build_packages").value_or(""), "scikit");
+  if (const auto flag = python_linker_flag(facts, environment); flag && ends_in_setuptools) {
+    Facts last = run("link", {*facts.get("cxx.path"), *flag, "-fPIC", "-shared", "library.cpp", "-o", "module.so"});
+    if (last.is("trial.link", "failed")) return last;
+  }
   results.set("cxx.abi", match_in_file(folder / "library.so", R"(trial abi ([01]|libc\+\+))"), shell_join(words));
   if (!tries_load) return results;
 
