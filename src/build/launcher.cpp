@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <limits>
 #include <utility>
 
 #include "build/console.hpp"
@@ -134,16 +135,17 @@ void Launcher::on_launch(const ShimRequest& request, EventLoop::Respond respond)
 }
 
 void Launcher::enqueue(int id, Job& job) {
-  constexpr JobDemand k_lookup = {.mib = 150, .seconds = 1e7};
+  constexpr long long k_lookup_mib = 150;
   const auto& compile = job.step.compile;
   const int cores = compile && compile->language == Language::cuda ? nvcc_threads(*compile, m_speedups.cores) : 1;
   const StepCost cost = m_costs.expected(job.name, job.kind, guessed_cost(job.step, cores));
+  // Other steps wait for a link, so it goes first.
+  const double seconds = compile ? cost.seconds : std::numeric_limits<double>::max();
   m_gate.release(id);
-  // Look-ups are quick, and other steps wait for a link: both go first.
-  m_gate.enqueue(id, m_attempts.starts_with_lookup(job.step)
-                         ? k_lookup
-                         : JobDemand{std::max(cost.mib, job.least_mib), compile ? cost.seconds : k_lookup.seconds,
-                                     cores, m_attempts.may_go_remote(job.step)});
+  // A look-up takes its step's turn, but after a miss that is as long: that one is further on.
+  m_gate.enqueue(id, m_attempts.starts_with_lookup(job.step) ? JobDemand{.mib = k_lookup_mib, .seconds = seconds * 0.99}
+                                                             : JobDemand{std::max(cost.mib, job.least_mib), seconds,
+                                                                         cores, m_attempts.may_go_remote(job.step)});
 }
 
 void Launcher::admit() {
