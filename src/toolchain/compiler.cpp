@@ -123,7 +123,7 @@ std::vector<ToolchainName> private_gccs(const ToolNeed& asked) {
   std::vector<ToolchainName> names;
   for (const auto& major : toolchain_versions("gcc")) {
     if (!need.allows(major)) continue;
-    const Row* library = row_in_force(tables().libstdcxx, major, "gcc");
+    const Row* library = row_in_force(tables().libstdcxx, major + ".99", "gcc");  // Its last release.
     const bool fits = std::is_lteq(compare_versions(library->text("glibcxx"), runtime));
     names.insert(fits ? names.begin() : names.end(), {"gcc", major});
   }

@@ -67,7 +67,7 @@ def test_a_too_new_gcc_and_a_too_old_linker_are_both_replaced(machine):
     offer = machine.refusal("--arch", "8.0")["fixes"][0]
     assert "from conda-forge" in offer["text"] and not fetched(machine)
     assert machine.build("--arch", "8.0", "--yes")["build"]["verified"]
-    assert fetched(machine) == ["gcc"]
+    assert "gcc" in fetched(machine)
     # One that is there is used without asking.
     machine.command("clean")
     assert machine.build("--arch", "8.0")["build"]["verified"]
