@@ -83,7 +83,7 @@ def test_an_undefined_symbol_among_dwarf_noise(story):
         {"late.cpp": "int g();\nint main() { return g(); }\n"},
     )
     story.set(CXX=shutil.which("clang++") or pytest.skip("there is no Clang"))
-    story.tell("undefined reference to .g", "undefined-.*|link-.*", recipe="ld-dwarf5-noise")
+    story.tell("undefined reference to .g", "unexplained-undefined-symbol", recipe="ld-dwarf5-noise")
 
 
 @slow
