@@ -12,7 +12,7 @@ CHECKED = '#include <c10/util/Exception.h>\nvoid check(int n) { %s(n > 0, std::s
 
 
 def test_the_standard_is_hard_coded(story):
-    story.extension("#include <ATen/ATen.h>\n", 'extra_compile_args=["-std=c++14"]')
+    story.extension("#include <ATen/ATen.h>\n", 'extra_compile_args=["-std=c++14", "-fmax-errors=5"]')
     story.tell(r"C\+\+\d\d", "project-fixes-cxx14", "check", repaired=True, recipe="torch-cxx-std")
 
 
