@@ -11,7 +11,7 @@ namespace {
 /// The nearest pyproject.toml, from `folder` up, if uv manages it. Else empty.
 fs::path uv_project(fs::path folder) {
   for (; folder != folder.parent_path(); folder = folder.parent_path()) {
-    const fs::path file = folder / "pyproject.toml";
+    fs::path file = folder / "pyproject.toml";
     if (is_file(file) && (is_file(folder / "uv.lock") || contains(project_file(file), "[tool.uv"))) return file;
   }
   return {};

@@ -120,7 +120,7 @@ std::optional<std::string> matching_release(const Recipe& recipe, const Facts& f
   if (!torch) return std::nullopt;
   const Variables releases = recipe.table("releases");
   for (const auto& key : {torch->text(3), torch->text(2)}) {
-    if (const auto release = variable(releases, key)) return release;
+    if (auto release = variable(releases, key)) return release;
   }
   return recipe.has("version") ? fill_in(recipe.text("version"), recipe_facts(facts)) : std::nullopt;
 }
