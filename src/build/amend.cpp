@@ -75,11 +75,9 @@ Strings amend_command(Strings command, const Repairs& repairs) {
     } else if (amendment.starts_with("-W")) {
       // Last, so that it outranks the project's -Werror.
       command.push_back(is_cuda ? "-Xcompiler=" + amendment : amendment);
-    } else if (language == SourceLanguage::c) {
-      continue;
     } else if (amendment.starts_with("-std=")) {
-      raise_standard(command, amendment.substr(amendment.size() - 2), language);
-    } else if (is_cuda || words.front() == "-include") {
+      if (language != SourceLanguage::c) raise_standard(command, amendment.substr(amendment.size() - 2), language);
+    } else if (is_cuda || (language == SourceLanguage::cxx && words.front() == "-include")) {
       command.insert(command.end(), words.begin(), words.end());
     }
   }

@@ -145,11 +145,11 @@ Strings facts_named(const Condition& condition) {
 }
 
 Strings problem_ids(const Strings& typed) {
-  const NameSet made_by_build("data/recipes/repairs.toml", "not_waivable");
+  const NameSet made_in_code("data/recipes/repairs.toml", "made_in_code");
   Strings ids;
   for (const auto& word : split(join(typed, ","), ", ")) {
     const std::string& id = ids.emplace_back(replace_all(lower_case(word), "_", "-"));
-    if (std::ranges::count(builtin_problems(), id, &Problem::id) == 0 && !made_by_build.contains(id)) {
+    if (std::ranges::count(builtin_problems(), id, &Problem::id) == 0 && !made_in_code.contains(id)) {
       throw InputError(fmt::format("--waive {}: no problem has this id; it is the word in a finding's brackets", word));
     }
   }
