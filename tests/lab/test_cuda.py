@@ -89,7 +89,7 @@ def test_gcc_16_forced_on_nvcc(story):
     cuda_pytorch(story, source="#include <string>\n" + KERNEL)
     story.set(CUDAHOSTCXX=tools.gcc("16")["CXX"], NVCC_APPEND_FLAGS="-allow-unsupported-compiler")
     cause = "nvcc-cannot-parse-system-headers|nvcc-fails-trial"
-    story.tell("include/c\\+\\+.*error", cause, "check", repaired=True, recipe="nvcc-gcc-too-new-forced")
+    story.tell(r"include/c\+\+.*\s+error", cause, "check", repaired=True, recipe="nvcc-gcc-too-new-forced")
 
 
 @slow
@@ -106,7 +106,7 @@ def test_nvcc_is_not_on_path(story):
 def test_another_toolkits_headers_come_first(story):
     headers = next(tools.toolkit("12.4").glob("targets/*/include"))
     cuda_pytorch(story, cmake=f"target_include_directories(late PRIVATE {headers})")
-    story.tell('"__cudaLaunch" passed 2', "nvcc-and-headers-differ", "rehearsal", recipe="cuda-mixed-headers-rev")
+    story.tell('"__cudaLaunch" passed 2', "unexplained-toolkit-error", "rehearsal", recipe="cuda-mixed-headers-rev")
 
 
 @slow
