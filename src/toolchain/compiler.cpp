@@ -45,6 +45,12 @@ ToolNeed narrowed_to_gcc(ToolNeed need) {
   return need;
 }
 
+bool runtime_serves_gcc(const ToolNeed& need, const std::string& version) {
+  const Row* library = row_in_force(tables().libstdcxx, version, "gcc");
+  return library != nullptr &&
+         std::is_lteq(compare_versions(library->text("glibcxx"), need.facts.get("libstdcxx.glibcxx").value_or("")));
+}
+
 bool outruns_runtime(const ToolNeed& need, const fs::path& cxx) {
   const Output library = capture({{cxx, "-print-file-name=libstdc++.so"}, need.environment});
   // libstdc++.so.6.0.N has the symbols of GLIBCXX_3.4.N. Red Hat's toolsets have a script there, and need nothing new.
@@ -119,12 +125,10 @@ std::optional<SuppliedTool> find_installed_gcc(const ToolNeed& asked) {
 
 std::vector<ToolchainName> private_gccs(const ToolNeed& asked) {
   const ToolNeed need = narrowed_to_gcc(asked);
-  const std::string runtime = need.facts.get("libstdcxx.glibcxx").value_or("");
   std::vector<ToolchainName> names;
   for (const auto& major : toolchain_versions("gcc")) {
     if (!need.allows(major)) continue;
-    const Row* library = row_in_force(tables().libstdcxx, major + ".99", "gcc");  // Its last release.
-    const bool fits = std::is_lteq(compare_versions(library->text("glibcxx"), runtime));
+    const bool fits = runtime_serves_gcc(need, major + ".99");  // The last release of that series.
     names.insert(fits ? names.begin() : names.end(), {"gcc", major});
   }
   if (names.empty()) {
@@ -160,11 +164,13 @@ TriedTool adopt_gcc(const ToolNeed& need, const PrivateToolchain& toolchain) {
   }
   const std::string stem = toolchain.folder / "bin" / conda_triple();
   const GccPrograms real{stem + "-gcc", stem + "-g++"};
-  const bool links_runtime_in = outruns_runtime(need, real.cxx);
-  const fs::path folder = toolchain.folder / (links_runtime_in ? "use-static" : "use");
-  return try_gcc(need, wrap_private_gcc(real, folder, links_runtime_in),
-                 fmt::format("the private GCC {}, with its own linker{}", toolchain.version,
-                             links_runtime_in ? " and with its libstdc++ linked in, as this Python's is older" : ""));
+  const std::string description = fmt::format("the private GCC {}, with its own linker", toolchain.version);
+  // Older ones link against conda's newest libstdc++, so the version has to tell, and then the trial.
+  if (runtime_serves_gcc(need, toolchain.version)) {
+    if (auto tool = try_gcc(need, wrap_private_gcc(real, toolchain.folder / "use", false), description)) return tool;
+  }
+  return try_gcc(need, wrap_private_gcc(real, toolchain.folder / "use-static", true),
+                 description + " and with its libstdc++ linked in, as this Python's is older");
 }
 
 }  // namespace

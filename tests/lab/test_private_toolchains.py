@@ -150,7 +150,7 @@ def test_run_supplies_a_compiler_only_after_a_yes(machine):
     assert not fetched(machine)
     for options in (["--yes"], []):
         done = machine.torchmake("run", *options, *program, env=machine.environment)
-        assert done.stdout == "42\n", done.stderr
+        assert done.stdout == "42\n" and "libstdc++ linked in" not in done.stderr, done.stderr
 
 
 def test_pytorch_gets_a_whole_toolkit_that_cmake_can_read(story, tmp_path):
