@@ -23,8 +23,6 @@ bool is_unread_macro(const std::string& name) {
 /// The compiler and the system's headers, which are not read here, define and test these.
 bool is_system_macro(const std::string& name) { return name.starts_with('_') || name == "NDEBUG"; }
 
-enum class Truth : std::uint8_t { no, unknown, yes };
-
 Truth negated(Truth truth) { return truth == Truth::unknown ? truth : truth == Truth::no ? Truth::yes : Truth::no; }
 
 /// A vector that grows to hold whatever index is asked for.
