@@ -53,19 +53,20 @@ std::optional<long long> seconds_left_in_job(const Variables& environment) {
   return answer.ok() ? parse_duration(answer.out) : std::nullopt;
 }
 
-void set_deadline(BuildRequest& request, std::optional<long long> limit, const Variables& environment) {
+/// A `limit` of 0 is none, as in Slurm.
+void set_deadline(BuildRequest& request, long long limit, const Variables& environment) {
   // Stopping takes a moment, and an installation that has begun has to finish.
   constexpr double k_least_margin = 2;
   constexpr double k_largest_margin = 120;
   constexpr long long k_as_good_as_none = 300LL * 24 * 3600;  // Slurm dates the end of an unlimited job a year ahead.
   const char* reason = "the time limit";
-  if (limit == 0) limit.reset();
-  if (const auto left = seconds_left_in_job(environment); left && *left < limit.value_or(k_as_good_as_none)) {
+  if (limit == 0) limit = k_as_good_as_none;
+  if (const long long left = seconds_left_in_job(environment).value_or(k_as_good_as_none); left < limit) {
     limit = left;
     reason = "the end of the Slurm job";
   }
-  if (!limit) return;
-  const auto seconds = static_cast<double>(*limit);
+  if (limit >= k_as_good_as_none) return;
+  const auto seconds = static_cast<double>(limit);
   const double allowed = std::max(0.0, seconds - std::clamp(seconds / 20, k_least_margin, k_largest_margin));
   request.deadline = now_seconds() + allowed;
   Console().say("time", fmt::format("stopping after {} (shortly before {})", duration_text(allowed), reason));
@@ -109,7 +110,7 @@ void complete_request(BuildRequest& request, const PlacementFlags& flags, const 
   const auto limit = flags.time_limit ? parse_duration(*flags.time_limit) : settings.time_limit;
   if (flags.time_limit && !limit)
     throw InputError(fmt::format("--time-limit '{}': write it like {}", *flags.time_limit, k_duration_forms));
-  set_deadline(request, limit, environment);
+  set_deadline(request, limit.value_or(0), environment);
 }
 
 }  // namespace torchmake
