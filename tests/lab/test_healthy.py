@@ -1,5 +1,7 @@
 """Set-ups that build. Neither `check` nor rehearsal may report an error in them."""
 
+from pathlib import Path
+
 import pytest
 import tools
 from story import KERNEL
@@ -52,7 +54,10 @@ def test_the_systems_tools(story, variables):
 @pytest.mark.parametrize("version", ["11", "14", "16"])
 def test_condas_gcc(story, version):
     pytorch(story)
-    story.set(**tools.gcc(version))
+    compilers = tools.gcc(version)
+    # As activating conda's compilers does.
+    libraries = Path(compilers["CXX"]).parents[1] / "lib"
+    story.set(**compilers, LDFLAGS=f"-Wl,-rpath,{libraries} -Wl,-rpath-link,{libraries}")
     assert_healthy(story)
 
 
