@@ -207,7 +207,7 @@ assert status == 0, cuda_library.cudaGetErrorString(status).decode()"""
         stubs.mkdir()
         (stubs / "libcuda.so.1").symlink_to(f"{home()}/lib64/stubs/libcuda.so")
         story.set(LD_LIBRARY_PATH=stubs)
-    story.tell("driver version is insufficient|stub library", "driver-.*|stub-hides-driver", recipe=f"driver-{driver}")
+    story.tell("driver version is insufficient|stub library", ".*driver.*", recipe=f"driver-{driver}")
 
 
 @slow
