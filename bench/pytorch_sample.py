@@ -68,7 +68,7 @@ def torchmake_seconds(program: Path, graph: list[Step], sample: list[Step], work
     targets = [folder / step["output"] for step in sample]
     # With a second job, files would start before their header is ready, as few in a whole build do.
     environment = {**os.environ, "CCACHE_DIR": str(folder / "cache"), "MAX_JOBS": "1"}
-    command = [program, "run", "--trace", trace, "--", "ninja", *targets]
+    command: list[str | Path] = [program, "run", "--trace", trace, "--", "ninja", *targets]
     subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
     while not trace.exists():
         time.sleep(0.1)

@@ -133,7 +133,7 @@ Strings ShimServer::start_extension_module(const ShimRequest& request) {
     }
     accept_configuration(faults);
   }
-  const Strings command = with_launcher_in_manifest(request, m_stubs.launcher);
+  Strings command = with_launcher_in_manifest(request, m_stubs.launcher);
   if (command == request.command) return command;
   if (const auto reason = large_rebuild(request, m_setup.environment)) m_console.say("rebuild", *reason);
   const Command ninja{command, m_setup.environment, request.folder};

@@ -2,9 +2,10 @@
 // `environment` are those of the build that needs it.
 #pragma once
 
+#include <tl/expected.hpp>
+
 #include <optional>
 #include <string>
-#include <tl/expected.hpp>
 
 #include "model/facts.hpp"
 #include "model/finding.hpp"

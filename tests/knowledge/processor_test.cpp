@@ -12,7 +12,9 @@ TEST(Processor, FeaturesBecomeFlags) {
 }
 
 TEST(Processor, NativeIsReplacedWhereverACompilerWouldReadIt) {
-  const auto rewritten = [](const char* command) { return join(without_native(split(command, "|"), {"-a", "-b"}), "|"); };
+  const auto rewritten = [](const char* command) {
+    return join(without_native(split(command, "|"), {"-a", "-b"}), "|");
+  };
   EXPECT_EQ(rewritten("c++|-march=native|-mtune=native|-c"), "c++|-a|-b|-mtune=generic|-c");
   EXPECT_EQ(rewritten("nvcc|-Xcompiler|-march=native"), "nvcc|-Xcompiler|-a,-b");
   EXPECT_EQ(rewritten("nvcc|-Xcompiler=-O3,-mcpu=native"), "nvcc|-Xcompiler=-O3,-a,-b");
