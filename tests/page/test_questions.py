@@ -93,7 +93,7 @@ def test_every_view_fits_a_phone(visitor):
     visitor.press("Try an example")
     visitor.page.locator(".facts summary").click()
     for link, shown in [
-        ("#explain", ".row"),
+        ("#explain", ".row.error"),  # Other rows are laid out only while they are in sight.
         ("#plan?gpu=k4200", "#plans h3"),
         ("#problems?id=linker-too-old", ".problem[open]"),
     ]:
