@@ -2,19 +2,19 @@
 
 #include <fmt/core.h>
 
-#include "build/cmake_tree.hpp"
 #include "build/compile.hpp"
 #include "build/deliver.hpp"
 #include "build/dependencies.hpp"
-#include "build/driver.hpp"
-#include "build/outputs.hpp"
 #include "build/packages.hpp"
 #include "build/repairer.hpp"
-#include "build/stop.hpp"
 #include "check/check.hpp"
 #include "knowledge/problem.hpp"
 #include "model/error.hpp"
 #include "probe/trials.hpp"
+#include "setup/cmake_tree.hpp"
+#include "setup/driver.hpp"
+#include "setup/outputs.hpp"
+#include "setup/stop.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "build/setup.hpp"
 #include "schedule/timeline.hpp"
+#include "setup/setup.hpp"
 #include "verify/verify.hpp"
 
 namespace torchmake {

@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "build/amend.hpp"
-#include "build/cmake_tree.hpp"
-#include "build/driver.hpp"
-#include "build/nodes.hpp"
-#include "build/outputs.hpp"
-#include "build/shim_server.hpp"
-#include "build/stop.hpp"
 #include "explain/explainer.hpp"
+#include "launch/amend.hpp"
+#include "launch/shim_server.hpp"
+#include "setup/cmake_tree.hpp"
+#include "setup/driver.hpp"
+#include "setup/nodes.hpp"
+#include "setup/outputs.hpp"
+#include "setup/stop.hpp"
 #include "sys/environment.hpp"
 #include "sys/input.hpp"
 
@@ -143,7 +143,7 @@ void compile_project(const BuildContext& build, Record record) {
   drop_stale_objects(build, record);
   reconfigure(build, stubs, cache, launchers, record);
 
-  write_file(project.state() / "backend.py", embedded_text("src/build/backend.py"));
+  write_file(project.state() / "backend.py", embedded_text("src/setup/backend.py"));
   for (const char* leftover : {"wheel", "sources.txt"}) fs::remove_all(project.state() / leftover);
   fs::create_directory(project.state() / "wheel");
   ShimServer shims(setup, stubs, build.console, [&] {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "build/build.hpp"
-#include "build/supervisor.hpp"
+#include "launch/supervisor.hpp"
 
 namespace torchmake {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "build/repair.hpp"
 #include "knowledge/gpus.hpp"
 #include "knowledge/name_set.hpp"
 #include "knowledge/problem.hpp"
+#include "setup/repair.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {

@@ -5,12 +5,12 @@
 #include <cmath>
 
 #include "build/dependencies.hpp"
-#include "build/stop.hpp"
-#include "build/wheel_name.hpp"
 #include "fetch/wanted.hpp"
 #include "knowledge/problem.hpp"
 #include "model/error.hpp"
 #include "probe/walk.hpp"
+#include "setup/stop.hpp"
+#include "setup/wheel_name.hpp"
 #include "sys/environment.hpp"
 #include "sys/unpack.hpp"
 #include "verify/installed.hpp"

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "build/stop.hpp"
 #include "fetch/wanted.hpp"
 #include "probe/checkout.hpp"
+#include "setup/stop.hpp"
 #include "sys/environment.hpp"
 #include "sys/unpack.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <fmt/chrono.h>
 
-#include "build/driver.hpp"
-#include "build/stop.hpp"
 #include "knowledge/problem.hpp"
 #include "model/error.hpp"
+#include "setup/driver.hpp"
+#include "setup/stop.hpp"
 #include "sys/environment.hpp"
 #include "sys/input.hpp"
 #include "sys/process.hpp"
@@ -25,7 +25,7 @@ Strings find_installer(const Setup& setup, const std::string& spare_pip) {
 PackageNeeds package_needs(const Setup& setup, const Variables& cmake_cache) {
   const Project& project = setup.project;
   const TemporaryFolder folder;
-  write_file(folder.path() / "backend.py", embedded_text("src/build/backend.py"));
+  write_file(folder.path() / "backend.py", embedded_text("src/setup/backend.py"));
   Strings command = {setup.python(), "-B", "backend.py", "needs", project.system.backend};
   for (const auto& path : project.system.backend_path) command.push_back(project.root / path);
   const Output output = capture({command, setup.environment, folder.path()}, std::chrono::minutes(2));

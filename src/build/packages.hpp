@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "build/setup.hpp"
+#include "setup/setup.hpp"
 
 namespace torchmake {
 

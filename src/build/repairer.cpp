@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "build/amend.hpp"
-#include "build/cmake_tree.hpp"
-#include "build/outputs.hpp"
 #include "build/packages.hpp"
 #include "build/patch.hpp"
 #include "build/submodules.hpp"
-#include "build/supervisor.hpp"
+#include "launch/amend.hpp"
+#include "launch/supervisor.hpp"
 #include "probe/checkout.hpp"
 #include "probe/machine.hpp"
+#include "setup/cmake_tree.hpp"
+#include "setup/outputs.hpp"
 #include "sys/environment.hpp"
 #include "toolchain/supply.hpp"
 

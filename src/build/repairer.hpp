@@ -7,7 +7,7 @@
 
 #include "build/build.hpp"
 #include "build/consent.hpp"
-#include "build/console.hpp"
+#include "setup/console.hpp"
 
 namespace torchmake {
 

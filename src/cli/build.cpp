@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "build/batch.hpp"
-#include "build/uv_sources.hpp"
+#include "batch/batch.hpp"
+#include "batch/uv_sources.hpp"
 #include "cli/build_report.hpp"
 #include "cli/command.hpp"
 #include "cli/placement.hpp"

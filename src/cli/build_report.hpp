@@ -1,6 +1,6 @@
 #pragma once
 
-#include "build/batch.hpp"
+#include "batch/batch.hpp"
 #include "cli/command.hpp"
 
 namespace torchmake {

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "build/outputs.hpp"
-#include "build/project.hpp"
-#include "build/stop.hpp"
 #include "cli/command.hpp"
 #include "probe/checkout.hpp"
 #include "report/text.hpp"
+#include "setup/outputs.hpp"
+#include "setup/project.hpp"
+#include "setup/stop.hpp"
 
 namespace torchmake {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <ctime>
 
-#include "build/console.hpp"
 #include "cli/machine.hpp"
 #include "knowledge/gpus.hpp"
 #include "model/error.hpp"
 #include "report/progress.hpp"
 #include "settings/duration.hpp"
 #include "settings/lookup.hpp"
+#include "setup/console.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
 

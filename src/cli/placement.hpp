@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "build/request.hpp"
+#include "setup/request.hpp"
 
 namespace torchmake {
 

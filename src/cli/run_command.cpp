@@ -1,6 +1,6 @@
-#include "build/program.hpp"
 #include "cli/command.hpp"
 #include "model/error.hpp"
+#include "run/program.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "build/console.hpp"
 #include "cli/machine.hpp"
 #include "fetch/recipe.hpp"
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
 #include "model/error.hpp"
+#include "setup/console.hpp"
 #include "sys/environment.hpp"
 #include "sys/terminal.hpp"
 

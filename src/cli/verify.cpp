@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "build/console.hpp"
 #include "cli/command.hpp"
 #include "cli/stale.hpp"
 #include "cli/trials.hpp"
 #include "report/text.hpp"
+#include "setup/console.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {

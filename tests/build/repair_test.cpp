@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "build/amend.hpp"
 #include "build/consent.hpp"
 #include "build/patch.hpp"
 #include "knowledge/problem.hpp"
+#include "launch/amend.hpp"
 #include "model/error.hpp"
 
 namespace torchmake {
