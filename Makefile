@@ -6,7 +6,7 @@ PYTHON := $(TOOLS)/bin/python
 EMSCRIPTEN := env -u PYTHONDONTWRITEBYTECODE PATH="$(CACHE)/emscripten/bin:$$PATH"
 CXX_FILES = $(shell find src web tests examples -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: program page demo test test-page lab lint format bench clean
+.PHONY: program page demo test test-page lab lint format reference bench clean
 .PHONY: packages python-tools environment emscripten re2 browser
 
 program: packages
@@ -56,7 +56,7 @@ lint: environment
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	"$(PYTHON)" -m ruff format --check
 	"$(PYTHON)" -m ruff check
-	"$(PYTHON)" -m mypy $(shell find src web bench -name '*.py')
+	"$(PYTHON)" -m mypy $(shell find src web bench scripts -name '*.py')
 	shellcheck .ci/run scripts/setup*
 	cmake --preset release
 	run-clang-tidy-22 -quiet -p build -j $(shell nproc) -extra-arg=-Wno-error 'unity_|main\.cpp'
@@ -64,6 +64,10 @@ lint: environment
 format: environment
 	clang-format-19 -i $(CXX_FILES)
 	"$(PYTHON)" -m ruff format
+
+# Rewrites the pages, the man page and the completions that are generated from the program.
+reference: program python-tools
+	"$(PYTHON)" scripts/reference.py build/torchmake
 
 # A benchmark is a script in bench/ that takes the program's path. Those without a main() are shared code.
 bench: program page environment browser
