@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "cli/run.hpp"
+#include "cli/command_line.hpp"
 #include "rehearse/rehearse.hpp"
 #include "shim/shim.hpp"
 #include "sys/guard.hpp"

@@ -107,8 +107,9 @@ Result build_stale(const BuildFlags& flags, const CommonOptions& common) {
 
 Runner define_build(CLI::App& command) {
   auto flags = std::make_shared<BuildFlags>();
-  command.add_option("what", flags->sources,
-                     "Folders, sdists, NAME[==VERSION] or git+URL[@REF] (default: this folder)");
+  command
+      .add_option("WHAT", flags->sources, "Folders, sdists, NAME[==VERSION] or git+URL[@REF] (default: this folder)")
+      ->type_name("DIR|PACKAGE");
   command
       .add_option("-r,--requirements", flags->requirement_files,
                   "Build what this requirements.txt or environment.yml lists")
@@ -118,25 +119,30 @@ Runner define_build(CLI::App& command) {
   auto* develop = command.add_flag("--develop", flags->develop, "Install in place, for editing");
   command.add_flag("--wheel", flags->wheel, "Make a wheel in dist/, and install nothing")->excludes(develop);
   command.add_option("--arch", flags->archs, "The GPUs to compile for, such as '8.0;9.0+PTX' (default: those present)")
+      ->type_name("LIST")
       ->allow_extra_args(false);
   command.add_option("-j,--jobs", flags->jobs, "Compiles at once (default: by cores and memory)")
+      ->type_name("N")
       ->check(CLI::Range(1, 100000));
   command.add_option("--waive", flags->waived, "Build in spite of the foreseen problem with this id")
+      ->type_name("ID")
       ->allow_extra_args(false);
   auto* dry_run =
       command.add_flag("--dry-run", flags->dry_run, "Show the choices and the plain commands, and change nothing");
   command.add_flag("--fetch-only", flags->fetch_only, "Get what a later build without a network needs, and stop")
       ->excludes(dry_run);
   command.add_flag("--stale", flags->stale, "Build again the installed packages that no longer fit this torch")
-      ->excludes("what", "--requirements", "--develop", "--wheel");
+      ->excludes("WHAT", "--requirements", "--develop", "--wheel");
   add_placement_flags(command, flags->placement);
   command.add_flag("--no-fix", flags->no_fix, "Report what is wrong, and repair nothing");
 
   auto* plain = command.add_flag("--plain", flags->speed.plain, "Turn every speed-up off");
   command.add_flag("--lean", flags->speed.lean, "Leave out what this machine cannot use, and the C++ tests");
   command.add_option("--hosts", flags->speed.hosts, "Send C++ compiles to these distcc hosts, such as 'a/8,b/8'")
+      ->type_name("LIST")
       ->excludes(plain);
   command.add_option("--cache-url", flags->speed.cache_url, "Share results through this ccache remote storage")
+      ->type_name("URL")
       ->excludes(plain);
   return [flags](const CommonOptions& common) {
     if (flags->stale) return build_stale(*flags, common);

@@ -122,6 +122,8 @@ Result batch_result(const BatchOutcome& batch, bool dry_run) {
       findings, is_one && !results.front().outcome.facts.all().empty() ? results.front().outcome.facts : batch.facts);
   printed.status = whole.interrupted ? 130 : whole.out_of_time ? 75 : judged.status;
   printed.json = judged.json;
+  printed.findings = judged.findings;
+  printed.facts = judged.facts;
   printed.json["build"] = build_json(is_one ? results.front().outcome : whole);
   printed.json["results"] = rows;
   return printed;

@@ -102,7 +102,9 @@ Runner define_check(CLI::App& command) {
     }
     return {.status = has_error(verdict.findings) ? 1 : 0,
             .text = checklist_text(verdict, waived, wants_colour(stdout)),
-            .json = checklist_json(verdict, waived)};
+            .json = checklist_json(verdict, waived),
+            .findings = verdict.findings,
+            .facts = verdict.facts};
   };
 }
 

@@ -34,7 +34,7 @@ std::string path_lines(std::string_view verb, const Strings& paths) {
 Runner define_clean(CLI::App& command) {
   auto folder = std::make_shared<std::string>(".");
   auto dry_run = std::make_shared<bool>(false);
-  command.add_option("folder", *folder, "The project (default: this folder)");
+  command.add_option("DIR", *folder, "The project (default: this folder)");
   command.add_flag("--dry-run", *dry_run, "List what would go, and remove nothing");
   return [folder, dry_run](const CommonOptions&) -> Result {
     try {

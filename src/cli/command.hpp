@@ -13,22 +13,25 @@ namespace torchmake {
 struct CommonOptions {
   std::string python;
   bool yes = false;
-  bool json = false;
+  Strings after_marker;  ///< The words after "--", as typed: the parser would take "[1,2]" for a list.
 };
 
-/// What a command has to say, in both forms. One of them is printed.
+/// What a command has to say, for every format. One of them is printed.
 struct Result {
   int status = 0;
   std::string text;
   Json json = Json::object();
+  Findings findings;
+  Facts facts;
 };
 
 using Runner = std::function<Result(const CommonOptions&)>;
 
-/// The findings in both forms, with status 1 if one is an error.
+/// The findings in every form, with status 1 if one is an error.
 Result findings_result(const Findings& findings, const Facts& facts);
 
-// Each declares its options on its own subcommand, and returns what runs it.
+// Each declares its options on its own subcommand, and returns what runs it. Help and completion read an option's
+// type name: "FILE" and "DIR" are paths, "ID" is a problem's, and "this|that" lists the choices.
 Runner define_build(CLI::App& command);
 Runner define_check(CLI::App& command);
 Runner define_explain(CLI::App& command);
@@ -40,5 +43,7 @@ Runner define_clean(CLI::App& command);
 Runner define_run(CLI::App& command);
 Runner define_toolchains(CLI::App& command);
 Runner define_problems(CLI::App& command);
+Runner define_completions(CLI::App& command);
+Runner define_help(CLI::App& command);
 
 }  // namespace torchmake

@@ -7,7 +7,6 @@
 #include "cli/problem_files.hpp"
 #include "explain/explainer.hpp"
 #include "model/error.hpp"
-#include "report/markdown.hpp"
 #include "sys/terminal.hpp"
 
 namespace torchmake {
@@ -16,12 +15,10 @@ namespace {
 struct ExplainOptions {
   Strings logs;
   Strings problems;
-  bool markdown = false;
   bool here = false;
 };
 
 Result explain_logs(ExplainOptions options, const CommonOptions& common) {
-  if (options.markdown && common.json) throw InputError("choose one of --markdown and --json");
   if (options.logs.empty()) {
     if (is_terminal(stdin)) throw InputError("name a log, or pipe one in; `explain -` reads a paste, up to Ctrl-D");
     options.logs = {"-"};
@@ -39,7 +36,6 @@ Result explain_logs(ExplainOptions options, const CommonOptions& common) {
   const auto [findings, facts] = explainer.finish();
   Result result = findings_result(findings, facts);
   if (findings.empty()) result.text = "No failure found.\n";
-  if (options.markdown) result.text = findings_markdown(findings, facts);
   return result;
 }
 
@@ -48,7 +44,7 @@ Result explain_logs(ExplainOptions options, const CommonOptions& common) {
 Runner define_explain(CLI::App& command) {
   const auto options = std::make_shared<ExplainOptions>();
   command.add_option("LOG", options->logs, "Logs or pasted threads, plain or compressed; - or none for standard input");
-  command.add_flag("--markdown", options->markdown, "Print a report to post, with names and tokens hidden");
+  command.add_flag("--markdown")->description("Print a report to post, with names and tokens hidden");
   command.add_flag("--here", options->here, "The log is from this machine: use its facts too");
   add_problems_option(command, options->problems);
   return [options](const CommonOptions& common) { return explain_logs(*options, common); };

@@ -36,13 +36,13 @@ Runner define_plan(CLI::App& command) {
   command.add_option("--torch", options->torch, "Only this torch")->type_name("V");
   command.add_option("--cuda", options->cuda, "Only this CUDA")->type_name("V");
   command.add_option("--with", options->with, "Also this project: torchvision, flash-attn...")
-      ->type_name("NAME")
+      ->type_name("PACKAGE")
       ->allow_extra_args(false);
   command.add_option("--from", options->from, "Plan for the machine in this snapshot or paste; - is standard input")
       ->type_name("FILE");
-  command.add_option("--os", options->os, "linux, wsl, windows or macos")->type_name("NAME");
-  command.add_option("--cpu", options->cpu, "x86_64 or aarch64")->type_name("NAME");
-  command.add_option("--glibc", options->glibc, "The machine's glibc")->type_name("V");
+  command.add_option("--os", options->os, "The machine's system")->type_name("linux|wsl|windows|macos");
+  command.add_option("--cpu", options->cpu, "Its processor")->type_name("x86_64|aarch64");
+  command.add_option("--glibc", options->glibc, "Its glibc")->type_name("V");
   command.add_option("--driver", options->driver, "Its NVIDIA driver")->type_name("V");
   command.add_option("--jetpack", options->jetpack, "A Jetson's JetPack")->type_name("V");
   return [options](const CommonOptions& common) -> Result {

@@ -46,7 +46,7 @@ Result show_problems(const ProblemsOptions& options) {
 
 Runner define_problems(CLI::App& command) {
   const auto options = std::make_shared<ProblemsOptions>();
-  command.add_option("ID", options->id, "A problem to describe, or a family to list");
+  command.add_option("ID", options->id, "A problem to describe, or a family to list")->type_name("ID|FAMILY");
   command.add_flag("--test", options->test, "Run the problems' examples, and print those that fail");
   add_problems_option(command, options->folders);
   return [options](const CommonOptions&) { return show_problems(*options); };

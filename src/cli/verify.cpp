@@ -57,7 +57,7 @@ Json trials_json(const std::vector<Trial>& trials) {
 
 Runner define_verify(CLI::App& command) {
   const auto options = std::make_shared<VerifyOptions>();
-  auto* names = command.add_option("name", options->names,
+  auto* names = command.add_option("PACKAGE", options->names,
                                    "Installed packages (default: torch, and whether those that link to it still fit)");
   command.add_flag("--no-import", options->no_import, "Only say which packages no longer fit, from their files")
       ->excludes(names);

@@ -8,6 +8,7 @@
 #include "explain/kinds.hpp"
 #include "model/error.hpp"
 #include "model/sort.hpp"
+#include "model/spelling.hpp"
 #include "report/commands.hpp"
 #include "report/text.hpp"
 
@@ -90,9 +91,12 @@ Problems select_problems(Problems all, const std::string& typed) {
     if (guess.id == name) all = {std::move(guess)};
   }
   Strings similar;
+  Strings known(k_families.begin(), k_families.end());
   for (const auto& problem : all) {
     if (contains(problem.id, name)) similar.push_back(problem.id);
+    known.push_back(problem.id);
   }
+  if (const auto meant = likely_meant(name, known)) similar = {*meant};
   std::erase_if(all,
                 [&](const Problem& problem) { return !name.empty() && problem.id != name && problem.family != name; });
   if (all.empty()) {
