@@ -1,8 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
-project(torchmake VERSION 0.1.0 LANGUAGES CXX)
 
-option(TORCHMAKE_STATIC "Link one file that needs nothing beside it" ON)
-option(TORCHMAKE_TESTS "Build the unit tests" ON)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -ffunction-sections" CACHE STRING "The compiler's flags in a Release build")
+project(torchmake VERSION ${version} LANGUAGES CXX)
+
+set(TORCHMAKE_STATIC AUTO CACHE STRING "Link one file that needs nothing beside it: ON, OFF, or AUTO for where it can")
 option(TORCHMAKE_FUZZ "Build the fuzzers" OFF)
 option(TORCHMAKE_PRECOMPILE "Precompile the libraries' headers, for quick rebuilds" OFF)
 
@@ -16,6 +20,16 @@ include(cmake/Sources.cmake)
 add_subdirectory(web)
 if(EMSCRIPTEN)
   return()
+endif()
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(FATAL_ERROR "torchmake runs on Linux and WSL. Its page, torchmake.html, explains logs on any system.")
+endif()
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-fsigned-char)  # As where the tests and the fuzzers run.
 endif()
 
 include(cmake/Dependencies.cmake)
@@ -35,23 +49,24 @@ endif()
 
 add_executable(torchmake src/main.cpp)
 target_link_libraries(torchmake PRIVATE torchmake_lib)
-if(TORCHMAKE_STATIC)
-  target_link_options(torchmake PRIVATE -static -Wl,--gc-sections)
+if(link_statically)
+  # src/sys/static_link.cpp explains the wrapping.
+  target_link_options(torchmake PRIVATE -static -Wl,--gc-sections,--wrap=getpwuid_r,--undefined=__wrap_getpwuid_r)
+else()
+  set_target_properties(torchmake PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
-install(TARGETS torchmake)
-if(EXISTS ${PROJECT_SOURCE_DIR}/share)
-  install(DIRECTORY share/ TYPE DATA)
-endif()
+include(cmake/Install.cmake)
 
 if(TORCHMAKE_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
 
-if(TORCHMAKE_TESTS)
-  find_package(GTest 1.12 REQUIRED)
-  find_library(RAPIDCHECK rapidcheck REQUIRED)
+# Only those who work on torchmake need the unit tests and their libraries.
+find_package(GTest 1.12 QUIET)
+find_library(RAPIDCHECK rapidcheck)
+if(TARGET GTest::gmock AND RAPIDCHECK)
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/*_test.cpp)
-  add_executable(unit_tests ${tests})
+  add_executable(unit_tests EXCLUDE_FROM_ALL ${tests})
   compile_by_folder(unit_tests ${tests})
   target_include_directories(unit_tests PRIVATE tests)
   # Optimising test bodies costs minutes and checks nothing more.

@@ -6,22 +6,30 @@ PYTHON := $(TOOLS)/bin/python
 EMSCRIPTEN := env -u PYTHONDONTWRITEBYTECODE PATH="$(CACHE)/emscripten/bin:$$PATH"
 CXX_FILES = $(shell find src web tests examples -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: program page demo test test-page lab lint format reference bench clean
-.PHONY: packages python-tools environment emscripten re2 browser
+.PHONY: program page release demo test test-page test-release lab lint format reference bench clean
+.PHONY: configure packages python-tools environment emscripten re2 browser
 
-program: packages
-	cmake --preset release
+program: configure
 	cmake --build build --target torchmake --parallel $(shell nproc)
 
 page: emscripten re2
 	$(EMSCRIPTEN) emcmake cmake -G Ninja -B build/page -DRE2_SOURCE="$(CACHE)/re2"
 	$(EMSCRIPTEN) cmake --build build/page --parallel $(shell nproc)
 
+# Everything that a release consists of, in dist/.
+release: page
+	@scripts/setup release
+	@scripts/setup environment "$(CACHE)/release" scripts/release-requirements.txt
+	"$(CACHE)/release/bin/python" scripts/release.py build/torchmake.html
+
+configure: packages
+	cmake --preset release
+
 packages:
 	@scripts/setup packages
 
 python-tools: packages
-	@scripts/setup environment "$(TOOLS)"
+	@scripts/setup environment "$(TOOLS)" scripts/requirements.txt
 
 environment: python-tools
 	@scripts/setup test-packages
@@ -43,22 +51,25 @@ demo: program python-tools
 test: program environment
 	cmake --build build --target unit_tests --parallel $(shell nproc)
 	build/unit_tests --gtest_brief=1
-	"$(PYTHON)" -m pytest -q -n 2
+	"$(PYTHON)" -m pytest -q -n 2 --dist worksteal
 
 test-page: program page environment browser
 	"$(PYTHON)" -m pytest -q -n 2 tests/page
 
+test-release: release environment
+	@scripts/setup release-tests
+	"$(PYTHON)" -m pytest -q -m slow tests/release
+
 lab: program environment
 	"$(PYTHON)" -m pytest -q -m "slow or not slow" tests/lab
 
-lint: environment
+lint: configure environment
 	@scripts/setup linters
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	"$(PYTHON)" -m ruff format --check
 	"$(PYTHON)" -m ruff check
 	"$(PYTHON)" -m mypy $(shell find src web bench scripts -name '*.py')
-	shellcheck .ci/run scripts/setup*
-	cmake --preset release
+	shellcheck .ci/run scripts/setup* scripts/private-apt share/bash-completion/completions/torchmake
 	run-clang-tidy-22 -quiet -p build -j $(shell nproc) -extra-arg=-Wno-error 'unity_|main\.cpp'
 
 format: environment
@@ -74,4 +85,4 @@ bench: program page environment browser
 	for script in $$(grep -l '^def main' bench/*.py); do "$(PYTHON)" $$script build/torchmake || exit; done
 
 clean:
-	rm -rf build
+	rm -rf build dist

@@ -24,9 +24,10 @@ target_compile_options(re2 PRIVATE -O2 -w)
 set(headers ${CMAKE_CURRENT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${headers})
 foreach(name fmt nlohmann toml++ tl utf8 utf8.h)
-  find_file(HEADERS_${name} ${name} PATHS /usr/local/include /usr/include PATH_SUFFIXES utf8cpp
+  find_file(HEADERS_${name} ${name} PATHS /usr/include PATH_SUFFIXES utf8cpp
             NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
   file(CREATE_LINK ${HEADERS_${name}} ${headers}/${name} SYMBOLIC)
+  list(APPEND packaged_headers ${HEADERS_${name}})
 endforeach()
 
 foreach(folder model knowledge log check explain plan report)
@@ -55,11 +56,24 @@ target_link_options(core PRIVATE -O1 -g0 -Wl,--strip-all -fwasm-exceptions --no-
                     -sEXPORTED_FUNCTIONS=_torchmake_buffer,_torchmake_feed,_torchmake_ask
                     -sEXPORTED_RUNTIME_METHODS=HEAPU8,UTF8ToString)
 
+set(licences "RE2=${RE2_SOURCE}/debian/copyright" "Emscripten=${EMSCRIPTEN_ROOT_PATH}/LICENSE"
+             "musl=${EMSCRIPTEN_ROOT_PATH}/system/lib/libc/musl/COPYRIGHT")
+foreach(name libcxx libcxxabi libunwind compiler-rt)
+  list(APPEND licences "LLVM's ${name}=${EMSCRIPTEN_ROOT_PATH}/system/lib/${name}/LICENSE.TXT")
+endforeach()
+set(notices ${CMAKE_CURRENT_BINARY_DIR}/notices.txt)
+add_custom_command(
+  OUTPUT ${notices}
+  COMMAND python3 ${PROJECT_SOURCE_DIR}/scripts/notices.py page ${notices} --headers ${packaged_headers}
+          --licences ${licences}
+  DEPENDS ${PROJECT_SOURCE_DIR}/scripts/notices.py ${PROJECT_SOURCE_DIR}/LICENSE
+  VERBATIM)
+
 file(GLOB page_parts CONFIGURE_DEPENDS page/*)
 set(page ${PROJECT_SOURCE_DIR}/build/torchmake.html)
 add_custom_command(
   OUTPUT ${page}
-  COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/assemble.py $<TARGET_FILE:core> ${PROJECT_VERSION} ${page}
-  DEPENDS core assemble.py ${page_parts}
+  COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/assemble.py $<TARGET_FILE:core> ${PROJECT_VERSION} ${notices} ${page}
+  DEPENDS core assemble.py ${notices} ${page_parts}
   VERBATIM)
 add_custom_target(page ALL DEPENDS ${page})

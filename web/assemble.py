@@ -32,7 +32,7 @@ def gpu_options() -> str:
     return "".join(f'<option value="{html.escape(name)}">' for name in names)
 
 
-def assemble(loader: Path, version: str) -> str:
+def assemble(loader: Path, version: str, notices: Path) -> str:
     script = "\n".join(['"use strict";', *map(part, SCRIPTS)])
     style = part("style.css")
     values = {
@@ -45,6 +45,7 @@ def assemble(loader: Path, version: str) -> str:
         "wasm": packed(loader.with_suffix(".wasm").read_bytes()),
         "example": html.escape(part("example.log")),
         "gpus": gpu_options(),
+        "notices": html.escape(notices.read_text(encoding="utf-8"), quote=False),
     }
     return re.sub(r"\{\{(\w+)\}\}", lambda match: values[match[1]], part("index.html"))
 
@@ -53,9 +54,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("loader", type=Path, help="the .js file that Emscripten wrote beside the .wasm")
     parser.add_argument("version")
+    parser.add_argument("notices", type=Path, help="what scripts/notices.py wrote")
     parser.add_argument("output", type=Path)
     args = parser.parse_args()
-    args.output.write_bytes(assemble(args.loader, args.version).encode())
+    args.output.write_bytes(assemble(args.loader, args.version, args.notices).encode())
 
 
 if __name__ == "__main__":

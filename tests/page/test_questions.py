@@ -125,3 +125,20 @@ def test_from_a_host_it_works_and_its_policy_forbids_requests(browser):
             assert place.evaluate("to => fetch(to).then(() => 'sent', () => 'refused')", address + "/x") == "refused"
         host.shutdown()
     assert asked == ["/"]
+
+
+def test_the_page_carries_its_libraries_notices(visitor):
+    visitor.page.get_by_text("Licences", exact=True).click()
+    notices = visitor.page.locator("#notices")
+    expect(notices).to_be_visible()
+    for holder in (
+        "the torchmake contributors",
+        "Google",
+        "Lucent",
+        "Victor Zverovich",
+        "Niels Lohmann",
+        "Rich Felker",
+    ):
+        expect(notices).to_contain_text(holder)
+    visitor.page.set_viewport_size({"width": 360, "height": 800})
+    assert visitor.page.evaluate("document.documentElement.scrollWidth") <= 360

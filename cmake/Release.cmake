@@ -1,0 +1,18 @@
+# The toolchain of scripts/release.py: Debian's compiler for a processor, and that processor's libraries in a folder.
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TORCHMAKE_RELEASE_PROCESSOR TORCHMAKE_RELEASE_ROOT)
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR ${TORCHMAKE_RELEASE_PROCESSOR})
+set(CMAKE_LIBRARY_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+set(CMAKE_CXX_COMPILER ${CMAKE_LIBRARY_ARCHITECTURE}-g++)
+set(CMAKE_SYSROOT ${TORCHMAKE_RELEASE_ROOT})
+
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+set(root_libraries ${CMAKE_SYSROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
+set(ENV{PKG_CONFIG_LIBDIR} ${root_libraries}/pkgconfig)
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CMAKE_SYSROOT})
+
+# A cross compiler would prefer its own copy of glibc, which gets no security updates.
+set(CMAKE_EXE_LINKER_FLAGS_INIT "\"-B${root_libraries}\"")
