@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "cli/logs.hpp"
 #include "cli/trials.hpp"
+#include "log/excerpt.hpp"
 #include "model/sort.hpp"
 #include "report/progress.hpp"
 #include "report/text.hpp"
@@ -10,6 +12,35 @@
 
 namespace torchmake {
 namespace {
+
+/// A text that starts with a path below the current folder, less that folder.
+std::string from_here(const std::string& text) {
+  const std::string here = real_path(".").string() + "/";
+  return text.starts_with(here) ? text.substr(here.size()) : text;
+}
+
+Findings with_short_paths(Findings findings) {
+  for (auto& finding : findings) {
+    finding.step = from_here(finding.step);
+    for (auto& evidence : finding.evidence)
+      evidence = {from_here(evidence.file), evidence.line, from_here(evidence.text)};
+  }
+  return findings;
+}
+
+/// All that the compiler said of an error in the source, where that is more than the finding quotes.
+Strings compiler_message(const BuildOutcome& outcome) {
+  if (!has_error(outcome.findings) || !is_file(outcome.log)) return {};
+  const Finding& cause = outcome.findings.front();
+  if (cause.family != "source" || cause.evidence.empty() || cause.evidence.front().file != outcome.log) return {};
+  Excerpt excerpt(cause.evidence.front().line);
+  read_lines(outcome.log, [&](const Line& line) { excerpt.read(line); });
+  Strings lines = excerpt.lines();
+  if (lines.size() < 2) return {};
+  std::ranges::transform(lines, lines.begin(), from_here);
+  lines.emplace_back();
+  return lines;
+}
 
 Json build_json(const BuildOutcome& outcome) {
   Json choices = Json::array();
@@ -39,7 +70,7 @@ Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
                                 outcome.interrupted ? "Interrupted" : "Stopped before the time limit"));
     return lines;
   }
-  for (const auto& artifact : outcome.artifacts) lines.push_back("made " + artifact);
+  for (const auto& artifact : outcome.artifacts) lines.push_back("made " + from_here(artifact));
   if (!failed) {
     const char* done = outcome.installed  ? "built, installed and verified"
                        : outcome.verified ? "built and verified"
@@ -48,7 +79,7 @@ Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
   } else if (!outcome.log.empty()) {
     lines.push_back(fmt::format("{} The whole log is {}",
                                 outcome.installed ? "It is installed, and does not work." : "The build failed.",
-                                outcome.log.string()));
+                                from_here(outcome.log)));
   }
   return lines;
 }
@@ -63,7 +94,8 @@ std::string result_text(const BatchResult& result, bool dry_run) {
   const BuildOutcome& outcome = result.outcome;
   const bool was_a_build =
       result.ending == Ending::built || result.ending == Ending::failed || result.ending == Ending::stopped;
-  return trials_text(outcome.trials) + findings_text(outcome.findings, outcome.facts, wants_colour(stdout)) +
+  return trials_text(outcome.trials) + lines_text(compiler_message(outcome)) +
+         findings_text(with_short_paths(outcome.findings), outcome.facts, wants_colour(stdout)) +
          lines_text(was_a_build || dry_run ? closing_lines(outcome, dry_run) : Strings{});
 }
 

@@ -70,6 +70,18 @@ Finding settings_not_checked(const Strings& names) {
       .fixes = {{.text = "check with those settings too", .run = {"torchmake build --dry-run"}}}};
 }
 
+/// How to learn what could not be judged.
+std::string what_to_add(const Verdict& verdict, bool is_live) {
+  if (verdict.unjudged.empty()) return "";
+  if (!is_live && !verdict.facts.has("cpu.features")) {
+    return fmt::format("A snapshot from `torchmake env --json` would tell more{}.\n",
+                       verdict.facts.has("torch.cuda") ? "" : ", as would `python -m torch.utils.collect_env`");
+  }
+  if (verdict.facts.has("project.kind")) return "";
+  return "No source was named, and no torch was found. `torchmake check DIR` judges a project, and `torchmake plan` "
+         "chooses versions.\n";
+}
+
 }  // namespace
 
 Runner define_check(CLI::App& command) {
@@ -101,7 +113,7 @@ Runner define_check(CLI::App& command) {
         waived.push_back(id);
     }
     return {.status = has_error(verdict.findings) ? 1 : 0,
-            .text = checklist_text(verdict, waived, wants_colour(stdout)),
+            .text = checklist_text(verdict, waived, wants_colour(stdout)) + what_to_add(verdict, options->from.empty()),
             .json = checklist_json(verdict, waived),
             .findings = verdict.findings,
             .facts = verdict.facts};

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "log/lines.hpp"
 #include "model/error.hpp"
 #include "sys/input.hpp"
 
@@ -24,6 +23,18 @@ void read_logs(const std::string& path, const std::function<void(const std::stri
     for (; !chunk.empty(); chunk = input.next_chunk()) feed(chunk);
   }
   if (!has_text) throw InputError(refusal);
+}
+
+void read_lines(const std::string& path, const LineReader::Sink& sink) {
+  LineReader reader(sink);
+  read_logs(
+      path,
+      [&](const std::string&) {
+        reader.finish();
+        reader = LineReader(sink);
+      },
+      [&](std::string_view bytes) { reader.feed(bytes); });
+  reader.finish();
 }
 
 }  // namespace torchmake

@@ -4,11 +4,16 @@
 #include <string>
 #include <string_view>
 
+#include "log/lines.hpp"
+
 namespace torchmake {
 
 /// Streams the text in a file, or in standard input for "-": `begin` is called with the name of each text file in it
 /// (an archive has several), then `feed` with its bytes. Throws InputError if it is unreadable, empty or binary.
 void read_logs(const std::string& path, const std::function<void(const std::string&)>& begin,
                const std::function<void(std::string_view)>& feed);
+
+/// The same, as clean lines.
+void read_lines(const std::string& path, const LineReader::Sink& sink);
 
 }  // namespace torchmake

@@ -1,7 +1,5 @@
 #include "cli/machine.hpp"
 
-#include <optional>
-
 #include "cli/logs.hpp"
 #include "log/machine_text.hpp"
 #include "probe/machine.hpp"
@@ -12,16 +10,7 @@ namespace {
 
 Facts facts_in_file(const std::string& path) {
   MachineText text;
-  const LineReader lines([&](const Line& line) { text.read(line); });
-  std::optional<LineReader> reader;
-  read_logs(
-      path,
-      [&](const std::string&) {
-        if (reader) reader->finish();
-        reader = lines;
-      },
-      [&](std::string_view bytes) { reader->feed(bytes); });
-  reader->finish();
+  read_lines(path, [&](const Line& line) { text.read(line); });
   return text.facts(path);
 }
 

@@ -125,3 +125,20 @@ def test_completion_in_a_real_shell(torchmake, tmp_path, shell, start, typed, wo
         pytest.skip(f"there is no {shell}")
     (tmp_path / "my $(build).log").touch()
     assert line_after_tab(shell, start, typed, tmp_path, torchmake) == words
+
+
+def test_a_compile_error_comes_with_the_compilers_whole_message(extension):
+    source = next(extension.root.rglob("*.cpp"))
+    source.write_text("int one = first_typo;\nint two = second_typo;\n")
+    text = extension.torchmake(
+        "build", "--python", extension.venv, cwd=extension.root, env=extension.environment
+    ).stdout
+    assert f"\n{source.relative_to(extension.root)}:2:11: error: " in text
+    assert "    2 | int two = second_typo;\n" in text
+    assert text.endswith("The whole log is build/.torchmake/build.log\n")
+
+
+def test_check_says_how_to_learn_what_it_could_not_judge(torchmake, sandbox):
+    assert "collect_env" in torchmake("check", "--from", "-", input="Nvidia driver version: 570.124.04\n").stdout
+    sandbox.borrow(lambda name: False)
+    assert "No source was named" in torchmake("check", "--python", sandbox.venv, cwd=sandbox.folder).stdout
