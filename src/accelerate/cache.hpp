@@ -1,5 +1,9 @@
 // ccache is given the stock command, and calls the launcher back on a miss (its prefix_command). So it never sees a
 // precompiled header, which would spoil its hits, and a hit waits neither for memory nor for a header to be made.
+//
+// A cache is right only about what it hashes. ccache learns a file's headers by preprocessing it, but `nvcc -E` shows
+// one GPU's pass alone: an edit to what only the host or another GPU compiles would get the old object. nvcc's
+// dependency file lists the headers of every pass, so its compiles are cached by that file, or not at all.
 #pragma once
 
 #include "model/facts.hpp"
@@ -15,27 +19,57 @@ struct CacheWish {
   fs::path root;            ///< Paths below it are made relative, so that another checkout hits. May be empty.
   bool will_debug = false;  ///< Debugging information has to name this checkout.
   std::string url;
-  fs::path hidden_inputs;  ///< Where the text of hidden_inputs() will be.
+  fs::path state;  ///< A folder for small files.
+};
+
+/// What an object depends on that a cache cannot see. It is given to the cache as one more file to hash.
+struct HiddenInputs {
+  fs::path folder;
+  std::string compilers;  ///< Their versions, which a wrapper script hides.
+  std::string nvcc;
+  std::string machine;  ///< What -march=native means. ccache asks from 4.12 on, and sccache never.
+
+  /// Throws SystemError.
+  fs::path file_for(const Strings& command) const;
+};
+
+/// A compile as it is sent through a cache.
+struct CachedCall {
+  Strings command;
+  Variables variables;
 };
 
 /// What compiles are sent through.
 struct CompilerCache {
-  Strings command;        ///< Empty for none.
-  Variables environment;  ///< For this run alone.
+  enum class Kind : std::uint8_t { users, ccache, sccache };
+
+  Kind kind = Kind::users;  ///< The user's own launcher gets every compile as it stands, and has the last word on it.
+  Strings command;          ///< Empty for none.
+  Variables environment;    ///< For this run alone.
+  HiddenInputs hidden;
   bool calls_back = false;
   bool may_trust_dependencies = false;
+  bool sees_nvcc_passes = false;
   std::string reason;
 
-  /// The variables for one compile. ccache need not preprocess a file whose dependency file lists every header.
-  Variables environment_for(const CompileCommand& compile) const;
+  /// Whether it is sure to give the right object. `compile` is the command as parse_compile reads it.
+  bool takes(const Strings& stock, const std::optional<CompileCommand>& compile) const;
+
+  /// Throws SystemError.
+  CachedCall call_for(const Strings& stock, const std::optional<CompileCommand>& compile) const;
+
+  Variables environment_for(const CompileCommand& compile) const {
+    return call_for(compile.words(), compile).variables;
+  }
 };
 
 /// ccache, else sccache, else none. A setting of the user's is never overridden. Throws InputError if `wish.url` cannot
 /// be served.
 CompilerCache choose_cache(const CacheWish& wish, const Facts& facts, const Variables& environment);
 
-/// What an object depends on that ccache cannot see, such as the compiler behind a wrapper script.
-std::string hidden_inputs(const Facts& facts, const Variables& environment);
+/// The variables from which nvcc takes flags, as "NAME=value" or else "none". They are in no command, so neither Ninja
+/// nor a cache sees them change.
+std::string nvcc_variables(const Variables& environment);
 
 /// Keeps this checkout's name out of a dependency file that is about to be cached: another checkout would watch the
 /// wrong files. ccache does so itself, but not for a path with a space. Throws SystemError.

@@ -1,5 +1,7 @@
 #include "accelerate/dependency_file.hpp"
 
+#include <algorithm>
+
 namespace torchmake {
 
 DependencyFile DependencyFile::parse(std::string_view text) {
@@ -8,9 +10,9 @@ DependencyFile DependencyFile::parse(std::string_view text) {
   DependencyFile file{.target = std::string(text.substr(0, colon)), .inputs = {""}};
   for (std::size_t i = colon + 1; i < text.size() && text[i] != '\n'; ++i) {
     const char next = i + 1 < text.size() ? text[i + 1] : '\0';
-    if ((text[i] == '\\' && (next == ' ' || next == '#')) || (text[i] == '$' && next == '$')) {
+    if ((text[i] == '\\' && (next == ' ' || next == '#' || next == ':')) || (text[i] == '$' && next == '$')) {
       file.inputs.back() += text[++i];
-    } else if (text[i] == ' ' || (text[i] == '\\' && next == '\n')) {
+    } else if (text[i] == ' ' || text[i] == '\t' || (text[i] == '\\' && next == '\n')) {
       if (text[i] == '\\') ++i;
       file.inputs.emplace_back();
     } else {

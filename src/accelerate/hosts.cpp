@@ -14,7 +14,8 @@ CompileHosts choose_hosts(const std::string& list, const Variables& environment)
   if (!distcc) throw InputError("--hosts needs distcc, which is not installed");
   std::string hosts;
   for (const auto& word : split(list, ", ;\t\n")) {
-    const bool is_option = word == "lzo" || word == "auth" || word == "cpp";
+    const bool is_option =
+        word == "lzo" || word == "cpp" || word == "down" || word == "auth" || word.starts_with("auth=");
     hosts += (is_option ? "," : " ") + word;
   }
   // Its own fallback would compile here without waiting for memory.

@@ -23,7 +23,15 @@ bool is_unread_macro(const std::string& name) {
 /// The compiler and the system's headers, which are not read here, define and test these.
 bool is_system_macro(const std::string& name) { return name.starts_with('_') || name == "NDEBUG"; }
 
-Truth negated(Truth truth) { return truth == Truth::unknown ? truth : truth == Truth::no ? Truth::yes : Truth::no; }
+/// Whether a line of a header changes how all that follows is compiled, the standard library included.
+bool changes_all_after(const Directive& directive) {
+  using enum Directive::Kind;
+  static const NameSet k_macros(k_precompile_data, "library_macros");
+  static const NameSet k_pragmas(k_precompile_data, "lasting_pragmas");
+  if (directive.kind == pragma) return k_pragmas.contains(directive.name);
+  return (directive.kind == define || directive.kind == undefine) && is_system_macro(directive.name) &&
+         k_macros.contains(directive.name);
+}
 
 /// A vector that grows to hold whatever index is asked for.
 template <class Value>
@@ -41,23 +49,18 @@ struct IncludeGraph::Walk {
   };
 
   std::vector<std::size_t> files;
-  std::vector<char> seen;
+  std::vector<std::size_t> turn;  ///< For each file, its place in `files` from 1; 0 if it was not read.
   std::vector<Macro> macros;
   /// A file that tested a macro, and the other file that had set it.
   std::vector<std::pair<std::size_t, std::size_t>> influences;
+  /// A file that changed how all after it is compiled, and how many had been begun by then.
+  std::vector<std::pair<std::size_t, std::size_t>> switches;
 
-  Truth judge(const Directive& condition, const std::vector<std::size_t>& tested, std::size_t file) {
-    Truth result = condition.any_suffices ? Truth::no : Truth::yes;
-    for (std::size_t i = 0; i < tested.size(); ++i) {
-      const Macro& macro = entry(macros, tested[i]);
-      if (macro.setter && macro.setter != file && macro.setter != k_command_line)
-        influences.emplace_back(file, *macro.setter);
-      if (condition.wanted.empty()) continue;
-      const Truth defined = !macro.setter && is_system_macro(condition.tested[i]) ? Truth::unknown : macro.defined;
-      const Truth term = condition.wanted[i] ? defined : negated(defined);
-      result = condition.any_suffices ? std::max(result, term) : std::min(result, term);
-    }
-    return condition.wanted.empty() && !condition.is_else ? Truth::unknown : result;
+  Truth test(std::size_t number, const std::string& name, std::size_t file) {
+    const Macro& macro = entry(macros, number);
+    if (macro.setter && macro.setter != file && macro.setter != k_command_line)
+      influences.emplace_back(file, *macro.setter);
+    return !macro.setter && is_system_macro(name) ? Truth::unknown : macro.defined;
   }
 };
 
@@ -130,28 +133,19 @@ IncludeGraph::Walk IncludeGraph::walk(std::size_t file) {
 
 void IncludeGraph::visit(std::size_t number, Walk& walk) {
   using enum Directive::Kind;
-  if (entry(walk.seen, number) != 0) return;
-  walk.seen[number] = 1;
+  if (entry(walk.turn, number) != 0) return;
   walk.files.push_back(number);
+  walk.turn[number] = walk.files.size();
   const SourceLibrary::File& file = m_library.file(number);
-  struct Branch {
-    Truth outside;
-    Truth earlier_taken;
-  };
-  std::vector<Branch> branches;
-  Truth active = Truth::yes;
+  Branches branches;
   for (std::size_t i = 0; i < file.macros.size(); ++i) {
     const Directive& directive = file.outline.directives[i];
-    if (directive.kind == open) branches.push_back({active, Truth::no});
-    if ((directive.kind == open || directive.kind == alternative) && !branches.empty()) {
-      Branch& branch = branches.back();
-      const Truth holds = branch.outside == Truth::no ? Truth::no : walk.judge(directive, file.macros[i], number);
-      active = std::min({branch.outside, negated(branch.earlier_taken), holds});
-      branch.earlier_taken = std::max(branch.earlier_taken, holds);
-    } else if (directive.kind == close && !branches.empty()) {
-      active = branches.back().outside;
-      branches.pop_back();
-    } else if ((directive.kind == define || directive.kind == undefine) && active != Truth::no) {
+    branches.follow(directive,
+                    [&](std::size_t term) { return walk.test(file.macros[i][term], directive.tested[term], number); });
+    const Truth active = branches.active();
+    if (active == Truth::no) continue;
+    if (changes_all_after(directive)) walk.switches.emplace_back(number, walk.files.size());
+    if (directive.kind == define || directive.kind == undefine) {
       entry(walk.macros, file.macros[i].front()) = {directive.kind == define ? active : negated(active), number};
     } else if ((directive.kind == include || directive.kind == include_beside) && active == Truth::yes) {
       const auto [target, is_new] = m_targets.try_emplace(&directive);
@@ -178,10 +172,14 @@ std::optional<HeaderSet> IncludeGraph::precompilable(const fs::path& source) {
   for (std::size_t bit = 0; bit < m_closures.size(); ++bit) {
     const auto& closure = m_closures[bit];
     const auto holds = [&](std::size_t member) { return std::binary_search(closure.begin(), closure.end(), member); };
-    const auto is_read = [&](std::size_t member) { return entry(read.seen, member) != 0; };
+    const auto turn = [&](std::size_t member) { return entry(read.turn, member); };
     const auto is_from_outside = [&](const auto& pair) { return holds(pair.first) && !holds(pair.second); };
-    if (!closure.empty() && std::ranges::all_of(closure, is_read) &&
-        std::ranges::none_of(read.influences, is_from_outside)) {
+    const auto comes_before = [&](const auto& pair) {
+      return !holds(pair.first) &&
+             std::ranges::any_of(closure, [&](std::size_t member) { return turn(member) > pair.second; });
+    };
+    if (!closure.empty() && std::ranges::count(closure, 0U, turn) == 0 &&
+        std::ranges::none_of(read.influences, is_from_outside) && std::ranges::none_of(read.switches, comes_before)) {
       headers |= HeaderSet{1} << bit;
     }
   }

@@ -39,9 +39,6 @@ class SourceLibrary {
   std::unordered_map<std::string, std::size_t> m_macros;
 };
 
-/// Whether a macro is defined, or a branch is taken, as far as can be told without the compiler.
-enum class Truth : std::uint8_t { no, unknown, yes };
-
 /// The includes as one set of flags resolves them.
 class IncludeGraph {
  public:

@@ -1,7 +1,6 @@
 #include "accelerate/precompiled_header.hpp"
 
-#include <fmt/core.h>
-#include <xxhash.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <unordered_set>
@@ -9,10 +8,33 @@
 
 #include "accelerate/dependency_file.hpp"
 #include "accelerate/includes.hpp"
+#include "sys/unpack.hpp"
 
 namespace torchmake {
 
-std::string short_hash(std::string_view text) { return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size())); }
+namespace {
+
+/// Without its dots, by the disk where they follow a link: Clang names its library through /bin/../lib.
+fs::path plain_path(const fs::path& path) {
+  fs::path plain = path.lexically_normal();
+  std::error_code absent;
+  return plain == path || fs::equivalent(plain, path, absent) ? plain : real_path(path);
+}
+
+}  // namespace
+
+bool suits_precompiled_header(const CompileCommand& command) {
+  // The first changes what a header is compiled to, and the rest how headers are read, beyond what includes.hpp
+  // follows.
+  static const LazyRE2 k_unsuited = {"-(?:fmodule|iquote|imacros|I-$|iwithprefix)", RE2::Latin1};
+  const auto is_unsuited = [&](const std::string& flag) {
+    re2::StringPiece start = flag;
+    // A flag that is this file's own would get a header of its own.
+    return RE2::Consume(&start, *k_unsuited) || contains(flag, command.output) || contains(flag, command.source);
+  };
+  return command.language == Language::cxx && !command.dependency_file.empty() &&
+         std::ranges::none_of(command.flags, is_unsuited);
+}
 
 PrecompiledHeader::PrecompiledHeader(const fs::path& folder, std::string text, bool for_clang)
     : m_header(folder / "headers.hpp"), m_text(std::move(text)), m_for_clang(for_clang) {
@@ -24,7 +46,7 @@ PrecompiledHeader::PrecompiledHeader(const fs::path& folder, std::string text, b
 std::string PrecompiledHeader::stamp() const {
   std::string times;
   for (const auto& input : m_inputs) times.append(std::to_string(content_changed_at(input).value_or(0))).push_back(' ');
-  return short_hash(times);
+  return text_hash(times);
 }
 
 bool PrecompiledHeader::is_current() {
@@ -48,10 +70,14 @@ void PrecompiledHeader::finish_making(bool succeeded, const fs::path& ran_in) {
   const auto started = std::exchange(m_making_since, std::nullopt);
   m_inputs.clear();
   for (const auto& input : DependencyFile::parse(read_file(beside(".d")).value_or("")).inputs) {
-    if (const fs::path path = (ran_in / input).lexically_normal(); path != m_header) m_inputs.push_back(path);
+    if (const fs::path path = plain_path(ran_in / input); path != m_header) m_inputs.push_back(path);
   }
-  const auto changed_meanwhile = [&](const std::string& input) { return content_changed_at(input) > started; };
-  if (!succeeded || m_inputs.empty() || std::ranges::any_of(m_inputs, changed_meanwhile)) return;
+  // An input whose name was misread could change unseen.
+  const auto is_unsure = [&](const std::string& input) {
+    const auto changed = content_changed_at(input);
+    return !changed || changed > started;
+  };
+  if (!succeeded || m_inputs.empty() || std::ranges::any_of(m_inputs, is_unsure)) return;
   const std::string made = stamp();
   write_file(beside(".inputs"), DependencyFile{made, m_inputs}.text());
   m_stamp = made;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "probe/compile_command.hpp"
+#include "sys/unpack.hpp"
 
 namespace torchmake {
 
@@ -43,7 +44,9 @@ class PrecompiledHeader {
   bool m_failed = false;
 };
 
-/// A short name for a text.
-std::string short_hash(std::string_view text);
+/// Whether a compile with these flags may be given one.
+bool suits_precompiled_header(const CompileCommand& command);
+
+inline std::string short_hash(std::string_view text) { return text_hash(text); }
 
 }  // namespace torchmake

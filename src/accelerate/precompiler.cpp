@@ -6,6 +6,7 @@
 
 #include "accelerate/header_choice.hpp"
 #include "report/json.hpp"
+#include "sys/unpack.hpp"
 
 namespace torchmake {
 namespace {
@@ -16,7 +17,7 @@ bool is_cxx_source(const fs::path& file) { return language_of_file(file) == Lang
 std::string flag_set_key(const std::string& command, const std::string& source, const std::string& output) {
   Strings words = split(replace_all(replace_all(command, output, ""), source, ""), " ");
   std::erase_if(words, defines_unread_macro);
-  return short_hash(join(words, " "));
+  return text_hash(join(words, " "));
 }
 
 bool has_room(const fs::path& folder) {
@@ -57,7 +58,7 @@ void Precompiler::learn(std::string_view database, const std::vector<fs::path>& 
 
 std::pair<Precompiler::FlagSet*, Precompiler::Member*> Precompiler::find(const CompileCommand& command) {
   const auto known = m_set_of_output.find(command.path(command.output));
-  if (known == m_set_of_output.end() || command.language != Language::cxx || command.dependency_file.empty()) return {};
+  if (known == m_set_of_output.end() || !suits_precompiled_header(command)) return {};
   auto& members = known->second->members;
   const auto member = std::ranges::find(members, forwarded_source(command.path(command.source)), &Member::source);
   return member == members.end() ? std::pair<FlagSet*, Member*>{} : std::pair(known->second, &*member);
@@ -100,7 +101,7 @@ PrecompiledHeader& Precompiler::header_for(const FlagSet& set, HeaderSet headers
   Strings identity = {text, m_compiler, command.compiler,
                       std::to_string(content_changed_at(command.path(command.compiler)).value_or(0))};
   std::ranges::copy_if(command.flags, std::back_inserter(identity), std::not_fn(defines_unread_macro));
-  const std::string name = short_hash(join(identity, "\n"));
+  const std::string name = text_hash(join(identity, "\n"));
   return m_headers.try_emplace(name, m_folder / name, text, m_compiler.starts_with("clang")).first->second;
 }
 

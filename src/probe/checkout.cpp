@@ -38,8 +38,8 @@ std::string build_packages(const fs::path& root) {
 /// The environment less the variables that name a host compiler for other kinds of build than this one.
 Variables nvcc_environment(Variables environment, const Facts& facts) {
   if (facts.is("project.backend", "setuptools")) {
-    environment.erase("CUDAHOSTCXX");
-    environment.erase("CMAKE_CUDA_HOST_COMPILER");
+    for (const char* name : {"CUDAHOSTCXX", "CMAKE_CUDA_HOST_COMPILER", "CUDAFLAGS", "CMAKE_CUDA_FLAGS"})
+      environment.erase(name);
   } else if (!facts.is("project.kind", "pytorch") ||
              !std::is_lt(compare_versions(facts.get("torch.version").value_or(""), "1.11"))) {
     environment.erase("CC");

@@ -4,7 +4,9 @@
 
 #include "knowledge/tables.hpp"
 #include "probe/checkout.hpp"
+#include "probe/cmake_cache.hpp"
 #include "probe/parts.hpp"
+#include "sys/environment.hpp"
 
 namespace torchmake {
 namespace {
@@ -51,15 +53,14 @@ Facts probe_cmake_files(const fs::path& root) {
 
 Facts probe_build_folder(const fs::path& root, const Facts& machine) {
   const fs::path build = root / "build";
-  const std::string cache = project_file(build / "CMakeCache.txt");
-  const auto entry = [&](const char* name) { return first_match(cache, fmt::format(R"(^{}:\w+=(/[^\r\n]*))", name)); };
+  const Variables cache = read_cache_entries(build);
   const auto differs = [&](const std::string& version, const char* key) {
     return !version.empty() && machine.has(key) && std::is_neq(compare_versions(version, *machine.get(key)));
   };
   Facts facts;
   const auto found = [&](const char* key, const std::string& value) { facts.set(key, value, "build/CMakeCache.txt"); };
 
-  if (const std::string compiler = entry("CMAKE_CXX_COMPILER"); !compiler.empty()) {
+  if (const std::string compiler = cached_compiler(cache, "CXX").value_or(""); !compiler.empty()) {
     const bool is_same_file = real_path(compiler) == real_path(machine.get("cxx.path").value_or(compiler));
     const std::string version = recorded_version(build, "CXX");
     if (!is_file(compiler)) {
@@ -71,7 +72,11 @@ Facts probe_build_folder(const fs::path& root, const Facts& machine) {
   if (const std::string version = recorded_version(build, "CUDA"); differs(version, "cuda.version"))
     found("tree.other_toolkit", version);
   // The Pythons of two environments are links to one file, so their folders are compared.
-  const fs::path python = entry("(?:Python3?|PYTHON)_EXECUTABLE");
+  fs::path python;
+  for (const char* entry : {"PYTHON_EXECUTABLE", "Python3_EXECUTABLE", "Python_EXECUTABLE"}) {
+    if (const std::string value = variable(cache, entry).value_or(""); python.empty() && value.starts_with('/'))
+      python = value;
+  }
   const fs::path chosen = machine.get("python.path").value_or(python);
   if (!python.empty() &&
       (real_path(python.parent_path()) != real_path(chosen.parent_path()) || real_path(python) != real_path(chosen)))

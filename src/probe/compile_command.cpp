@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "probe/words.hpp"
+
 namespace torchmake {
 namespace {
 
@@ -81,7 +83,7 @@ std::optional<CompileCommand> parse_compile(const Strings& words, const fs::path
   const Strings named = command.values("-x");
   command.language = language_of_file(command.source);
   if (!named.empty() && named.back() != "c++" && named.back() != "c") command.language = Language::cuda;
-  if (contains(fs::path(command.compiler).filename().string(), "nvcc")) command.language = Language::cuda;
+  if (calls_nvcc(words)) command.language = Language::cuda;
   return command;
 }
 

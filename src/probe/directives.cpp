@@ -49,12 +49,16 @@ std::optional<Directive> read_directive(std::string_view line) {
   line = line.substr(0, std::min(line.find("//"), line.find("/*")));
   if (keyword == "define" || keyword == "undef")
     return Directive{keyword == "define" ? define : undefine, std::string(next_token(line))};
-  if (keyword == "ifdef" || keyword == "ifndef")
-    return Directive{.kind = open, .tested = {std::string(next_token(line))}, .wanted = {keyword == "ifdef"}};
+  if (keyword == "ifdef" || keyword == "ifndef" || keyword == "elifdef" || keyword == "elifndef") {
+    return Directive{.kind = keyword.starts_with("if") ? open : alternative,
+                     .tested = {std::string(next_token(line))},
+                     .wanted = {keyword.ends_with("ifdef")}};
+  }
   if (keyword == "if" || keyword == "elif") return read_condition(keyword == "if" ? open : alternative, line);
   if (keyword == "else") return Directive{.kind = alternative, .is_else = true};
   if (keyword == "endif") return Directive{close};
-  if (keyword == "pragma" && !contains(line, "once") && !contains(line, "diagnostic")) return Directive{pragma};
+  if (keyword == "pragma" && !contains(line, "once") && !contains(line, "diagnostic"))
+    return Directive{pragma, std::string(line)};
   return std::nullopt;
 }
 
@@ -73,19 +77,58 @@ void drop_include_guard(std::vector<Directive>& directives) {
   directives.erase(directives.begin());
 }
 
+Truth judge_condition(const Directive& condition, const std::function<Truth(std::size_t)>& is_defined) {
+  Truth result = condition.any_suffices ? Truth::no : Truth::yes;
+  for (std::size_t i = 0; i < condition.tested.size(); ++i) {
+    const Truth defined = is_defined(i);
+    if (i >= condition.wanted.size()) continue;
+    const Truth term = condition.wanted[i] ? defined : negated(defined);
+    result = condition.any_suffices ? std::max(result, term) : std::min(result, term);
+  }
+  return condition.wanted.empty() && !condition.is_else ? Truth::unknown : result;
+}
+
+/// Takes the next line off the front, with those that a backslash joins to it.
+std::string_view next_joined_line(std::string_view& text) {
+  std::size_t end = text.find('\n');
+  while (end != std::string_view::npos &&
+         (text.substr(0, end).ends_with('\\') || text.substr(0, end).ends_with("\\\r")))
+    end = text.find('\n', end + 1);
+  const std::string_view line = trim(text.substr(0, end));
+  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+  return line;
+}
+
 }  // namespace
 
+void Branches::follow(const Directive& directive, const std::function<Truth(std::size_t)>& is_defined) {
+  using enum Directive::Kind;
+  if (directive.kind == open) m_open.push_back({m_active, Truth::no});
+  if (m_open.empty()) return;
+  Branch& branch = m_open.back();
+  if (directive.kind == open || directive.kind == alternative) {
+    const Truth holds = branch.outside == Truth::no ? Truth::no : judge_condition(directive, is_defined);
+    m_active = std::min({branch.outside, negated(branch.earlier_taken), holds});
+    branch.earlier_taken = std::max(branch.earlier_taken, holds);
+  } else if (directive.kind == close) {
+    m_active = branch.outside;
+    m_open.pop_back();
+  }
+}
+
 SourceOutline outline_source(std::string_view text) {
+  constexpr std::string_view k_byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(k_byte_order_mark)) text.remove_prefix(k_byte_order_mark.size());
   SourceOutline outline;
   bool in_comment = false;
   while (!text.empty()) {
-    std::size_t end = text.find('\n');
-    while (end != std::string_view::npos && end > 0 && text[end - 1] == '\\') end = text.find('\n', end + 1);
-    const std::string_view line = trim(text.substr(0, end));
-    text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+    std::string_view line = next_joined_line(text);
     if (in_comment || line.starts_with("/*")) {
-      in_comment = !contains(line, "*/");
-    } else if (line.starts_with('#')) {
+      const auto end = line.find("*/");
+      in_comment = end == std::string_view::npos;
+      line = in_comment ? std::string_view() : trim(line.substr(end + 2));
+    }
+    if (line.starts_with('#')) {
       if (auto directive = read_directive(line.substr(1))) outline.directives.push_back(std::move(*directive));
     } else if (!line.starts_with("//")) {
       // Declarations are cheap. The time goes into instantiating templates, and these calls mark the code that does.

@@ -6,6 +6,7 @@
 #include "model/error.hpp"
 #include "probe/parts.hpp"
 #include "sys/environment.hpp"
+#include "sys/installation.hpp"
 
 namespace torchmake {
 namespace {
@@ -92,6 +93,7 @@ std::optional<fs::path> choose_python(const ProbeRequest& request) {
     const auto folder = variable(request.environment, name);
     if (auto program = folder ? python_in(*folder) : std::nullopt) return program;
   }
+  if (const auto venv = own_venv_with_torch()) return python_in(*venv);
   const auto python3 = find_program("python3", request.environment);
   return python3 ? python3 : find_program("python", request.environment);
 }

@@ -8,6 +8,7 @@
 
 #include "log/tool_output.hpp"
 #include "probe/parts.hpp"
+#include "probe/words.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -57,7 +58,8 @@ std::vector<SeenToolkit> named_toolkits(const Variables& environment) {
     const auto value = variable(environment, name);
     if (!value) continue;
     const bool names_nvcc = name == "CUDACXX" || name == "CMAKE_CUDA_COMPILER";
-    toolkits.push_back(names_nvcc ? toolkit_around(find_program(*value, environment).value_or(*value), name)
+    const std::string nvcc = value->substr(0, value->find(" -"));  // Flags may follow.
+    toolkits.push_back(names_nvcc ? toolkit_around(find_program(nvcc, environment).value_or(nvcc), name)
                                   : toolkit_in(*value, name));
   }
   return toolkits;
@@ -129,14 +131,30 @@ void read_toolkit_headers(Facts& facts, const fs::path& include) {
   }
 }
 
+/// Of several, nvcc takes the last.
+std::string named_host_compiler(const std::string& flags) {
+  const Strings words = shell_words(flags);
+  std::string named;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string option = words[i].substr(0, words[i].find('='));
+    if (option != "-ccbin" && option != "--compiler-bindir") continue;
+    named = option != words[i] ? words[i].substr(option.size() + 1) : i + 1 < words.size() ? words[i + 1] : "";
+  }
+  return named;
+}
+
 /// nvcc calls `gcc` unless it is told otherwise. CMake tells it CUDAHOSTCXX, and torch's extension builder CC.
-std::string host_compiler(const Variables& environment) {
+std::string host_compiler(const fs::path& nvcc, const Variables& environment) {
   const auto value = [&](const char* name) { return variable(environment, name).value_or(""); };
-  const auto flag = [&](const char* name) {
-    return first_match(value(name), R"((?:-ccbin|--compiler-bindir)[= ](\S+))");
+  // nvcc came to read each of its own variables in another release. One that does holds the name.
+  const auto own = [&](const char* name) {
+    const std::string program = value(name).empty() ? "" : read_file(nvcc).value_or("");
+    return program.starts_with("\177ELF") && !contains(program, name) ? "" : value(name);
   };
-  for (const auto& choice : {flag("NVCC_APPEND_FLAGS"), value("CUDAHOSTCXX"), value("CMAKE_CUDA_HOST_COMPILER"),
-                             value("CC"), flag("NVCC_PREPEND_FLAGS"), value("NVCC_CCBIN")}) {
+  for (const auto& choice :
+       {named_host_compiler(own("NVCC_APPEND_FLAGS")), named_host_compiler(value("CMAKE_CUDA_FLAGS")),
+        named_host_compiler(value("CUDAFLAGS")), value("CUDAHOSTCXX"), value("CMAKE_CUDA_HOST_COMPILER"), value("CC"),
+        named_host_compiler(own("NVCC_PREPEND_FLAGS")), own("NVCC_CCBIN")}) {
     if (!choice.empty()) return is_folder(choice) ? choice + "/gcc" : choice;
   }
   return "gcc";
@@ -202,7 +220,9 @@ Facts probe_toolkits(const ProbeRequest& request, const Facts& python) {
   Facts facts;
   if (!toolkits.empty()) {
     start([&] { return toolkit_archs(request, toolkits.front()); });
-    start([&] { return probe_compiler(request, "nvcc.host", host_compiler(request.environment)); });
+    start([&] {
+      return probe_compiler(request, "nvcc.host", host_compiler(toolkits.front().nvcc, request.environment));
+    });
     for (const auto& include : include_folders(toolkits.front().home)) read_toolkit_headers(facts, include);
   }
   for (const auto& named : named_toolkits(request.environment)) {

@@ -1,12 +1,12 @@
 // A compiler's name says little: `c++` may be GCC or Clang, and may call a linker other than the `ld` on PATH. So each
 // is run, and asked.
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <future>
 
 #include "log/tool_output.hpp"
 #include "probe/parts.hpp"
+#include "probe/words.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -14,10 +14,8 @@ namespace {
 
 /// The compiler's path and its flags, without launchers. Empty if there is no such compiler.
 Strings compiler_words(const std::string& command, const Variables& environment) {
-  static const LazyRE2 k_launcher = {"(?:.*/)?(?:s?ccache|distcc|icecc|buildcache)"};
   if (const auto whole = find_program(command, environment)) return {*whole};  // A path may hold spaces.
-  Strings words = split(command, " \t");
-  while (!words.empty() && RE2::FullMatch(words.front(), *k_launcher)) words.erase(words.begin());
+  Strings words = without_launchers(shell_words(command));
   const auto program = words.empty() ? std::nullopt : find_program(words.front(), environment);
   if (!program) return {};
   words.front() = *program;
@@ -27,7 +25,7 @@ Strings compiler_words(const std::string& command, const Variables& environment)
 Facts probe_linker(const ProbeRequest& request, const std::string& compiler) {
   Strings words = compiler_words(compiler, request.environment);
   if (words.empty()) return {};
-  for (const auto& flag : split(variable(request.environment, "LDFLAGS").value_or(""), " \t")) {
+  for (const auto& flag : shell_words(variable(request.environment, "LDFLAGS").value_or(""))) {
     if (flag.starts_with("-fuse-ld=") || flag.starts_with("--ld-path=") || flag.starts_with("-B/"))
       words.push_back(flag);
   }
@@ -41,14 +39,21 @@ Facts probe_linker(const ProbeRequest& request, const std::string& compiler) {
   return facts;
 }
 
-Facts probe_program(const ProbeRequest& request, const std::string& name) {
+Facts probe_program(const ProbeRequest& request, const std::string& name, const std::string& file) {
   Facts facts;
-  const auto program = find_program(name, request.environment);
+  const auto program = find_program(file, request.environment);
   if (!program) return facts;
   const Strings words = {*program, "--version"};
   facts.set(name + ".path", program->string(), "PATH");
   facts.set(name + ".version", first_match(ask(request, words).out, R"((\d+(?:\.\d+)+))"), shell_join(words));
   return facts;
+}
+
+/// Red Hat's older systems keep a usable CMake as cmake3. PyTorch and scikit-build-core look for both.
+Facts probe_cmake(const ProbeRequest& request) {
+  Facts usual = probe_program(request, "cmake", "cmake");
+  Facts other = probe_program(request, "cmake", "cmake3");
+  return other.version("cmake.version") > usual.version("cmake.version") ? other : usual;
 }
 
 }  // namespace
@@ -76,8 +81,9 @@ Facts probe_tools(const ProbeRequest& request) {
   probes.push_back(std::async(std::launch::async, [&] { return probe_compiler(request, "cxx", cxx); }));
   probes.push_back(std::async(std::launch::async, [&] { return probe_compiler(request, "cc", cc); }));
   probes.push_back(std::async(std::launch::async, [&] { return probe_linker(request, cxx); }));
-  for (const char* name : {"cmake", "ninja", "ccache"}) {
-    probes.push_back(std::async(std::launch::async, [&request, name] { return probe_program(request, name); }));
+  probes.push_back(std::async(std::launch::async, [&] { return probe_cmake(request); }));
+  for (const char* name : {"ninja", "ccache"}) {
+    probes.push_back(std::async(std::launch::async, [&request, name] { return probe_program(request, name, name); }));
   }
   Facts facts;
   for (auto& probe : probes) facts.fill(probe.get());

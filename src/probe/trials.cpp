@@ -9,6 +9,7 @@
 #include "knowledge/gpus.hpp"
 #include "probe/link_trial.hpp"
 #include "probe/parts.hpp"
+#include "probe/words.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -59,7 +60,7 @@ class TrialBench {
     // The user's flags may be what tells the compiler where its library is.
     const auto command = setting("CXX");
     const auto flags =
-        split(command.substr(std::min(command.find(" -"), command.size())) + " " + setting("CXXFLAGS"), " \t");
+        shell_words(command.substr(std::min(command.find(" -"), command.size())) + " " + setting("CXXFLAGS"));
     words.insert(words.end(), flags.begin(), flags.end());
     return flags.empty() ? plain : run("cxx-standard", words);
   }

@@ -2,52 +2,11 @@
 
 #include <re2/re2.h>
 
-#include <utility>
+#include <algorithm>
 
 #include "sys/event_loop.hpp"
 
 namespace torchmake {
-
-std::optional<std::vector<Strings>> simple_commands(std::string_view line) {
-  std::vector<Strings> commands(1);
-  bool in_word = false;
-  char quote = 0;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const char c = line[i];
-    const char next = i + 1 < line.size() ? line[i + 1] : ' ';
-    if (quote == 0 && (c == ' ' || c == '\t')) {
-      in_word = false;
-      continue;
-    }
-    if (quote == 0 && c == '&' && next == '&') {
-      commands.emplace_back();
-      in_word = false;
-      ++i;
-      continue;
-    }
-    const std::string_view special = quote == 0 ? "$`|&;<>()*" : quote == '"' ? "$`" : "";
-    if (special.find(c) != std::string_view::npos) return std::nullopt;
-    if (!std::exchange(in_word, true)) commands.back().emplace_back();
-    std::string& word = commands.back().back();
-    if (c == '\\' && (quote == 0 || (quote == '"' && contains("$`\"\\", {&next, 1})))) {
-      word += next;
-      ++i;
-    } else if (c == quote) {
-      quote = 0;
-    } else if (quote == 0 && (c == '"' || c == '\'')) {
-      quote = c;
-    } else {
-      word += c;
-    }
-  }
-  return commands;
-}
-
-Strings without_launchers(Strings words) {
-  static const LazyRE2 k_launcher = {"(?:.*/)?(?:launch|s?ccache|distcc|icecc|buildcache)"};
-  while (words.size() > 1 && RE2::FullMatch(words.front(), *k_launcher)) words.erase(words.begin());
-  return words;
-}
 
 std::vector<Output> run_together(const std::vector<Command>& commands, std::size_t jobs) {
   std::vector<Output> outputs(commands.size());

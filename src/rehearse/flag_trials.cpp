@@ -1,5 +1,7 @@
 #include "rehearse/flag_trials.hpp"
 
+#include <algorithm>
+
 #include "rehearse/commands.hpp"
 
 namespace torchmake {
@@ -12,12 +14,23 @@ std::string first_error_line(const std::string& messages) {
   return "";
 }
 
+/// Such as the module map that CMake makes for each C++20 file, whose absence GCC does not call a missing file.
+bool names_generated_file(const BuildGraph& graph, const std::string& message) {
+  return std::ranges::any_of(split(message, " /=:@'\"`"), [&](const std::string& word) {
+    // In a UTF-8 locale, GCC's quotes are three bytes each.
+    return graph.makes_name(replace_all(replace_all(word, "\xE2\x80\x98", ""), "\xE2\x80\x99", "")) &&
+           contains(word, ".");
+  });
+}
+
 /// Words that an empty file and the real one both draw are about the command, so no generated header can change them.
 /// That saves waiting for generators and external projects.
 void confirm_refusal(Waves& waves, std::size_t id, const std::string& trial_messages) {
   const GraphStep& step = waves.graph()[id];
   const std::string refusal = first_error_line(trial_messages);
-  if (refusal.empty() || file_said_missing(refusal) || waves.graph().before({id}).empty()) return;
+  if (refusal.empty() || file_said_missing(refusal) || names_generated_file(waves.graph(), refusal) ||
+      waves.graph().before({id}).empty())
+    return;
   fs::create_directories(fs::absolute(step.output).parent_path());
   const Output real = run_together({waves.outside_ninja(id)}, 1).front();
   fs::remove(step.output);

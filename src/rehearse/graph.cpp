@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "model/error.hpp"
+#include "probe/words.hpp"
 #include "rehearse/commands.hpp"
 #include "sys/environment.hpp"
 

@@ -4,15 +4,12 @@
 #include <unordered_set>
 
 #include "probe/directives.hpp"
+#include "probe/words.hpp"
 #include "rehearse/commands.hpp"
 #include "rehearse/flag_trials.hpp"
 
 namespace torchmake {
 namespace {
-
-enum class Holds : std::uint8_t { no, maybe, yes };
-
-Holds opposite(Holds holds) { return holds == Holds::maybe ? holds : holds == Holds::no ? Holds::yes : Holds::no; }
 
 /// What all sets of flags share: the files' directives, and the folders' entries.
 class ScannedFiles {
@@ -42,7 +39,7 @@ class SetWalk {
           IncludeScan& scan)
       : m_graph(graph), m_files(files), m_scan(scan) {
     for (const auto& line : split(account.out, "\n")) {
-      if (const Strings words = split(line, " ("); words.size() > 1) m_macros[words[1]] = Holds::yes;
+      if (const Strings words = split(line, " ("); words.size() > 1) m_macros[words[1]] = Truth::yes;
     }
     const std::string flags = join(command.flags, " ");
     bool is_listing = false;
@@ -61,18 +58,6 @@ class SetWalk {
   }
 
  private:
-  Holds judge(const Directive& condition) const {
-    if (condition.wanted.empty()) return condition.is_else ? Holds::yes : Holds::maybe;
-    Holds result = condition.any_suffices ? Holds::no : Holds::yes;
-    for (std::size_t i = 0; i < condition.wanted.size(); ++i) {
-      const auto macro = m_macros.find(condition.tested[i]);
-      const Holds defined = macro == m_macros.end() ? Holds::no : macro->second;
-      const Holds term = condition.wanted[i] ? defined : opposite(defined);
-      result = condition.any_suffices ? std::max(result, term) : std::min(result, term);
-    }
-    return result;
-  }
-
   void follow(const Directive& include, const std::string& file) {
     if (include.name.starts_with('/') || include.kind == Directive::Kind::include_beside) {
       const std::string beside = (fs::path(file).parent_path() / include.name).lexically_normal();
@@ -93,25 +78,17 @@ class SetWalk {
     using enum Directive::Kind;
     if (!m_visited.insert(file).second) return;
     m_scan.readers.try_emplace(file, m_step);
-    struct Branch {
-      Holds outside;
-      Holds earlier_taken;
-    };
-    std::vector<Branch> branches;
-    Holds active = Holds::yes;
+    Branches branches;
     for (const auto& directive : m_files.directives(file)) {
+      branches.follow(directive, [&](std::size_t term) {
+        const auto macro = m_macros.find(directive.tested[term]);
+        return macro == m_macros.end() ? Truth::no : macro->second;
+      });
       const auto kind = directive.kind;
-      if (kind == open) branches.push_back({active, Holds::no});
-      if ((kind == open || kind == alternative) && !branches.empty()) {
-        const Holds holds = judge(directive);
-        active = std::min({branches.back().outside, opposite(branches.back().earlier_taken), holds});
-        branches.back().earlier_taken = std::max(branches.back().earlier_taken, holds);
-      } else if (kind == close && !branches.empty()) {
-        active = branches.back().outside;
-        branches.pop_back();
-      } else if ((kind == define || kind == undefine) && active != Holds::no) {
-        m_macros[directive.name] = kind == define ? active : opposite(active);
-      } else if ((kind == include || kind == include_beside) && active == Holds::yes) {
+      const Truth active = branches.active();
+      if ((kind == define || kind == undefine) && active != Truth::no) {
+        m_macros[directive.name] = kind == define ? active : negated(active);
+      } else if ((kind == include || kind == include_beside) && active == Truth::yes) {
         follow(directive, file);
       }
     }
@@ -122,7 +99,7 @@ class SetWalk {
   IncludeScan& m_scan;
   std::size_t m_step = 0;
   std::vector<std::pair<std::string, bool>> m_folders;  ///< With whether the command names it.
-  std::unordered_map<std::string, Holds> m_macros;
+  std::unordered_map<std::string, Truth> m_macros;
   std::unordered_set<std::string> m_searched;
   std::unordered_set<std::string> m_visited;
 };
@@ -131,7 +108,7 @@ Command ask_for_account(const Waves& waves, std::size_t step) {
   CompileCommand command = with_trial_source(waves, step, "\n", "account");
   Strings words = {command.compiler};
   words.insert(words.end(), command.flags.begin(), command.flags.end());
-  if (contains(fs::path(command.compiler).filename().string(), "nvcc")) {
+  if (calls_nvcc(words)) {
     // It preprocesses for one architecture only.
     for (auto word = words.begin(); word != words.end();) {
       const bool takes_value = (*word == "-gencode" || *word == "--generate-code") && word + 1 != words.end();

@@ -29,6 +29,8 @@ Waves::Waves(NinjaCall call, BuildGraph& graph, std::size_t jobs)
       m_reach(std::max<std::size_t>(1, graph.due(GraphStep::Kind::compile).size() * k_reach_percent / 100)),
       m_environment(current_environment()) {
   m_environment["NINJA_STATUS"] = "[%f/%t] rehearsal: ";
+  // With these, Ninja colours the word FAILED even in a pipe.
+  for (const char* name : {"CLICOLOR_FORCE", "FORCE_COLOR"}) m_environment.erase(name);
   // Unlike LC_ALL, this changes neither a generator's encoding nor a compiler cache's keys.
   m_environment["LANGUAGE"] = "C";
   m_trial_environment = m_environment;

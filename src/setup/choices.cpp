@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
 #include "model/error.hpp"
@@ -40,7 +42,9 @@ void choose_archs(Choices& choices, const Project& project, const Options& optio
   const auto asked = options.find(k_arch_variable);
   const std::string keyword = asked == options.end() ? "auto" : lower_case(trim(asked->second.value));
   if (keyword == "common" || keyword == "all") {
-    return choices.explained.push_back({"arch", asked->second.value, origin_text(asked->first, asked->second)});
+    // PyTorch's CMake knows them in this spelling alone.
+    const std::string& word = choices.variables[k_arch_variable] = keyword == "all" ? "All" : "Common";
+    return choices.explained.push_back({"arch", word, origin_text(asked->first, asked->second)});
   }
   std::string reason = "the GPUs present";
   if (keyword == "auto" || keyword == "native") {
@@ -125,7 +129,10 @@ void choose_toolkit(Choices& choices, const Project& project, const Options& opt
   // PyTorch looks for a toolkit twice, in different places, and fails late if it finds two.
   const std::string nvcc = fact(best, "nvcc").value_or("");
   choices.variables["CUDA_HOME"] = choices.variables["CUDA_PATH"] = choices.toolkit;
-  if (project.has_cmake_tree()) choices.variables["CUDACXX"] = nvcc;
+  // CMake takes flags after the compiler's name.
+  const std::string given = option_value(options, "CUDACXX").value_or("");
+  if (project.has_cmake_tree())
+    choices.variables["CUDACXX"] = nvcc + given.substr(std::min(given.find(" -"), given.size()));
   if (options.contains("CMAKE_CUDA_COMPILER")) choices.variables["CMAKE_CUDA_COMPILER"] = nvcc;
   const std::string reason = named != options.end() ? origin_text(named->first, named->second)
                              : best == 0            ? fmt::format("the first found, through {}", first->from)

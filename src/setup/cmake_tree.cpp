@@ -1,8 +1,10 @@
 #include "setup/cmake_tree.hpp"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include "knowledge/problem.hpp"
+#include "probe/cmake_cache.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -26,17 +28,28 @@ Reconfiguration compare_with_cache(const Setup& setup, const Variables& cache) {
     needed.defines[name] = wanted;
     needed.reasons.push_back(differences(cached ? Variables{{name, *cached}} : Variables{}, {{name, wanted}}).front());
   }
-  const auto compare_program = [&](const char* entry, const std::optional<std::string>& wanted) {
-    const auto cached = variable(cache, entry);
+  using Program = std::optional<std::string>;
+  const auto compare_program = [&](const std::string& entry, const Program& cached, const Program& wanted) {
     if (!cached || !wanted || real_path(*cached) == real_path(*wanted)) return;
     needed.fresh = true;
     needed.reasons.push_back(differences({{entry, *cached}}, {{entry, *wanted}}).front());
   };
-  if (setup.options.contains("CC")) compare_program("CMAKE_C_COMPILER", setup.facts.get("cc.path"));
-  if (setup.options.contains("CXX")) compare_program("CMAKE_CXX_COMPILER", setup.facts.get("cxx.path"));
-  compare_program("CMAKE_CUDA_COMPILER", variable(setup.variables, "CUDACXX"));
-  for (const char* entry : {"Python_EXECUTABLE", "PYTHON_EXECUTABLE"}) compare_program(entry, setup.python());
+  const auto compare_compiler = [&](const std::string& language, const char* name, const char* fact) {
+    if (setup.variables.contains(name))
+      compare_program("CMAKE_" + language + "_COMPILER", cached_compiler(cache, language), setup.facts.get(fact));
+  };
+  compare_compiler("C", "CC", "cc.path");
+  compare_compiler("CXX", "CXX", "cxx.path");
+  compare_compiler("CUDA", "CUDACXX", "cuda.nvcc");
+  for (const char* entry : {"Python_EXECUTABLE", "PYTHON_EXECUTABLE"})
+    compare_program(entry, variable(cache, entry), setup.python());
   return needed;
+}
+
+bool has_cuda_compiler(const Variables& cache) {
+  // A compiler that the project sets itself is not in the cache, but the flags of an enabled language are.
+  return cache.contains("CMAKE_CUDA_FLAGS_RELEASE") || is_file(variable(cache, "CMAKE_CUDA_COMPILER").value_or("")) ||
+         is_file(variable(cache, "CUDA_NVCC_EXECUTABLE").value_or(""));
 }
 
 Finding feature_turned_off(const std::string& name) {
@@ -55,15 +68,7 @@ Finding feature_turned_off(const std::string& name) {
 }  // namespace
 
 Variables read_cmake_cache(const Project& project) {
-  Variables cache;
-  if (!project.has_cmake_tree()) return cache;
-  for (const auto& line : split(read_file(project.build() / "CMakeCache.txt").value_or(""), "\r\n")) {
-    const auto colon = line.find(':');
-    const auto equals = line.find('=');
-    if (line.starts_with('#') || line.starts_with("//") || colon > equals || equals == std::string::npos) continue;
-    cache[line.substr(0, colon)] = line.substr(equals + 1);
-  }
-  return cache;
+  return project.has_cmake_tree() ? read_cache_entries(project.build()) : Variables{};
 }
 
 Variables configuration_settings(const Setup& setup) {
@@ -95,6 +100,19 @@ bool has_other_launcher(const Project& project, const Variables& cache, const fs
   return is_generated && variable(cache, "CMAKE_CACHEFILE_DIR") &&
          variable(cache, "CMAKE_CXX_COMPILER_LAUNCHER") != launcher.string() &&
          real_path(cache.at("CMAKE_CACHEFILE_DIR")) == real_path(project.build());
+}
+
+bool launches_every_compile(std::string_view manifest) {
+  // A statement's variables are the indented lines below it.
+  static const LazyRE2 k_compile = {R"((?m)^build .*: (?:CXX|CUDA|HIP)_COMPILER__.*\n((?: .*\n)*))", RE2::Latin1};
+  // Before PyTorch 1.11, nvcc is called by scripts.
+  static const LazyRE2 k_script = {R"(\.(?:cu|hip)\.o\.\w*\.?cmake)", RE2::Latin1};
+  re2::StringPiece rest(manifest.data(), manifest.size());
+  if (RE2::PartialMatch(rest, *k_script)) return false;
+  for (std::string variables; RE2::FindAndConsume(&rest, *k_compile, &variables);) {
+    if (!contains(variables, "/bin/launch")) return false;
+  }
+  return true;
 }
 
 Variables launcher_entries(const Project& project, const Variables& cache) {
@@ -144,9 +162,7 @@ Findings configuration_faults(const Setup& setup, const Variables& cache) {
   for (const auto& [name, wanted] : setup.variables) {
     if (!name.starts_with("USE_") || variable_kind(name) != VariableKind::cached || parse_switch(wanted) != true)
       continue;
-    const bool lacks_compiler =
-        name == "USE_CUDA" && !setup.project.is_pytorch &&
-        !is_file(variable(cache, "CMAKE_CUDA_COMPILER").value_or(variable(cache, "CUDA_NVCC_EXECUTABLE").value_or("")));
+    const bool lacks_compiler = name == "USE_CUDA" && !setup.project.is_pytorch && !has_cuda_compiler(cache);
     if (lacks_compiler || parse_switch(variable(cache, name).value_or("1")) == false) {
       faults.insert(name == "USE_CUDA" ? faults.begin() : faults.end(), feature_turned_off(name));
     }

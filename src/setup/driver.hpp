@@ -7,8 +7,9 @@
 
 namespace torchmake {
 
-/// The commands that compile the project and, for a Python package, leave its wheel in the state folder.
-std::vector<Strings> entry_commands(const Setup& setup, Mode mode);
+/// The commands that compile the project and, for a Python package, leave its wheel in the state folder. `shims` is the
+/// environment that they will run in.
+std::vector<Strings> entry_commands(const Setup& setup, Mode mode, const Variables& shims = {});
 
 /// Shell lines that make the same build without torchmake.
 Strings plain_commands(const Setup& setup, Mode mode);

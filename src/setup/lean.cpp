@@ -34,7 +34,7 @@ void make_lean(const BuildRequest& request, Setup& setup) {
   const bool runs_here = request.nodes.empty() && request.mode != Mode::wheel;
   if (setup.project.is_pytorch && runs_here && setup.facts.is("cpu.arch", "x86_64") &&
       !setup.variables.contains(k_cmake_hook)) {
-    const Strings flags = split(read_file("/proc/cpuinfo").value_or(""), " \n");
+    const Strings flags = split(setup.facts.get("cpu.features").value_or(""), " ");
     for (const auto& variant : embedded_rows(k_lean_data, "variant")) {
       if (flags.empty() || std::ranges::count(flags, variant.text("flag")) > 0) continue;
       set_for_build(setup, k_cmake_hook, variant_file(setup, variant));

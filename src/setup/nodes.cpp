@@ -8,6 +8,7 @@
 #include "knowledge/gpus.hpp"
 #include "knowledge/processor.hpp"
 #include "knowledge/tables.hpp"
+#include "probe/words.hpp"
 #include "setup/stop.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
@@ -46,7 +47,7 @@ std::optional<Binary> typical_library(const Setup& setup) {
   write_file(folder.path() / "trial.cpp", k_runtime_trial);
   Strings command = {*compiler, "-O1", "-fPIC", "-shared", "trial.cpp", "-o", "trial.so"};
   for (const char* name : {"CPPFLAGS", "CXXFLAGS", "LDFLAGS"}) {
-    for (auto& flag : split(variable(setup.environment, name).value_or(""), " ")) command.push_back(std::move(flag));
+    for (auto& flag : shell_words(variable(setup.environment, name).value_or(""))) command.push_back(std::move(flag));
   }
   if (!capture({command, setup.environment, folder.path()}, std::chrono::minutes(1)).ok()) return std::nullopt;
   return read_binary(folder.path() / "trial.so");
@@ -105,7 +106,9 @@ void compare_driver(Setup& setup, const Facts& node) {
 Strings shared_features(const Facts& here, const std::vector<Facts>& nodes) {
   std::optional<Strings> shared;
   for (const auto& node : nodes) {
-    const bool is_same_model = node.has("cpu.name") && node.get("cpu.name") == here.get("cpu.name");
+    // Arm's kernels give many processors one name.
+    const bool is_same_model =
+        here.is("cpu.arch", "x86_64") && node.has("cpu.name") && node.get("cpu.name") == here.get("cpu.name");
     const Strings own =
         split(node.get("cpu.features").value_or(is_same_model ? here.get("cpu.features").value_or("") : ""), " ");
     if (!shared) shared = own;

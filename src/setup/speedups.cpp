@@ -41,9 +41,8 @@ Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, c
   Speedups chosen{.place = place,
                   .cores = cores_for(options, facts),
                   .memory_mib = parse_integer(facts.get("memory.total").value_or("")).value_or(k_unknown_memory_mib),
-                  .cache = cache_for(request, {place.root, place.develop, request.cache_url, place.hidden_inputs()},
-                                     options, facts, environment),
-                  .hidden_inputs = hidden_inputs(facts, environment)};
+                  .cache = cache_for(request, {place.root, place.develop, request.cache_url, place.state}, options,
+                                     facts, environment)};
   const Strings& cache = chosen.cache.command;
   chosen.explained.push_back({"cache", cache.empty() ? "none" : join(cache, ";"), chosen.cache.reason});
   if (request.plain) return chosen;

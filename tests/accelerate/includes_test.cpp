@@ -63,6 +63,22 @@ TEST_F(Includes, WhatTheSystemsHeadersWouldMissRulesOutAll) {
     EXPECT_THAT(usable(line + "\n#include <ATen/ATen.h>\n"), ElementsAre("nothing")) << line;
 }
 
+TEST_F(Includes, AnEarlierHeaderThatChangesAllAfterItRulesThemOut) {
+  for (const std::string line : {"#undef NDEBUG", "#define _GLIBCXX_DEBUG", "#pragma GCC optimize(\"Ofast\")"}) {
+    put("settings.h", line + "\n");
+    EXPECT_THAT(usable("#include \"settings.h\"\n#include <ATen/ATen.h>\n"), IsEmpty()) << line;
+    EXPECT_EQ(usable("#include <ATen/ATen.h>\n#include \"settings.h\"\n").size(), 2) << line;
+  }
+  put("settings.h", "#ifndef _SETTINGS_H\n#define _SETTINGS_H\n#pragma omp simd\n#endif\n");
+  EXPECT_EQ(usable("#include \"settings.h\"\n#include <ATen/ATen.h>\n").size(), 2);
+}
+
+TEST_F(Includes, AMacroIsSeenHoweverItsFileWasSaved) {
+  for (const std::string start : {"\xEF\xBB\xBF#define SMALL\r\n", "/* why\n */ #define SMALL\n",
+                                  "#ifdef A\n#elifndef B\n#define SMALL\n#endif\n"})
+    EXPECT_THAT(usable(start + "#include <ATen/ATen.h>\n"), ElementsAre("ATen/core/Tensor.h")) << start;
+}
+
 TEST(HeaderChoice, EveryListedHeaderHasABit) {
   constexpr std::string_view k_path = "data/recipes/precompile.toml";
   EXPECT_LE(read_row({k_path, embedded_text(k_path)}).list("headers").size(), 64);

@@ -54,6 +54,27 @@ TEST_F(DescribedMachine, NothingSeenIsNothingKnown) {
   expect({"gpu.count=", "memory.total=", "python.version=", "cuda.version=", "cxx.id=", "cxx.missing=c++"});
 }
 
+TEST_F(DescribedMachine, ANewerCMakeMayBeNamedCmake3) {
+  program("bin/cmake", "echo cmake version 2.8.12.2");
+  program("bin/cmake3", "echo cmake3 version 3.17.5");
+  expect({"cmake.version=3.17.5", "cmake.path=" + path("bin/cmake3")});
+  program("bin/cmake", "echo cmake version 3.31.0");
+  expect({"cmake.version=3.31.0"});
+}
+
+TEST_F(DescribedMachine, NvccsHostCompilerIsTheLastOneNamedInAVariableThatItReads) {
+  toolkit("cuda", "12.4");
+  m_request.environment["CUDACXX"] = path("cuda/bin/nvcc") + " -std=c++17";
+  m_request.environment["NVCC_CCBIN"] = "by-ccbin";
+  expect({"cuda.version=12.4.89", "cuda.misnamed=", "nvcc.host.missing=by-ccbin"});
+  write_file(path("cuda/bin/nvcc"), "\177ELF NVCC_PREPEND_FLAGS", true);
+  expect({"nvcc.host.missing=gcc"});
+  m_request.environment["NVCC_PREPEND_FLAGS"] = "-ccbin=first --compiler-bindir 'the last'";
+  expect({"nvcc.host.missing=the last"});
+  m_request.environment["CUDAFLAGS"] = "-O2 -ccbin by-flags";
+  expect({"nvcc.host.missing=by-flags"});
+}
+
 TEST_F(DescribedMachine, AnOuterControlGroupLimitsMemoryAndCores) {
   file("proc/meminfo", "MemTotal:       67108864 kB\nMemAvailable:   33554432 kB\n");
   file("proc/self/cgroup", "0::/job/step\n");

@@ -7,17 +7,6 @@
 namespace torchmake {
 namespace {
 
-TEST(SimpleCommands, UndoesTheQuotingOfCMakeAndOfPython) {
-  EXPECT_EQ(simple_commands(R"(: && c++ -DA=\"x\" "-Ia b" -Wl,-rpath,"\$ORIGIN" '-DB="y"' "" -o a\ b &&:)"),
-            (std::vector<Strings>{
-                {":"}, {"c++", R"(-DA="x")", "-Ia b", "-Wl,-rpath,$ORIGIN", R"(-DB="y")", "", "-o", "a b"}, {":"}}));
-}
-
-TEST(SimpleCommands, LeavesAloneWhatNeedsAShell) {
-  for (const char* line : {"c++ `flags` a.cpp", "c++ \"$FLAGS\"", "c++ a.cpp > log", "a; b", "ld *.o"})
-    EXPECT_EQ(simple_commands(line), std::nullopt) << line;
-}
-
 TEST(FileSaidMissing, NamesTheFileWhereAToolDoes) {
   EXPECT_EQ(file_said_missing("a.cpp:1:10: fatal error: gen/config.h: No such file or directory"), "config.h");
   EXPECT_EQ(file_said_missing("a.cpp:1:10: fatal error: 'gen/config.h' file not found"), "config.h");

@@ -1,0 +1,74 @@
+#include "probe/words.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "sys/files.hpp"
+
+namespace torchmake {
+namespace {
+
+/// Unless `for_shell`, only quotes and spaces mean anything, and there is one command.
+std::optional<std::vector<Strings>> split_commands(std::string_view line, bool for_shell) {
+  std::vector<Strings> commands(1);
+  bool in_word = false;
+  char quote = 0;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    const char next = i + 1 < line.size() ? line[i + 1] : ' ';
+    if (quote == 0 && (c == ' ' || c == '\t' || c == '\n' || c == '\r')) {
+      in_word = false;
+      continue;
+    }
+    if (for_shell && quote == 0 && c == '&' && next == '&') {
+      commands.emplace_back();
+      in_word = false;
+      ++i;
+      continue;
+    }
+    const std::string_view special = quote == 0 ? "$`|&;<>()*" : quote == '"' ? "$`" : "";
+    if (for_shell && contains(special, {&c, 1})) return std::nullopt;
+    if (!std::exchange(in_word, true)) commands.back().emplace_back();
+    std::string& word = commands.back().back();
+    if (c == '\\' && (quote == 0 || (quote == '"' && contains("$`\"\\", {&next, 1})))) {
+      word += next;
+      ++i;
+    } else if (c == quote) {
+      quote = 0;
+    } else if (quote == 0 && (c == '"' || c == '\'')) {
+      quote = c;
+    } else {
+      word += c;
+    }
+  }
+  return commands;
+}
+
+}  // namespace
+
+Strings shell_words(std::string_view text) {
+  return split_commands(text, false).value_or(std::vector<Strings>(1)).front();
+}
+
+std::optional<std::vector<Strings>> simple_commands(std::string_view line) { return split_commands(line, true); }
+
+Strings without_launchers(Strings words) {
+  static const LazyRE2 k_launcher = {"(?:.*/)?(?:launch|s?ccache|distcc|icecc|buildcache)", RE2::Latin1};
+  while (words.size() > 1 && RE2::FullMatch(words.front(), *k_launcher)) words.erase(words.begin());
+  return words;
+}
+
+bool calls_nvcc(const Strings& words) {
+  const Strings command = without_launchers(words);
+  return !command.empty() && contains(fs::path(command.front()).filename().string(), "nvcc");
+}
+
+bool names_this_machine(const Strings& words) {
+  static const LazyRE2 k_native = {R"(-(?:march|mcpu|mtune|arch|gpu-architecture|offload-arch)[= ]native\b)",
+                                   RE2::Latin1};
+  return RE2::PartialMatch(join(words, " "), *k_native);
+}
+
+}  // namespace torchmake
