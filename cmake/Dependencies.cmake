@@ -3,11 +3,23 @@ include(CheckCXXSourceCompiles)
 find_package(Threads REQUIRED)
 add_library(torchmake_dependencies INTERFACE)
 
-macro(lacks what debian fedora conda)
+# conda's libraries need conda's compiler, and a base environment holds some of ours in other versions than the system's.
+# So they all come from where the compiler does.
+set(conda "$ENV{CONDA_PREFIX}")
+if(conda)
+  cmake_path(IS_PREFIX conda ${CMAKE_CXX_COMPILER} NORMALIZE uses_conda)
+  if(uses_conda)
+    list(PREPEND CMAKE_PREFIX_PATH ${conda})
+    set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
+  else()
+    list(APPEND CMAKE_IGNORE_PATH ${conda} ${conda}/bin ${conda}/include ${conda}/lib)
+  endif()
+endif()
+
+macro(lacks what debian fedora)
   list(APPEND missing "${what}")
   string(APPEND missing_debian " ${debian}")
   string(APPEND missing_fedora " ${fedora}")
-  string(APPEND missing_conda " ${conda}")
 endmacro()
 
 # Appends the library's archive to `archives`, or its name to `no_archive`.
@@ -22,8 +34,9 @@ macro(find_archive name)
   endif()
 endmacro()
 
-macro(find_dependency_row wanted libraries debian fedora conda)
+macro(find_dependency_row wanted libraries debian fedora in_conda)
   set(found TRUE)
+  list(APPEND conda_packages ${in_conda})
   if("${wanted}" MATCHES "(.+)>=(.+)")
     set(package ${CMAKE_MATCH_1})
     find_package(${package} ${CMAKE_MATCH_2} CONFIG QUIET)
@@ -38,22 +51,22 @@ macro(find_dependency_row wanted libraries debian fedora conda)
     string(REPLACE "," ";" names ${libraries})
     find_archive(${names})
     if(found AND NOT "${wanted}" STREQUAL "-")
-      find_library(SHARED_${conda} NAMES ${names})
-      set(found ${SHARED_${conda}})
+      find_library(SHARED_${in_conda} NAMES ${names})
+      set(found ${SHARED_${in_conda}})
       list(APPEND shared ${found})
     endif()
   endif()
   if(NOT found)
-    lacks("${wanted}" ${debian} ${fedora} ${conda})
+    lacks("${wanted}" ${debian} ${fedora})
   endif()
 endmacro()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
-  lacks("a newer compiler than GCC ${CMAKE_CXX_COMPILER_VERSION} (12 is the oldest tried)" g++ gcc-c++ cxx-compiler)
+  lacks("a newer compiler than GCC ${CMAKE_CXX_COMPILER_VERSION} (12 is the oldest tried)" g++ gcc-c++)
 endif()
 find_package(PkgConfig QUIET)
 if(NOT PKG_CONFIG_FOUND)
-  lacks(pkg-config pkg-config pkgconf pkg-config)
+  lacks(pkg-config pkg-config pkgconf)
 endif()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/libraries.txt)
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/libraries.txt rows REGEX "^[^#]")
@@ -63,11 +76,15 @@ foreach(row IN LISTS rows)
 endforeach()
 if(missing)
   list(JOIN missing ", " missing)
-  message(FATAL_ERROR "Building torchmake needs what was not found here: ${missing}\n"
-                      "Install them, with the line for this system:\n"
-                      "  Debian, Ubuntu:  sudo apt-get install${missing_debian}\n"
-                      "  Fedora:          sudo dnf install${missing_fedora}\n"
-                      "  without root:    conda install -c conda-forge${missing_conda}\n"
+  list(REMOVE_ITEM conda_packages -)
+  list(JOIN conda_packages " " conda_packages)
+  set(advice "  In conda:        conda install -c conda-forge cxx-compiler pkg-config ${conda_packages} && export CXX=g++")
+  if(NOT uses_conda)
+    string(PREPEND advice "  Debian, Ubuntu:  sudo apt-get install${missing_debian}\n"
+                          "  Fedora:          sudo dnf install${missing_fedora}\n")
+  endif()
+  message(FATAL_ERROR "Building torchmake with ${CMAKE_CXX_COMPILER} needs what was not found: ${missing}\n"
+                      "Install them:\n${advice}\n"
                       "A release's static file or wheel needs none of them: see docs/install.md.")
 endif()
 target_link_libraries(torchmake_dependencies INTERFACE CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
@@ -83,11 +100,16 @@ set(archives -Wl,--start-group ${archives} -Wl,--end-group)
 
 if(TORCHMAKE_STATIC STREQUAL "AUTO" AND NOT no_archive)
   # Another system's libarchive.a may need more than Debian's does, and its libc.a may be absent.
+  set(CMAKE_REQUIRED_INCLUDES ${INCLUDE_re2_re2_h})
   set(CMAKE_REQUIRED_LIBRARIES -static ${archives} Threads::Threads ${CMAKE_DL_LIBS})
   check_cxx_source_compiles([[
+    #include <re2/re2.h>
     extern "C" int archive_read_support_format_zip(), archive_write_disk_new(), elf_begin(), uv_spawn();
-    int main() { return archive_read_support_format_zip() + archive_write_disk_new() + elf_begin() + uv_spawn(); }
+    int main() {
+      return RE2("").ok() + archive_read_support_format_zip() + archive_write_disk_new() + elf_begin() + uv_spawn();
+    }
   ]] STATIC_LINK_WORKS)
+  unset(CMAKE_REQUIRED_INCLUDES)
   unset(CMAKE_REQUIRED_LIBRARIES)
   set(link_statically ${STATIC_LINK_WORKS})
 elseif(TORCHMAKE_STATIC STREQUAL "AUTO" OR NOT TORCHMAKE_STATIC)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 FIELDS = "${Package} ${source:Package} ${source:Version}"
+HOLD_BACK = "Package: src:{}\nPin: release l=Debian-Security\nPin-Priority: -1\n\n"
 
 
 class Package(NamedTuple):
@@ -28,15 +29,40 @@ def output(*command: str | Path, cwd: Path | None = None) -> str:
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def codename() -> str:
+    return platform.freedesktop_os_release()["VERSION_CODENAME"]
+
+
 def apt(folder: Path, architecture: str, *arguments: str) -> str:
     """apt-get on this system's release of Debian, working in the folder."""
-    codename = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    return output(Path(__file__).with_name("private-apt"), folder, architecture, codename, *arguments)
+    return output(Path(__file__).with_name("private-apt"), folder, architecture, codename(), *arguments)
 
 
-def unpack(names: list[str], architecture: str, root: Path) -> bool:
-    """Make the folder hold the newest of these packages, and what they depend on. Says whether it changed."""
+def fetch_sources(names: list[str], folder: Path) -> list[str]:
+    """Download the newest source of each. Returns those for which the mirror lacks the security update's."""
+    shutil.rmtree(folder, ignore_errors=True)
+    apt(folder, "source", "update", "--error-on=any")
+    download = ["source", "--download-only", "--only-source"]
+    held_back = []
+    for name in names:
+        try:
+            apt(folder, "source", *download, name)
+        except subprocess.CalledProcessError:
+            for part in folder.glob(f"{name}_*"):
+                part.unlink()
+            apt(folder, "source", *download, f"{name}/{codename()}")
+            held_back.append(name)
+    return held_back
+
+
+def unpack(names: list[str], architecture: str, root: Path, held_back: list[str]) -> bool:
+    """Make the folder hold the newest of these packages, and what they depend on. Says whether it changed.
+
+    The source packages of `held_back` come without their security updates.
+    """
     state = root.with_name("apt")
+    state.mkdir(parents=True, exist_ok=True)
+    (state / "preferences").write_text("".join(map(HOLD_BACK.format, held_back)))
     install = ["install", "--yes", "--no-install-recommends", *names]
     apt(state, architecture, "update", "--error-on=any")
     wanted = sorted(line for line in apt(state, architecture, "--simulate", *install).splitlines() if "Inst " in line)

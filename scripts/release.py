@@ -6,6 +6,7 @@ import argparse
 import hashlib
 import os
 import shutil
+import sys
 import tarfile
 import zipfile
 from pathlib import Path
@@ -16,15 +17,17 @@ from scikit_build_core.build import build_sdist, build_wheel
 
 PROJECT = Path(__file__).resolve().parents[1]
 WORK = PROJECT / "build/release"
+SOURCES = WORK / "sources"
+LGPL_LIBRARIES = ["acl", "elfutils", "glibc", "nettle"]
 ARCHITECTURES = {"aarch64": "arm64", "x86_64": "amd64"}
 # The file uses no system library. Its glibc needs Linux 3.7 at most, which every system with these tags has.
 PLATFORMS = ["manylinux_2_17", "manylinux2014", "musllinux_1_1"]
 
 
-def make_wheel(processor: str, output: Path) -> Path:
+def make_wheel(processor: str, output: Path, held_back: list[str]) -> Path:
     root, build = WORK / processor / "root", WORK / processor / "build"
     libraries = debian.output(PROJECT / "scripts/setup", "list", "libraries").split()
-    if debian.unpack(["libc6-dev", *libraries], ARCHITECTURES[processor], root):
+    if debian.unpack(["libc6-dev", *libraries], ARCHITECTURES[processor], root, held_back):
         shutil.rmtree(build, ignore_errors=True)  # Packages' files keep their dates, so Ninja would see no change.
     settings: dict[str, str | list[str]] = {
         "build-dir": str(build),
@@ -46,15 +49,16 @@ def take_program(wheel: Path, program: Path) -> None:
     program.chmod(0o755)
 
 
-def pack_sources(sources: set[tuple[str, str]], file: Path) -> None:
-    folder = WORK / "sources"
-    wanted = ["source", *(f"{name}={version}" for name, version in sorted(sources))]
-    debian.apt(folder, "source", "update", "--error-on=any")
-    for old in folder.glob("*_*"):
-        old.unlink()
-    debian.apt(folder, "source", "--download-only", "--only-source", *wanted)
+def check_sources(processor: str) -> None:
+    """The LGPL asks for the source of the very version that was linked."""
+    for name, version in notices.lgpl_sources(WORK / processor / "build", WORK / processor / "root"):
+        if not (SOURCES / f"{name}_{version.split(':')[-1]}.dsc").exists():
+            sys.exit(f"release: {name} {version} is linked and is under the LGPL, but its source is not in {SOURCES}")
+
+
+def pack_sources(file: Path) -> None:
     with tarfile.open(file, "w") as archive:
-        for part in sorted(folder.glob("*_*")):
+        for part in sorted(SOURCES.glob("*_*")):
             entry = tarfile.TarInfo(f"{file.stem}/{part.name}")
             entry.size, entry.mtime = part.stat().st_size, int(part.stat().st_mtime)
             with part.open("rb") as content:
@@ -77,17 +81,22 @@ def main() -> None:
     output.mkdir(parents=True)
 
     name = build_sdist(str(output)).removesuffix(".tar.gz")
-    sources = set()
+    # Sources come first: a library is only linked in a version whose source can be offered with it.
+    held_back = debian.fetch_sources(LGPL_LIBRARIES, SOURCES)
     for processor in ARCHITECTURES:
-        take_program(make_wheel(processor, output), output / f"{name}-linux-{processor}")
-        sources |= notices.lgpl_sources(WORK / processor / "build", WORK / processor / "root")
-    pack_sources(sources, output / f"{name}-lgpl-sources.tar")
+        take_program(make_wheel(processor, output, held_back), output / f"{name}-linux-{processor}")
+        check_sources(processor)
+    pack_sources(output / f"{name}-lgpl-sources.tar")
     shutil.copy(page, output / f"{name}.html")
     write_checksums(output)
 
     shutil.rmtree("dist", ignore_errors=True)
     shutil.move(output, "dist")
     print(*sorted(Path("dist").iterdir()), sep="\n")
+    for library in held_back:
+        print(
+            f"warning: {library} is linked without its security update, whose source the mirror lacks", file=sys.stderr
+        )
 
 
 if __name__ == "__main__":

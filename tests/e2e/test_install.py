@@ -45,6 +45,17 @@ def test_missing_libraries_get_one_message_that_names_their_packages(tmp_path):
     assert re.search(r"conda install -c conda-forge .*cpp-expected", done.stderr)
 
 
+def test_an_active_conda_environment_is_left_out_of_a_build_with_the_systems_compiler(tmp_path):
+    conda = tmp_path / "conda"
+    for folder in ("bin", "lib/cmake/fmt"):
+        (conda / folder).mkdir(parents=True)
+    (conda / "lib/cmake/fmt/fmt-config-version.cmake").write_text("message(FATAL_ERROR mixed)")
+    (conda / "lib/cmake/fmt/fmt-config.cmake").touch()
+    environment = {**os.environ, "CONDA_PREFIX": str(conda), "PATH": f"{conda}/bin:{os.environ['PATH']}"}
+    output("cmake", "-GNinja", "-S", ROOT, "-B", tmp_path / "build", "-DTORCHMAKE_STATIC=OFF", env=environment)
+    assert str(conda) not in (tmp_path / "build/CMakeCache.txt").read_text()
+
+
 @pytest.fixture
 def installed(torchmake, tmp_path):
     """A venv that holds the program, as pip or uv leaves it."""
