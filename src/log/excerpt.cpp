@@ -10,8 +10,8 @@
 namespace torchmake {
 namespace {
 
-constexpr std::size_t k_lines_before = 6;
-constexpr std::size_t k_lines_after = 30;
+constexpr std::size_t k_shown_before = 6;
+constexpr std::size_t k_shown_after = 30;
 /// A step that printed more than this before the line is not followed back to its start.
 constexpr std::size_t k_lines_searched = 100;
 
@@ -37,9 +37,9 @@ void Excerpt::read(const Line& line) {
     m_expects_command = RE2::PartialMatch(text, k_failed_step);
     return;
   }
-  m_ended = line.number > m_number + k_lines_after;
+  m_ended = line.number > m_number + k_shown_after;
   m_lines.push_back(m_ended ? "..." : std::string(line.indent, ' ') + text);
-  if (line.number < m_number && m_lines.size() > k_lines_before + 1) {
+  if (line.number < m_number && m_lines.size() > k_shown_before + 1) {
     m_lines.pop_front();
     m_lines.front() = "...";
   }
