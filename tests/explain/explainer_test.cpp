@@ -177,7 +177,7 @@ std::string first_finding(const Strings& lines) {
   return findings.empty() ? "" : findings[0].id + ": " + findings[0].evidence.at(0).text;
 }
 
-/// Checks a property, with a fixed seed, on the problems' examples that are errors.
+/// Checks a property, with a fixed seed, on each of the problems' examples that is an error.
 void for_example_logs(const std::function<Strings(Strings)>& change) {
   std::vector<Strings> logs;
   for (const auto& problem : read_builtin_problems(Examples::kept)) {
@@ -187,10 +187,12 @@ void for_example_logs(const std::function<Strings(Strings)>& change) {
     }
   }
   const auto property = [&] {
-    const Strings log = *rc::gen::elementOf(logs);
-    RC_ASSERT(first_finding(change(log)) == first_finding(log));
+    for (const auto& log : logs) {
+      const auto changed = *rc::gen::noShrink(rc::gen::resize(100, rc::gen::exec([&] { return change(log); })));
+      EXPECT_EQ(first_finding(changed), first_finding(log)) << join(changed, "\n");
+    }
   };
-  expect_property(300, property);
+  expect_property(2, property);
 }
 
 Strings some_of(const Strings& choices, std::size_t most) {
@@ -218,6 +220,7 @@ TEST(Property, HealthyLinesLeaveTheFirstFinding) {
                            "[ 40%] Built target error_codes",
                            "-- Performing Test HAS_WERROR - Failed",
                            "-- Looking for sbgemm_ - not found",
+                           "-- Could NOT find Doxygen (missing: DOXYGEN_EXECUTABLE)",
                            "a.cpp:3:7: warning: unused variable 'error' [-Wunused-variable]",
                            "copying a/errors.py -> build/lib/a"};
   for_example_logs([&](const Strings& log) {
