@@ -208,6 +208,28 @@ void derive_libraries(Facts& facts) {
   }
 }
 
+/// The table's row for the installed torch, if it is an official wheel. Only those have a version such as 2.5.1+cu124.
+const Row* official_wheel(const Facts& facts) {
+  const auto version = facts.version("torch.version");
+  const auto cuda = facts.version("torch.cuda");
+  if (!version || !cuda || !facts.is("torch.version", version->text() + "+" + cuda_tag(cuda->text()))) return nullptr;
+  const Row* release = release_row(tables().torch, version->text());
+  if (release == nullptr || std::ranges::count(release->list("cuda_wheels"), cuda->text(2)) == 0) return nullptr;
+  const Row* wheel = cuda_wheel_row(version->text(), cuda->text(2), facts.get("cpu.arch").value_or("x86_64"));
+  return wheel != nullptr && std::ranges::count(wheel->list("unverified"), "archs") == 0 ? wheel : nullptr;
+}
+
+/// collect_env does not list the installed torch's architectures, but its version may tell them.
+void judge_official_wheel(Facts& facts, const Archs& gpus) {
+  const Row* wheel = official_wheel(facts);
+  if (wheel == nullptr || facts.has("gpu.past_tables")) return;
+  // The table is of Linux's wheels. Those for Windows keep some older GPUs, and have no newer one.
+  const bool is_newer = std::is_gt(compare_versions(value_of(facts, "gpu.cuda_min"), value_of(facts, "torch.cuda")));
+  if (facts.is("os.name", "windows") && !is_newer) return;
+  facts.fill("torch.serves_gpu", truth(wheel_serves(*wheel, gpus)),
+             fmt::format("the official wheel of {} holds {}", value_of(facts, "torch.version"), wheel->text("archs")));
+}
+
 void derive_torch(Facts& facts, const Archs& gpus) {
   if (const auto cuda = facts.version("torch.cuda")) {
     const auto from = facts.find("torch.cuda")->from;
@@ -217,6 +239,8 @@ void derive_torch(Facts& facts, const Archs& gpus) {
   const auto archs = parse_archs(value_of(facts, "torch.archs")).value_or(Archs{});
   if (!archs.empty() && !gpus.empty()) {
     facts.fill("torch.serves_gpu", truth(serves(archs, gpus)), "torch.archs and gpu.archs");
+  } else if (!gpus.empty()) {
+    judge_official_wheel(facts, gpus);
   }
   const Row* row = known_release(facts, "torch", tables().torch);
   if (row == nullptr) return;
