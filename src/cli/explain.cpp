@@ -35,7 +35,12 @@ Result explain_logs(ExplainOptions options, const CommonOptions& common) {
   }
   const auto [findings, facts] = explainer.finish();
   Result result = findings_result(findings, facts);
-  if (findings.empty()) result.text = "No failure found.\n";
+  if (findings.empty()) {
+    result.text = "No failure found.\n";
+    if (!options.here && facts.has("gpu.name")) {
+      result.text += "The text describes a machine: `torchmake check --from FILE` judges it.\n";
+    }
+  }
   return result;
 }
 

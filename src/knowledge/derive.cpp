@@ -19,9 +19,12 @@ std::string value_of(const Facts& facts, std::string_view key) { return facts.ge
 
 const char* truth(bool value) { return value ? "true" : "false"; }
 
+bool is_verified(const Row& row, std::string_view column) {
+  return std::ranges::count(row.list("unverified"), column) == 0;
+}
+
 std::string row_origin(const Row& row, std::string_view column, std::string_view subject) {
-  const bool is_unverified = std::ranges::count(row.list("unverified"), column) != 0;
-  return fmt::format("the table's row for {}{}", subject, is_unverified ? ", unverified" : "");
+  return fmt::format("the table's row for {}{}", subject, is_verified(row, column) ? "" : ", unverified");
 }
 
 void fill_columns(Facts& facts, std::string_view prefix, const Row& row, Columns columns, std::string_view subject) {
@@ -216,7 +219,7 @@ const Row* official_wheel(const Facts& facts) {
   const Row* release = release_row(tables().torch, version->text());
   if (release == nullptr || std::ranges::count(release->list("cuda_wheels"), cuda->text(2)) == 0) return nullptr;
   const Row* wheel = cuda_wheel_row(version->text(), cuda->text(2), facts.get("cpu.arch").value_or("x86_64"));
-  return wheel != nullptr && std::ranges::count(wheel->list("unverified"), "archs") == 0 ? wheel : nullptr;
+  return wheel != nullptr && is_verified(*wheel, "archs") ? wheel : nullptr;
 }
 
 /// collect_env does not list the installed torch's architectures, but its version may tell them.
@@ -261,10 +264,11 @@ struct WheelBuild {
   bool operator==(const WheelBuild&) const = default;
 };
 
-/// The distinct official CUDA builds, those of the newest release first.
+/// The distinct official CUDA builds that are known to exist, those of the newest release first.
 std::vector<WheelBuild> list_wheel_builds() {
   std::vector<WheelBuild> builds;
   for (const Row& torch : std::views::reverse(tables().torch)) {
+    if (!is_verified(torch, "cuda_wheels")) continue;
     for (const auto& cuda : std::views::reverse(torch.list("cuda_wheels"))) {
       for (const char* cpu : {"x86_64", "aarch64"}) {
         const WheelBuild build{cuda_wheel_row(torch.text("version"), cuda, cpu), cuda};
