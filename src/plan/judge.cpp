@@ -10,7 +10,7 @@ namespace torchmake {
 namespace {
 
 constexpr std::string_view k_planned = "the plan";
-constexpr std::string_view k_old_sysroot = "2.28";
+constexpr std::string_view k_conda_table = "data/tables/toolchains.toml";
 constexpr int k_oldest_gcc = 5;
 
 /// The facts for building an extension against the chosen torch, or for using its wheel.
@@ -67,7 +67,8 @@ bool concede(const Site& site, const Finding& objection, Choice& choice) {
   }
   const auto is_glibc = [](const Evidence& evidence) { return evidence.text.starts_with("glibc.version"); };
   if (site.jetpack != nullptr || std::ranges::none_of(objection.evidence, is_glibc)) return false;
-  choice.sysroot = k_old_sysroot;
+  static const Row k_conda = read_row({k_conda_table, embedded_text(k_conda_table)});
+  choice.sysroot = k_conda.text("planned_sysroot");
   return true;
 }
 
@@ -135,8 +136,9 @@ bool compiles(const Site& site, const Choice& choice) {
 }
 
 bool takes_toolkit_from_conda(const Site& site, const Choice& choice) {
+  static const Rows k_kinds = embedded_rows(k_conda_table);
   return compiles(site, choice) && choice.toolkit != nullptr && !choice.keeps_toolkit && site.is_on("linux") &&
-         std::is_gteq(compare_versions(choice.cuda, "12"));
+         std::is_gteq(compare_versions(choice.cuda, row_with(k_kinds, "kind", "cuda")->text("first")));
 }
 
 Facts facts_of_choice(const Site& site, const Choice& choice) {
