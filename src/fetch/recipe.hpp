@@ -1,4 +1,4 @@
-// What is special about building a well-known project. docs/sources.md gives each key's meaning.
+// What is special about building a well-known project. docs/recipes.md gives each key's meaning.
 #pragma once
 
 #include <optional>
