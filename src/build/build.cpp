@@ -38,7 +38,7 @@ void announce(const Setup& setup, Console& console, BuildOutcome& outcome) {
   const auto torch = setup.facts.get("torch.version");
   console.say_once("project", fmt::format("{}: {}", setup.project.root.string(), setup.project.description()));
   console.say_once("python", fmt::format("{} ({}){}", setup.python(), setup.facts.get("python.version").value_or(""),
-                                         torch && !setup.project.is_pytorch ? ", with torch " + *torch : ""));
+                                         torch && !setup.project.is_pytorch() ? ", with torch " + *torch : ""));
   Strings reused;
   for (const auto& [name, option] : setup.options) {
     if (option.origin == Origin::last_build) reused.push_back(fmt::format("{}={}", name, shell_quote(option.value)));

@@ -67,7 +67,7 @@ void drop_stale_objects(const BuildContext& build, Record& record) {
   }
   Strings keys = {"cxx.id", "cxx.version"};
   if (!setup.choices.toolkit.empty()) keys.emplace_back("cuda.version");
-  if (!setup.project.is_pytorch) keys.insert(keys.end(), {"torch.version", "torch.cuda", "torch.abi"});
+  if (!setup.project.is_pytorch()) keys.insert(keys.end(), {"torch.version", "torch.cuda", "torch.abi"});
   Variables before;
   Variables after;
   for (const auto& key : keys) {

@@ -86,7 +86,7 @@ void deliver_package(const BuildContext& build, const PackageNeeds& needs, Verif
 VerifyRequest verification_wanted(const Setup& setup) {
   // The user's own environment, since that is where the result has to work.
   VerifyRequest verify{.archs = setup.choices.archs,
-                       .needs_gpu_code = setup.choices.cuda && setup.project.has_cuda_sources,
+                       .needs_gpu_code = setup.choices.cuda && setup.project.has_cuda_sources(),
                        .for_other_processor = !setup.choices.native_flags.empty(),
                        .environment = current_environment()};
   Strings python_path = split(variable(verify.environment, "PYTHONPATH").value_or(""), ":");
@@ -95,7 +95,7 @@ VerifyRequest verification_wanted(const Setup& setup) {
   for (const auto& [name, value] : setup.variables) {
     const bool is_feature =
         name.starts_with("USE_") && !name.starts_with("USE_SYSTEM_") && variable_kind(name) == VariableKind::cached;
-    if (setup.project.is_pytorch && is_feature && parse_switch(value) == true) verify.features.push_back(name);
+    if (setup.project.is_pytorch() && is_feature && parse_switch(value) == true) verify.features.push_back(name);
   }
   return verify;
 }

@@ -200,7 +200,7 @@ Repairer::Result Repairer::install_packages(Finding& finding, const Fix& fix) {
 }
 
 Repairer::Result Repairer::patch_sources(Finding& finding, const Fix& fix) {
-  const SourcePatch patch = m_project.is_pytorch ? SourcePatch{} : draft_patch(m_project.root, fix.patch);
+  const SourcePatch patch = m_project.is_pytorch() ? SourcePatch{} : draft_patch(m_project.root, fix.patch);
   if (patch.files.empty()) return Result::passed_over;
   if (!is_allowed(finding, patch.shown)) return Result::refused;
   m_take_lock();

@@ -18,10 +18,7 @@ std::optional<std::string> run_git(const Strings& arguments) {
   const fs::path out = scratch.path() / "out";
   Strings command = {"sh", "-c", R"(exec git -c advice.detachedHead=false "$@" >"$0")", out};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  // These are set inside a git hook, and would turn each command on the user's own repository.
-  Variables environment = current_environment();
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) environment.erase(name);
-  return run_attached({command, environment}) == 0 ? read_file(out) : std::nullopt;
+  return run_attached({command, git_environment()}) == 0 ? read_file(out) : std::nullopt;
 }
 
 struct RemoteRef {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <numeric>
-
 #include "fetch/recipe.hpp"
 #include "model/error.hpp"
+#include "model/spelling.hpp"
+#include "probe/words.hpp"
 
 namespace torchmake {
 namespace {
@@ -14,17 +14,6 @@ namespace {
 bool looks_like_path(const std::string& text) {
   static const LazyRE2 k_file = {R"((?i)^[.~]|[/\\]|\.(zip|tar|t?gz|t?bz2?|t?xz|zst|whl|py|txt|toml|ya?ml|cfg)$)"};
   return RE2::PartialMatch(text, *k_file);
-}
-
-std::string percent_decoded(const std::string& text) {
-  static const LazyRE2 k_escape = {"(.*?)%([0-9a-fA-F]{2})"};
-  re2::StringPiece rest(text);
-  std::string result;
-  std::string before;
-  for (int code = 0; RE2::Consume(&rest, *k_escape, &before, RE2::Hex(&code));) {
-    result.append(before).push_back(static_cast<char>(code));
-  }
-  return result.append(rest.data(), rest.size());
 }
 
 void read_url(Wanted& wanted, const std::string& text, const fs::path& folder) {
@@ -47,20 +36,6 @@ void read_url(Wanted& wanted, const std::string& text, const fs::path& folder) {
     wanted.kind = Wanted::Kind::url;
     wanted.location = text;
   }
-}
-
-/// Insertions, deletions and changes, each counting one.
-std::size_t edit_distance(std::string_view left, std::string_view right) {
-  std::vector<std::size_t> row(right.size() + 1);
-  std::iota(row.begin(), row.end(), std::size_t{0});
-  for (const char letter : left) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t at = 1; at < row.size(); ++at) {
-      const std::size_t changed = diagonal + (letter == right[at - 1] ? 0 : 1);
-      diagonal = std::exchange(row[at], std::min({changed, row[at] + 1, row[at - 1] + 1}));
-    }
-  }
-  return row.back();
 }
 
 }  // namespace
@@ -124,11 +99,12 @@ Wanted wanted_from_argument(const std::string& text) {
 }
 
 std::string similar_local_name(const std::string& name) {
+  Variables folders;
+  Strings names;
   for (const auto& path : glob(".", "*")) {
-    const std::string local = path.filename();
-    if (is_folder(path) && edit_distance(canonical_name(local), name) <= (name.size() > 4 ? 2U : 1U)) return local;
+    if (is_folder(path)) folders[names.emplace_back(canonical_name(path.filename().string()))] = path.filename();
   }
-  return "";
+  return folders[likely_meant(name, names).value_or("")];
 }
 
 }  // namespace torchmake

@@ -34,7 +34,7 @@ std::optional<Wanted> parse_requirement(std::string_view line, const fs::path& f
 /// An argument of `build`. What exists here is meant, and what looks like a path is never a name. Throws InputError.
 Wanted wanted_from_argument(const std::string& text);
 
-/// A file or folder here whose name differs from `name` by a slip of the finger. Else empty.
+/// A folder here whose name differs from `name` by a slip of the finger. Else empty.
 std::string similar_local_name(const std::string& name);
 
 std::string without_credentials(std::string text);

@@ -122,7 +122,7 @@ Strings ShimServer::start_cmake_tree(const ShimRequest& request) {
 Strings ShimServer::start_extension_module(const ShimRequest& request) {
   if (!m_configured) {
     Findings faults;
-    if (m_setup.choices.cuda && m_setup.project.has_cuda_sources && declares_cuda_sources(m_setup.project) == false) {
+    if (m_setup.choices.cuda && m_setup.project.has_cuda_sources() && declares_cuda_sources(m_setup.project) == false) {
       faults.push_back(
           {.id = "cuda-configured-off",
            .family = "cuda-toolkit",

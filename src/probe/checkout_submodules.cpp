@@ -24,8 +24,7 @@ struct SubmoduleSurvey {
 bool has_git_data(const fs::path& folder) { return is_folder(folder / ".git") || is_file(folder / ".git"); }
 
 std::optional<std::string> read_from_git(const fs::path& folder, const Strings& arguments) {
-  Variables environment = current_environment();
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) environment.erase(name);
+  Variables environment = git_environment();
   environment["GIT_OPTIONAL_LOCKS"] = "0";
   environment["GIT_ALLOW_PROTOCOL"] = "none";
   environment["GIT_LITERAL_PATHSPECS"] = "1";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "model/facts.hpp"
@@ -21,6 +22,9 @@ Facts probe_machine(const ProbeRequest& request);
 
 /// The `python.` and `torch.` facts alone. Throws as probe_machine does.
 Facts probe_python(const ProbeRequest& request);
+
+/// The value of `torch.abi` for the torch whose libc10.so has these bytes.
+std::optional<std::string> abi_of_c10(std::string_view library);
 
 /// The system, the processor and the memory alone.
 Facts probe_system(const ProbeRequest& request);

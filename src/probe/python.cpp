@@ -46,13 +46,6 @@ void read_torch_version(Facts& facts, const fs::path& file) {
   }
 }
 
-/// c10::demangle returns a std::string, so its symbol is tagged under the C++11 ABI.
-void read_torch_abi(Facts& facts, const fs::path& library) {
-  const std::string bytes = read_file(library).value_or("");
-  if (contains(bytes, "_ZN3c108demangleB5cxx11EPKc")) facts.fill("torch.abi", "1", library.string());
-  if (contains(bytes, "_ZN3c108demangleEPKc")) facts.fill("torch.abi", "0", library.string());
-}
-
 void read_torch(Facts& facts) {
   std::vector<fs::path> folders;
   while (const auto folder = facts.get(fmt::format("torch.folder.{}", folders.size()))) {
@@ -73,7 +66,8 @@ void read_torch(Facts& facts) {
 
   // conda-forge keeps the libraries and headers in the environment's own lib/ and include/.
   folders.emplace_back(facts.get("python.prefix").value_or(""));
-  if (const auto library = first_file(folders, "lib/libc10.so")) read_torch_abi(facts, *library);
+  if (const auto library = first_file(folders, "lib/libc10.so"))
+    facts.fill("torch.abi", abi_of_c10(read_file(*library).value_or("")).value_or(""), library->string());
   const auto config = first_file(folders, "include/ATen/cuda/CUDAConfig.h");
   if (config && !facts.is("torch.cuda", "none")) {
     const std::string flags = match_in_file(*config, "^#define NVCC_FLAGS_EXTRA (.*)");
@@ -82,6 +76,13 @@ void read_torch(Facts& facts) {
 }
 
 }  // namespace
+
+std::optional<std::string> abi_of_c10(std::string_view library) {
+  // c10::demangle returns a std::string, so its symbol is tagged under the C++11 ABI.
+  if (contains(library, "_ZN3c108demangleB5cxx11EPKc")) return "1";
+  if (contains(library, "_ZN3c108demangleEPKc")) return "0";
+  return std::nullopt;
+}
 
 std::optional<fs::path> choose_python(const ProbeRequest& request) {
   if (!request.python.empty()) {

@@ -54,6 +54,17 @@ Strings shell_words(std::string_view text) {
 
 std::optional<std::vector<Strings>> simple_commands(std::string_view line) { return split_commands(line, true); }
 
+std::string percent_decoded(std::string_view url) {
+  static const LazyRE2 k_escape = {"(.*?)%([0-9a-fA-F]{2})", RE2::Latin1};
+  re2::StringPiece rest(url.data(), url.size());
+  std::string result;
+  std::string before;
+  for (int code = 0; RE2::Consume(&rest, *k_escape, &before, RE2::Hex(&code));) {
+    result.append(before).push_back(static_cast<char>(code));
+  }
+  return result.append(rest.data(), rest.size());
+}
+
 Strings without_launchers(Strings words) {
   static const LazyRE2 k_launcher = {"(?:.*/)?(?:launch|s?ccache|distcc|icecc|buildcache)", RE2::Latin1};
   while (words.size() > 1 && RE2::FullMatch(words.front(), *k_launcher)) words.erase(words.begin());

@@ -13,6 +13,9 @@ Strings shell_words(std::string_view text);
 /// The commands of a line `a && b`, each as its words. Nothing if the line needs more of a shell than quoting.
 std::optional<std::vector<Strings>> simple_commands(std::string_view line);
 
+/// A part of a URL, with its quoting undone: "a%20b" is "a b".
+std::string percent_decoded(std::string_view url);
+
 /// The command less the launchers and caches in front of its compiler.
 Strings without_launchers(Strings words);
 

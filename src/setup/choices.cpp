@@ -34,7 +34,7 @@ std::pair<bool, std::string> wants_cuda(const Project& project, const Options& o
     }
   }
   if (!has_nvidia_gpu(facts)) return {false, "no NVIDIA GPU is in sight; --arch builds for one elsewhere"};
-  if (!project.has_cuda_sources && facts.is("torch.cuda", "none")) return {false, "it has no CUDA source"};
+  if (!project.has_cuda_sources() && facts.is("torch.cuda", "none")) return {false, "it has no CUDA source"};
   return {true, "there is an NVIDIA GPU"};
 }
 
@@ -54,12 +54,12 @@ void choose_archs(Choices& choices, const Project& project, const Options& optio
     reason = origin_text(asked->first, asked->second);
   }
   if (choices.archs.empty()) {
-    if (!project.has_cuda_sources) return;
+    if (!project.has_cuda_sources()) return;
     throw Stop(architecture_needed(has_nvidia_gpu(facts) ? "the GPU's compute capability is not known"
                                                          : "there is no GPU here"));
   }
   choices.variables[k_arch_variable] = arch_list(choices.archs);
-  if (project.has_cmake_tree() && !project.is_pytorch && !options.contains("CUDAARCHS")) {
+  if (project.has_cmake_tree() && !project.is_pytorch() && !options.contains("CUDAARCHS")) {
     Strings codes;
     for (const auto& arch : choices.archs) codes.push_back(arch.code().append(arch.ptx ? "" : "-real"));
     choices.variables["CUDAARCHS"] = join(codes, ";");
@@ -115,7 +115,7 @@ void choose_toolkit(Choices& choices, const Project& project, const Options& opt
   const Fact* first = facts.find("cuda.home");
   const auto named = first != nullptr ? options.find(first->from) : options.end();
   if (first == nullptr || (facts.has("cuda.misnamed") && named == options.end())) {
-    if (project.has_cuda_sources) throw Stop(toolkit_needed(facts));
+    if (project.has_cuda_sources()) throw Stop(toolkit_needed(facts));
     return;
   }
   const auto fact = [&](int index, const char* key) { return facts.get(fmt::format("toolkit.{}.{}", index, key)); };
@@ -148,15 +148,15 @@ void choose_cuda(Choices& choices, const Project& project, const Options& option
   const auto [wanted, reason] = wants_cuda(project, options, facts);
   choices.cuda = wanted;
   choices.explained.push_back({"cuda", wanted ? "on" : "off, building for CPU", reason});
-  if (project.has_cuda_sources) choices.variables["USE_CUDA"] = wanted ? "1" : "0";
-  if (!project.is_pytorch && project.has_cuda_sources) {
+  if (project.has_cuda_sources()) choices.variables["USE_CUDA"] = wanted ? "1" : "0";
+  if (!project.is_pytorch() && project.has_cuda_sources()) {
     // Extensions decide by whether they see a GPU, unless they are forced.
     choices.variables["FORCE_CUDA"] = wanted ? "1" : "0";
     if (!wanted && has_nvidia_gpu(facts)) choices.variables["CUDA_VISIBLE_DEVICES"] = "";
     if (wanted && options.contains("FORCE_ONLY_CPU")) choices.variables["FORCE_ONLY_CPU"] = "0";
   }
   if (!wanted) return;
-  if (project.has_cuda_sources && facts.is("torch.cuda", "none")) {
+  if (project.has_cuda_sources() && facts.is("torch.cuda", "none")) {
     throw Stop(
         {.id = "cpu-only-torch",
          .family = "python-env",
@@ -165,7 +165,7 @@ void choose_cuda(Choices& choices, const Project& project, const Options& option
                    k_build_for_cpu}});
   }
   // A missing toolkit is the larger matter, so it is named before a missing architecture.
-  if (project.has_cuda_sources && !facts.has("cuda.home")) throw Stop(toolkit_needed(facts));
+  if (project.has_cuda_sources() && !facts.has("cuda.home")) throw Stop(toolkit_needed(facts));
   choose_archs(choices, project, options, facts);
   choose_toolkit(choices, project, options, facts);
 }
@@ -200,7 +200,7 @@ Finding architecture_needed(const std::string& why) {
 Choices make_choices(const Project& project, const Options& options, const Facts& facts) {
   Choices choices;
   choose_cuda(choices, project, options, facts);
-  const Decision jobs = choose_jobs(options, facts, choices.cuda && project.has_cuda_sources);
+  const Decision jobs = choose_jobs(options, facts, choices.cuda && project.has_cuda_sources());
   choices.explained.push_back(jobs);
   choices.variables["MAX_JOBS"] = jobs.value;
   if (project.driver != Driver::pytorch_setup) choices.variables["CMAKE_BUILD_PARALLEL_LEVEL"] = jobs.value;

@@ -22,7 +22,7 @@ Reconfiguration compare_with_cache(const Setup& setup, const Variables& cache) {
   Reconfiguration needed;
   for (const auto& [name, wanted] : configuration_settings(setup)) {
     const auto cached = variable(cache, name);
-    const bool is_added_to = name == "CMAKE_PREFIX_PATH" && !setup.project.is_pytorch;
+    const bool is_added_to = name == "CMAKE_PREFIX_PATH" && !setup.project.is_pytorch();
     if (variable_kind(name) != VariableKind::cached || is_added_to || (cached && cache_agrees(name, *cached, wanted)))
       continue;
     needed.defines[name] = wanted;
@@ -162,7 +162,7 @@ Findings configuration_faults(const Setup& setup, const Variables& cache) {
   for (const auto& [name, wanted] : setup.variables) {
     if (!name.starts_with("USE_") || variable_kind(name) != VariableKind::cached || parse_switch(wanted) != true)
       continue;
-    const bool lacks_compiler = name == "USE_CUDA" && !setup.project.is_pytorch && !has_cuda_compiler(cache);
+    const bool lacks_compiler = name == "USE_CUDA" && !setup.project.is_pytorch() && !has_cuda_compiler(cache);
     if (lacks_compiler || parse_switch(variable(cache, name).value_or("1")) == false) {
       faults.insert(name == "USE_CUDA" ? faults.begin() : faults.end(), feature_turned_off(name));
     }

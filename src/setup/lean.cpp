@@ -24,7 +24,7 @@ void set_for_build(Setup& setup, const std::string& name, const std::string& val
 
 void make_lean(const BuildRequest& request, Setup& setup) {
   Strings left_out;
-  for (const auto& part : setup.project.is_pytorch ? embedded_rows(k_lean_data, "part") : Rows{}) {
+  for (const auto& part : setup.project.is_pytorch() ? embedded_rows(k_lean_data, "part") : Rows{}) {
     if (setup.variables.contains(part.text("variable"))) continue;
     if (part.has("on") && !setup.facts.is("cpu.arch", part.text("on"))) continue;
     set_for_build(setup, part.text("variable"), "0");
@@ -32,7 +32,7 @@ void make_lean(const BuildRequest& request, Setup& setup) {
   }
   // A wheel, or a build for another node, may run on a better processor than this one.
   const bool runs_here = request.nodes.empty() && request.mode != Mode::wheel;
-  if (setup.project.is_pytorch && runs_here && setup.facts.is("cpu.arch", "x86_64") &&
+  if (setup.project.is_pytorch() && runs_here && setup.facts.is("cpu.arch", "x86_64") &&
       !setup.variables.contains(k_cmake_hook)) {
     const Strings flags = split(setup.facts.get("cpu.features").value_or(""), " ");
     for (const auto& variant : embedded_rows(k_lean_data, "variant")) {

@@ -89,13 +89,13 @@ void compare_platforms(Setup& setup, const Facts& node) {
   const bool is_shared = node.get("python.prefix") == facts.get("python.prefix");
   if (is_shared || !node.has("torch.version")) return;
   note_difference("python.version", "node.python.missing", 2);
-  if (!setup.project.is_pytorch) note_difference("torch.version", "node.torch.missing", 2);
+  if (!setup.project.is_pytorch()) note_difference("torch.version", "node.torch.missing", 2);
 }
 
 /// An extension's toolkit goes with its torch, which `check` judges against the driver.
 void compare_driver(Setup& setup, const Facts& node) {
   const auto toolkit = setup.facts.version("cuda.version");
-  if (!setup.project.is_pytorch || !setup.choices.cuda || !toolkit) return;
+  if (!setup.project.is_pytorch() || !setup.choices.cuda || !toolkit) return;
   const RuntimeFit fit = driver_fit({}, *toolkit, node);
   if (fit.fits != false) return;
   setup.facts.set("node.driver", fit.has, node_name(node));
@@ -186,7 +186,7 @@ void ask_for_node_archs(Setup& setup, const std::vector<Facts>& nodes) {
   }
   const bool is_answered = setup.options.contains("TORCH_CUDA_ARCH_LIST") || !targets.empty() ||
                            option_switch(setup.options, "USE_CUDA") == false;
-  if (is_answered || !setup.project.has_cuda_sources) return;
+  if (is_answered || !setup.project.has_cuda_sources()) return;
   throw Stop({.id = "node-without-gpu",
               .family = "gpu-arch",
               .summary = fmt::format("{} shows no GPU of a known architecture", node_names(nodes)),

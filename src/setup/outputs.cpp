@@ -10,6 +10,7 @@
 #include "setup/project.hpp"
 #include "setup/record.hpp"
 #include "setup/stop.hpp"
+#include "sys/environment.hpp"
 #include "sys/process.hpp"
 
 namespace torchmake {
@@ -74,6 +75,7 @@ void add_listed(std::set<std::string>& outputs, const fs::path& root, const char
 std::set<std::string> tracked_files(const fs::path& root) {
   const Output listing = capture({.arguments = {"git", "-c", "core.fsmonitor=false", "-c", "safe.directory=*",
                                                 "ls-files", "-z", "--recurse-submodules"},
+                                  .environment = git_environment(),
                                   .folder = root},
                                  std::chrono::minutes(5));
   const Strings paths = split(listing.out, std::string_view("\0", 1));

@@ -15,7 +15,7 @@ std::string Project::description() const {
                                  : driver == Driver::scikit_build
                                      ? "scikit-build-core"
                                      : std::string_view(system.backend).substr(0, system.backend.find_first_of(".:"));
-  return fmt::format("{}, built with {}", is_pytorch ? "PyTorch" : "an extension", entry);
+  return fmt::format("{}, built with {}", is_pytorch() ? "PyTorch" : "an extension", entry);
 }
 
 Project open_project(const fs::path& source) {
@@ -41,11 +41,9 @@ Project open_project(const fs::path& source) {
   if (const auto text = read_file(pyproject)) project.system = read_build_system({pyproject, *text});
   project.checkout = probe_checkout(project.root);
   project.recipe = find_recipe(project.checkout.get("project.name").value_or(""));
-  project.is_pytorch = project.checkout.is("project.kind", "pytorch");
-  project.has_cuda_sources = project.is_pytorch || project.checkout.is("project.cuda", "true");
   if (project.system.backend.starts_with("scikit_build_core.build")) {
     project.driver = Driver::scikit_build;
-  } else if (project.is_pytorch) {
+  } else if (project.is_pytorch()) {
     project.driver = has("tools/build_pytorch_libs.sh") ? Driver::pytorch_shell : Driver::pytorch_setup;
   } else if (!has("setup.py") && !project.system.is_package) {
     if (!has("CMakeLists.txt"))

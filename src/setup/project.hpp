@@ -27,10 +27,10 @@ struct Project {
   BuildSystem system;
   Facts checkout;
   const Recipe* recipe = nullptr;
-  bool is_pytorch = false;
   bool from_archive = false;  ///< It was unpacked or cloned into the cache.
-  bool has_cuda_sources = false;
 
+  bool is_pytorch() const { return checkout.is("project.kind", "pytorch"); }
+  bool has_cuda_sources() const { return is_pytorch() || checkout.is("project.cuda", "true"); }
   fs::path build() const { return root / "build"; }
   fs::path state() const { return state_folder(root); }
   bool has_cmake_tree() const { return driver != Driver::python_extension; }

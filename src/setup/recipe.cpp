@@ -72,7 +72,7 @@ void apply_recipe(const BuildRequest& request, const Record& record, Setup& setu
   // Forks of flash-attn and its kin keep this switch under names of their own.
   static const LazyRE2 k_force_build = {R"re(getenv\(["'](\w+_FORCE_BUILD)["'], *["']FALSE["']\))re"};
   const Project& project = setup.project;
-  const std::string script = project.is_pytorch ? "" : project_file(project.root / "setup.py");
+  const std::string script = project.is_pytorch() ? "" : project_file(project.root / "setup.py");
   if (const Recipe* recipe = project.recipe) {
     const bool is_rocm = setup.facts.get("torch.hip").value_or("none") != "none";
     if (recipe->text("gpu_only") == "true" && !setup.choices.cuda && !is_rocm)

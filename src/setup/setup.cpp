@@ -31,7 +31,7 @@ Facts probe_for(const BuildRequest& request, const Project& project, const Varia
 /// What a tree that the stock command configured shows of the options that it was given.
 Variables inherited_options(const Project& project) {
   const Variables cache = read_cmake_cache(project);
-  if (!project.is_pytorch || parse_switch(variable(cache, "USE_CUDA").value_or("")) != true) return {};
+  if (!project.is_pytorch() || parse_switch(variable(cache, "USE_CUDA").value_or("")) != true) return {};
   Variables options = {{"USE_CUDA", "1"}};
   if (const auto archs = variable(cache, "TORCH_CUDA_ARCH_LIST")) options["TORCH_CUDA_ARCH_LIST"] = *archs;
   if (const auto home = variable(cache, "CUDA_TOOLKIT_ROOT_DIR")) options["CUDA_HOME"] = *home;
@@ -96,7 +96,7 @@ Setup set_up(const BuildRequest& request, const Project& project, const Record& 
   setup.environment = overlaid(user, setup.variables);
   setup.facts = probe_for(request, project, setup.environment);
   require_python(setup.facts);
-  if (!project.is_pytorch) require_installed_torch(setup.facts);
+  if (!project.is_pytorch()) require_installed_torch(setup.facts);
 
   setup.choices = make_choices(project, setup.options, setup.facts);
   if (module_choice) setup.choices.explained.push_back(*module_choice);
@@ -106,7 +106,7 @@ Setup set_up(const BuildRequest& request, const Project& project, const Record& 
   if (!setup.choices.toolkit.empty() && !setup.facts.is("cuda.home", setup.choices.toolkit.string())) {
     setup.facts = probe_for(request, project, setup.environment);
   }
-  setup.facts.set("env.USE_CUDA", setup.choices.cuda && project.has_cuda_sources ? "1" : "0", "this build");
+  setup.facts.set("env.USE_CUDA", setup.choices.cuda && project.has_cuda_sources() ? "1" : "0", "this build");
   for (const auto& [name, value] : setup.choices.variables) setup.facts.set("env." + name, value, "this build");
   setup.facts.set("build.archs", arch_list(setup.choices.archs), "this build");
   apply_recipe(request, record, setup);

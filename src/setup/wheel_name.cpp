@@ -4,26 +4,26 @@
 #include <re2/re2.h>
 
 #include "knowledge/tables.hpp"
+#include "probe/machine.hpp"
 #include "sys/input.hpp"
 
 namespace torchmake {
 namespace {
 
-/// c10::demangle returns a std::string, so its symbol is tagged under the C++11 ABI.
 std::optional<std::string> abi_of_torch_wheel(const fs::path& wheel) {
   Input archive(wheel);
   while (const auto name = archive.next_file()) {
     if (!name->ends_with("/lib/libc10.so")) continue;
     std::string bytes;
     for (auto chunk = archive.next_chunk(); !chunk.empty(); chunk = archive.next_chunk()) bytes += chunk;
-    return contains(bytes, "_ZN3c108demangleB5cxx11EPKc") ? "1" : "0";
+    return abi_of_c10(bytes);
   }
   return std::nullopt;
 }
 
 std::string platform_tag(const Setup& setup) {
   const Facts& facts = setup.facts;
-  const bool is_torch = setup.project.is_pytorch;
+  const bool is_torch = setup.project.is_pytorch();
   if (const auto cuda = facts.version(is_torch ? "cuda.version" : "torch.cuda");
       cuda && (!is_torch || setup.choices.cuda)) {
     return cuda_tag(cuda->text());
@@ -35,7 +35,7 @@ std::string platform_tag(const Setup& setup) {
 
 std::string build_tag(const fs::path& wheel, const Setup& setup) {
   static const LazyRE2 k_not_allowed = {R"([^A-Za-z0-9_.])"};
-  const bool is_torch = setup.project.is_pytorch;
+  const bool is_torch = setup.project.is_pytorch();
   const std::string platform = platform_tag(setup);
   Strings parts;
   if (std::string torch = setup.facts.get("torch.version").value_or(""); !is_torch) {
@@ -48,7 +48,7 @@ std::string build_tag(const fs::path& wheel, const Setup& setup) {
   if (const auto abi = is_torch ? abi_of_torch_wheel(wheel) : setup.facts.get("torch.abi")) {
     parts.push_back("cxx11abi" + *abi);
   }
-  if (setup.project.has_cuda_sources && !setup.choices.archs.empty()) {
+  if (setup.project.has_cuda_sources() && !setup.choices.archs.empty()) {
     Strings codes;
     codes.reserve(setup.choices.archs.size());
     for (const auto& arch : setup.choices.archs) codes.push_back(arch.code().append(arch.ptx ? "ptx" : ""));

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
-
 #include "knowledge/embedded.hpp"
 #include "model/error.hpp"
+#include "probe/words.hpp"
 #include "report/json.hpp"
 #include "sys/process.hpp"
 
@@ -18,19 +17,6 @@ constexpr const char* k_provenance_file = "torchmake.json";
 Json metadata_json(const InstalledPackage& package, const char* name) {
   const Json json = Json::parse(read_file(package.metadata / name).value_or(""), nullptr, false);
   return json.is_object() ? json : Json::object();
-}
-
-fs::path path_of_file_url(std::string_view url) {
-  std::string path;
-  const auto is_digit = [&](std::size_t at) {
-    return at < url.size() && std::isxdigit(static_cast<unsigned char>(url[at])) != 0;
-  };
-  for (std::size_t at = url.find('/', std::string_view("file://").size()); at < url.size(); ++at) {
-    const bool is_escape = url[at] == '%' && is_digit(at + 1) && is_digit(at + 2);
-    path += is_escape ? static_cast<char>(std::stoi(std::string(url.substr(at + 1, 2)), nullptr, 16)) : url[at];
-    if (is_escape) at += 2;
-  }
-  return path;
 }
 
 bool is_python_project(const fs::path& folder) {
@@ -47,9 +33,9 @@ std::optional<Provenance> direct_provenance(const Json& direct) {
     if (vcs.value("vcs", "") != "git") return std::nullopt;
     return Provenance{fmt::format("git+{}@{}{}", url, vcs.value("commit_id", "HEAD"), fragment)};
   }
-  if (!url.starts_with("file://"))
-    return url.ends_with(".whl") ? std::nullopt : std::optional(Provenance{url + fragment});
-  const fs::path path = path_of_file_url(url);
+  constexpr std::string_view k_file = "file://";
+  if (!url.starts_with(k_file)) return url.ends_with(".whl") ? std::nullopt : std::optional(Provenance{url + fragment});
+  const fs::path path = percent_decoded(url.substr(std::min(url.find('/', k_file.size()), url.size())));
   if (direct.contains("dir_info"))
     return Provenance{subdirectory.empty() ? path : path / subdirectory, direct["dir_info"].value("editable", false)};
   if (path.extension() != ".whl") return Provenance{path};

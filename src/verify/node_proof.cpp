@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "binary/binary.hpp"
 #include "check/binary.hpp"
 #include "check/node.hpp"
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
 #include "knowledge/problem.hpp"
-#include "model/error.hpp"
+#include "verify/contents.hpp"
 
 namespace torchmake {
 namespace {
@@ -54,14 +53,9 @@ void prove_gpus(Verification& verification, const Binary& binary, const Facts& n
 void prove_for_nodes(Verification& verification, const Strings& files, const std::vector<Facts>& nodes,
                      const Facts& facts) {
   if (nodes.empty()) return;
-  Binary all;
-  for (const auto& file : files) {
-    try {
-      all.absorb(read_binary(file));
-    } catch (const InputError& error) {
-      verification.trials.push_back({"its fit to the nodes", TrialState::not_tried, error.what()});
-    }
-  }
+  const auto [all, faults] = contents_of(files);
+  for (const auto& fault : faults)
+    verification.trials.push_back({"its fit to the nodes", TrialState::not_tried, fault});
   for (const auto& node : nodes) {
     if (!all.fatbins.empty()) prove_gpus(verification, all, node, facts);
     for (const RuntimeFit& fit : runtime_fits(all, node)) {

@@ -5,13 +5,11 @@
 
 #include <cstdlib>
 
-#include "binary/binary.hpp"
 #include "binary/loader.hpp"
-#include "check/binary.hpp"
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
 #include "knowledge/name_set.hpp"
-#include "model/error.hpp"
+#include "verify/contents.hpp"
 
 namespace torchmake {
 namespace {
@@ -34,19 +32,6 @@ std::string demangled(const std::string& symbol) {
   const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
                                                     std::free);
   return text ? text.get() : symbol;
-}
-
-/// What the files hold. A damaged one adds nothing.
-Binary contents_of(const Strings& files) {
-  Binary all;
-  for (const auto& file : files) {
-    try {
-      all.absorb(read_binary(file));
-    } catch (const InputError&) {
-      all.unread.push_back(file);
-    }
-  }
-  return all;
 }
 
 Finding misfit_of(const char* id, std::string summary, const fs::path& module, std::string evidence) {
@@ -149,7 +134,7 @@ class Surveyor {
                        fmt::format("needs {} of another CUDA runtime than that of {}", symbols, torch()), module.path,
                        evidence);
     }
-    const auto abis = contents_of({module.path}).string_abis;
+    const auto abis = contents_of({module.path}).all.string_abis;
     if (const auto abi = m_facts.get("torch.abi"); abi && abis.size() == 1 && !abis.contains(*abi)) {
       return misfit_of(
           "cxx11-abi-mismatch",
@@ -166,8 +151,7 @@ class Surveyor {
 };
 
 std::optional<Finding> lacks_gpu_code(const SurveyedPackage& surveyed, Archs gpus) {
-  const Binary all = gpus.empty() ? Binary{} : contents_of(surveyed.modules);
-  std::erase_if(gpus, [&](const Arch& gpu) { return judge_binary(all, gpu).runs != Runs::never; });
+  if (!gpus.empty()) gpus = unserved_gpus(contents_of(surveyed.modules).all, gpus);
   if (gpus.empty()) return std::nullopt;
   return Finding{.id = "built-for-other-gpus",
                  .family = "gpu-arch",
@@ -201,7 +185,7 @@ Trial SurveyedPackage::trial() const {
   return {name, TrialState::passed, fmt::format("by the symbols of {}", counted(modules.size(), "file"))};
 }
 
-Archs SurveyedPackage::archs() const { return held_archs(contents_of(modules)); }
+Archs SurveyedPackage::archs() const { return held_archs(contents_of(modules).all); }
 
 std::vector<SurveyedPackage> survey_packages(const Facts& facts, const Variables& environment) {
   std::vector<SurveyedPackage> packages = packages_that_link(facts, environment);

@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "binary/binary.hpp"
-#include "check/binary.hpp"
 #include "explain/explainer.hpp"
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
 #include "model/error.hpp"
 #include "report/json.hpp"
 #include "sys/process.hpp"
+#include "verify/contents.hpp"
 
 namespace torchmake {
 namespace {
@@ -62,14 +61,8 @@ void add_finding(Verification& verification, std::string trial, const Finding& f
 
 void judge_gpu_code(Verification& verification, const VerifyRequest& request, const Strings& files,
                     const Facts& facts) {
-  Binary all;
-  for (const auto& file : files) {
-    try {
-      all.absorb(read_binary(file));
-    } catch (const InputError& error) {
-      verification.trials.push_back({"GPU code", TrialState::not_tried, error.what()});
-    }
-  }
+  const auto [all, faults] = contents_of(files);
+  for (const auto& fault : faults) verification.trials.push_back({"GPU code", TrialState::not_tried, fault});
   if (all.fatbins.empty()) {
     if (!request.needs_gpu_code) return;
     return add_finding(verification, "GPU code",
@@ -79,8 +72,7 @@ void judge_gpu_code(Verification& verification, const VerifyRequest& request, co
                         .fixes = {{.text = "look in the project's build script for the switch that turns CUDA on"}}});
   }
   const std::string holds = arch_list(held_archs(all));
-  Archs missing = request.archs.empty() ? present_archs(facts) : request.archs;
-  std::erase_if(missing, [&](const Arch& gpu) { return judge_binary(all, gpu).runs != Runs::never; });
+  const Archs missing = unserved_gpus(all, request.archs.empty() ? present_archs(facts) : request.archs);
   if (!missing.empty()) {
     return add_finding(
         verification, "GPU code",
@@ -140,12 +132,6 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
     judge_gpu_code(verification, request, *files, facts);
   }
   return verification;
-}
-
-Archs held_archs(const Binary& binary) {
-  Archs held = binary.cubin;
-  for (const auto& code : binary.ptx) held.push_back({code.major, code.minor, code.suffix, true});
-  return parse_archs(arch_list(held)).value_or(held);
 }
 
 Finding no_compiled_module(const std::string& name) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/binary.hpp"
+#include "model/arch.hpp"
 #include "model/facts.hpp"
 #include "model/finding.hpp"
 #include "sys/files.hpp"
@@ -42,9 +42,6 @@ struct Verification {
 /// Tries a package in a child of the Python that the facts name, away from any source folder.
 /// Throws InputError if it is not installed.
 Verification verify_package(const VerifyRequest& request, const Facts& facts);
-
-/// Its cubins and its PTX, as one architecture list.
-Archs held_archs(const Binary& binary);
 
 Finding no_compiled_module(const std::string& name);
 
