@@ -14,6 +14,10 @@ ROOT = Path(__file__).resolve().parents[1]
 class Torchmake:
     path = Path(os.environ.get("TORCHMAKE", ROOT / "build/torchmake")).resolve()
 
+    @property
+    def is_sanitized(self):
+        return b"__asan_init" in self.path.read_bytes()
+
     def __call__(self, *arguments, **options):
         """Run it. The options are subprocess.run's."""
         defaults = {"capture_output": True, "text": True, "timeout": 900, "check": False}

@@ -10,8 +10,8 @@
 #include "probe/parts.hpp"
 #include "probe/words.hpp"
 #include "sys/environment.hpp"
+#include "sys/hash.hpp"
 #include "sys/process.hpp"
-#include "sys/unpack.hpp"
 
 namespace torchmake {
 namespace {

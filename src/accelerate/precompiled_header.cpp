@@ -8,7 +8,7 @@
 
 #include "accelerate/dependency_file.hpp"
 #include "accelerate/includes.hpp"
-#include "sys/unpack.hpp"
+#include "sys/hash.hpp"
 
 namespace torchmake {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "probe/compile_command.hpp"
-#include "sys/unpack.hpp"
+#include "sys/files.hpp"
 
 namespace torchmake {
 
@@ -46,7 +46,5 @@ class PrecompiledHeader {
 
 /// Whether a compile with these flags may be given one.
 bool suits_precompiled_header(const CompileCommand& command);
-
-inline std::string short_hash(std::string_view text) { return text_hash(text); }
 
 }  // namespace torchmake

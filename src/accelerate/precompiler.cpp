@@ -6,7 +6,7 @@
 
 #include "accelerate/header_choice.hpp"
 #include "report/json.hpp"
-#include "sys/unpack.hpp"
+#include "sys/hash.hpp"
 
 namespace torchmake {
 namespace {

@@ -10,6 +10,7 @@
 #include "model/error.hpp"
 #include "setup/stop.hpp"
 #include "sys/environment.hpp"
+#include "sys/hash.hpp"
 #include "sys/lock.hpp"
 #include "sys/terminal.hpp"
 #include "sys/unpack.hpp"

@@ -9,9 +9,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 
 #include "binary/fatbin.hpp"
+#include "binary/needed_versions.hpp"
 
 namespace torchmake {
 namespace {
@@ -22,6 +24,10 @@ using ElfHandle = std::unique_ptr<Elf, int (*)(Elf*)>;
 constexpr GElf_Word k_section_relr = 19;
 constexpr GElf_Word k_compressed_zstd = 2;
 constexpr GElf_Word k_code_4_gotpcrelx = 43;
+
+// Any number of entries may point at one long string.
+constexpr std::size_t k_longest_elf_string = 4096;
+constexpr std::size_t k_most_libraries = 1000;
 
 std::string processor_name(GElf_Half machine) {
   static const std::map<GElf_Half, std::string> k_names = {
@@ -58,7 +64,8 @@ class ElfReader {
   }
 
   std::string_view string_at(std::size_t table, std::size_t offset) const {
-    return checked(elf_strptr(m_elf, table, offset));
+    const char* text = checked(elf_strptr(m_elf, table, offset));
+    return {text, strnlen(text, k_longest_elf_string)};
   }
 
   /// Calls back with each entry of a table. `get` is one of libelf's accessors, which fail past the last.
@@ -75,6 +82,8 @@ class ElfReader {
     if (header.sh_type == SHT_NOBITS || header.sh_size == 0) return;
     const std::string_view name = string_at(m_section_names, header.sh_name);
     const Extent bytes = m_file.part(header.sh_offset, header.sh_size, fmt::format("section {}", name));
+    m_section_bytes += bytes.size;
+    if (m_section_bytes > m_file.size) m_file.damaged("its sections overlap");
     const bool is_object = m_header.e_type == ET_REL;
 
     // Once linked, relocatable GPU code is only a leftover: the driver loads what nvlink made of it.
@@ -103,32 +112,25 @@ class ElfReader {
     each(section, gelf_getdyn, [&](const GElf_Dyn& entry) {
       if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0) m_binary.kind = "program";
       if (entry.d_tag != DT_NEEDED) return;
+      if (m_binary.libraries.size() == k_most_libraries) {
+        m_file.damaged(fmt::format("it needs more than {} libraries, which is torchmake's limit", k_most_libraries));
+      }
       const std::string& library = m_binary.libraries.emplace_back(string_at(header.sh_link, entry.d_un.d_val));
       if (std::string version; RE2::FullMatch(library, *k_runtime, &version)) m_binary.need("cuda", version);
     });
   }
 
-  /// A chain of libraries, each with a chain of the versions wanted from it. A link of 0 ends a chain.
   void read_versions(Elf_Scn* section, const GElf_Shdr& header) {
     static const LazyRE2 k_version = {R"((GLIBC|GLIBCXX|CXXABI)_([\d.]+))"};
-    Elf_Data* data = checked(elf_getdata(section, nullptr));
-    const auto within = [&](std::uint64_t offset) {
-      if (offset >= header.sh_size) m_file.damaged("its symbol versions run past their section");
-      return static_cast<int>(offset);
+    const auto note = [&](const GElf_Verneed&, const GElf_Vernaux& wanted) {
+      const std::string_view name = string_at(header.sh_link, wanted.vna_name);
+      std::string family;
+      std::string version;
+      if (RE2::FullMatch(name, *k_version, &family, &version)) m_binary.need(lower_case(family), version);
+      if (name == "GLIBC_ABI_DT_RELR") m_binary.need("glibc", "2.36");  // The release that added it.
     };
-    GElf_Verneed library{.vn_next = 1};
-    for (std::uint64_t at = 0; library.vn_next != 0; at += library.vn_next) {
-      checked(gelf_getverneed(data, within(at), &library));
-      GElf_Vernaux wanted{.vna_next = library.vn_cnt};
-      for (std::uint64_t next = at + library.vn_aux; wanted.vna_next != 0; next += wanted.vna_next) {
-        checked(gelf_getvernaux(data, within(next), &wanted));
-        const std::string_view name = string_at(header.sh_link, wanted.vna_name);
-        std::string family;
-        std::string version;
-        if (RE2::FullMatch(name, *k_version, &family, &version)) m_binary.need(lower_case(family), version);
-        if (name == "GLIBC_ABI_DT_RELR") m_binary.need("glibc", "2.36");  // The release that added it.
-      }
-    }
+    if (!each_needed_version(elf_getdata(section, nullptr), note))
+      m_file.damaged("its symbol versions run past their section");
   }
 
   /// std::string is `Ss` in names under libstdc++'s old ABI, and lives in std::__cxx11 under the new.
@@ -155,6 +157,7 @@ class ElfReader {
   Extent m_file;
   GElf_Ehdr m_header{};
   std::size_t m_section_names = 0;
+  std::uint64_t m_section_bytes = 0;
   Binary m_binary;
 };
 

@@ -7,6 +7,8 @@
 #include <climits>
 #include <unordered_set>
 
+#include "binary/needed_versions.hpp"
+
 namespace torchmake {
 namespace {
 
@@ -68,19 +70,11 @@ void SharedObject::read_sections() {
       (entry.d_tag == DT_RPATH ? rpath : runpath) = search_path(dynamic.text(entry.d_un.d_val), path.parent_path());
   }
 
-  // Both tables are chains, which a link of 0 ends.
   const LinkSection wants = link_section(m_elf.get(), SHT_GNU_verneed);
-  GElf_Verneed library{.vn_next = 1};
-  for (std::uint64_t at = 0; library.vn_next != 0 && gelf_getverneed(wants.data, LinkSection::at(at), &library);
-       at += library.vn_next) {
-    GElf_Vernaux version{.vna_next = library.vn_cnt};
-    for (std::uint64_t next = at + library.vn_aux;
-         version.vna_next != 0 && gelf_getvernaux(wants.data, LinkSection::at(next), &version);
-         next += version.vna_next) {
-      if ((version.vna_flags & VER_FLG_WEAK) == 0)
-        versions_needed[std::string(wants.text(library.vn_file))].emplace_back(wants.text(version.vna_name));
-    }
-  }
+  each_needed_version(wants.data, [&](const GElf_Verneed& library, const GElf_Vernaux& version) {
+    if ((version.vna_flags & VER_FLG_WEAK) == 0)
+      versions_needed[std::string(wants.text(library.vn_file))].emplace_back(wants.text(version.vna_name));
+  });
   const LinkSection offers = link_section(m_elf.get(), SHT_GNU_verdef);
   GElf_Verdef version{.vd_next = 1};
   for (std::uint64_t at = 0; version.vd_next != 0 && gelf_getverdef(offers.data, LinkSection::at(at), &version);
@@ -95,6 +89,14 @@ void SharedObject::each_symbol(const Visit& visit) const {
   const LinkSection symbols = link_section(m_elf.get(), SHT_DYNSYM);
   GElf_Sym symbol{};
   for (int i = 1; gelf_getsym(symbols.data, i, &symbol) != nullptr; ++i) visit(symbols.text(symbol.st_name), symbol);
+}
+
+Strings SharedObject::defined() const {
+  Strings names;
+  each_symbol([&](std::string_view name, const GElf_Sym& symbol) {
+    if (symbol.st_shndx != SHN_UNDEF) names.emplace_back(name);
+  });
+  return names;
 }
 
 SymbolNames SharedObject::undefined() const {

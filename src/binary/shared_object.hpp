@@ -22,6 +22,7 @@ class SharedObject {
   /// Null for a file that is absent, or no ELF. What is damaged in it counts as absent.
   static std::unique_ptr<SharedObject> open(const fs::path& file);
 
+  Strings defined() const;
   /// The symbols that something else must define.
   SymbolNames undefined() const;
   /// Takes from `symbols` those that this defines.

@@ -7,7 +7,7 @@
 #include "probe/checkout.hpp"
 #include "setup/stop.hpp"
 #include "sys/environment.hpp"
-#include "sys/unpack.hpp"
+#include "sys/hash.hpp"
 
 namespace torchmake {
 namespace {

@@ -9,6 +9,7 @@
 #include "model/error.hpp"
 #include "report/json.hpp"
 #include "sys/environment.hpp"
+#include "sys/hash.hpp"
 #include "sys/unpack.hpp"
 
 namespace torchmake {

@@ -30,29 +30,38 @@ std::string name_words(std::string_view name) {
   return join(words, " ");
 }
 
-std::size_t longest_match(const Strings& patterns, const std::string& words) {
-  if (patterns.empty()) return 0;
-  RE2::Options options;
-  options.set_longest_match(true);
-  const RE2 pattern(fmt::format(R"(\b({})\b)", join(patterns, "|")), options);
-  re2::StringPiece rest(words);
-  std::size_t longest = 0;
-  for (re2::StringPiece match; RE2::FindAndConsume(&rest, pattern, &match);) longest = std::max(longest, match.size());
-  return longest;
-}
-
-Models best_matches(const Rows& rows, std::string_view column, const std::string& words) {
-  Models models;
-  std::size_t best = 1;
-  for (const auto& row : rows) {
-    const auto length = longest_match(row.list(column), words);
-    if (length < best) continue;
-    if (length > best) models.clear();
-    best = length;
-    models.push_back(model_of(row));
+/// The patterns in one column of a table.
+class NameColumn {
+ public:
+  NameColumn(const Rows& rows, std::string_view column) {
+    RE2::Options options;
+    options.set_longest_match(true);
+    for (const auto& row : rows) {
+      if (row.list(column).empty()) continue;
+      m_patterns.try_emplace(&row, fmt::format(R"(\b({})\b)", join(row.list(column), "|")), options);
+    }
   }
-  return models;
-}
+
+  /// Those that match the longest run of the words.
+  Models best_matches(const std::string& words) const {
+    Models models;
+    std::size_t best = 1;
+    for (const auto& [row, pattern] : m_patterns) {
+      re2::StringPiece rest(words);
+      std::size_t length = 0;
+      for (re2::StringPiece match; RE2::FindAndConsume(&rest, pattern, &match);)
+        length = std::max(length, match.size());
+      if (length < best) continue;
+      if (length > best) models.clear();
+      best = length;
+      models.push_back(model_of(*row));
+    }
+    return models;
+  }
+
+ private:
+  std::map<const Row*, RE2> m_patterns;
+};
 
 Models by_pci_id(const std::string& name) {
   static const LazyRE2 k_id = {R"((?:10de:|nvidia.* device )(?:0x)?([0-9a-f]{4})\b)"};
@@ -98,12 +107,14 @@ std::vector<GpuModel> identify_gpu(std::string_view name) {
   const bool is_nvidia = contains(words, "nvidia");
   if (!is_nvidia && RE2::PartialMatch(words, *k_other_maker)) return {};
   if (is_nvidia || !RE2::PartialMatch(words, *k_amd)) {
-    for (const auto* column : {"chips", "names"}) {
-      if (auto models = best_matches(tables().gpus, column, words); !models.empty()) return models;
-    }
+    static const NameColumn k_chips(tables().gpus, "chips");
+    if (auto models = k_chips.best_matches(words); !models.empty()) return models;
+    static const NameColumn k_names(tables().gpus, "names");
+    if (auto models = k_names.best_matches(words); !models.empty()) return models;
     if (auto models = by_generation(words); is_nvidia || !models.empty()) return models;
   }
-  return best_matches(tables().rocm, "names", words);
+  static const NameColumn k_amd_names(tables().rocm, "names");
+  return k_amd_names.best_matches(words);
 }
 
 GpuModel resolve_gpu(std::string_view name) {

@@ -2,11 +2,35 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/error.hpp"
 
 namespace torchmake {
+namespace {
+
+constexpr std::size_t k_largest_toml_mib = 16;
+constexpr std::ptrdiff_t k_most_dots = 1000;
+
+/// toml++ limits the nesting of values, but each dot of a key nests a table too, and enough overflow the stack.
+void refuse_past_limits(const TextFile& file) {
+  if (file.text.size() > k_largest_toml_mib << 20) {
+    throw InputError(fmt::format("{} is past torchmake's limit for TOML: {} MiB", file.path, k_largest_toml_mib));
+  }
+  for (std::size_t start = 0, number = 1; start < file.text.size(); ++number) {
+    const auto line = file.text.substr(start, file.text.find('\n', start) - start);
+    if (std::ssize(line) > k_most_dots && std::ranges::count(line, '.') > k_most_dots) {
+      throw InputError(fmt::format("{}:{}: this line has more than {} dots, which is torchmake's limit", file.path,
+                                   number, k_most_dots));
+    }
+    start += line.size() + 1;
+  }
+}
+
+}  // namespace
 
 toml::table parse_toml(const TextFile& file) {
+  refuse_past_limits(file);
   try {
     return toml::parse(file.text, file.path);
   } catch (const toml::parse_error& error) {

@@ -11,6 +11,7 @@
 #include "model/error.hpp"
 #include "setup/console.hpp"
 #include "sys/environment.hpp"
+#include "sys/hash.hpp"
 #include "sys/process_table.hpp"
 
 namespace torchmake {
@@ -19,7 +20,7 @@ namespace {
 using enum ShimReply::Verb;
 
 fs::path costs_file(const std::string& project) try {
-  return project.empty() ? fs::path() : cache_folder() / "costs" / (short_hash(project) + ".tsv");
+  return project.empty() ? fs::path() : cache_folder() / "costs" / (text_hash(project) + ".tsv");
 } catch (const SystemError&) {
   return {};
 }
@@ -122,7 +123,7 @@ void Launcher::on_launch(const ShimRequest& request, EventLoop::Respond respond)
   const auto& compile = job.step.compile;
   job.name =
       (request.folder / output_of(request.command)).lexically_normal().lexically_proximate(m_speedups.place.root);
-  job.kind = compile ? short_hash(join(compile->flags, " ")) : "link";
+  job.kind = compile ? text_hash(join(compile->flags, " ")) : "link";
   if (is_awaited) {
     job.outer = outer->first;
     outer->second.missed = true;

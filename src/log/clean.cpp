@@ -10,6 +10,7 @@
 #include <cstring>
 #include <utility>
 
+#include "knowledge/rows.hpp"
 #include "model/text.hpp"
 
 namespace torchmake {
@@ -22,23 +23,11 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 20> k_typogr
     {"\u00a0", " "}, {"\u202f", " "}, {"\ufeff", ""}, {"\u200b", ""}, {"：", ": "}, {"\t", "\t"},
 }};
 
-/// The prefixes that other programs put before a tool's line. Each takes one space with it, and leaves the indent.
-constexpr std::array k_frames = {
-    // Timestamps: ISO 8601, syslog's, and a bare time.
-    R"(\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?(?: \d\d[OE]\+?)?(?: |$))",
-    R"((?:[A-Z][a-z]{2} [ \d]\d )?\[?\d\d:\d\d:\d\d(?:\.\d+)?\]?(?: |$))",
-    // Docker's BuildKit, with and without the step, and Compose.
-    R"(#\d+ (?:\d+\.\d+(?: |$))?|(?:\d\.\d{3}|\d\d\.\d\d|\d{3,}\.\d)(?: |$)|=> => # )",
-    R"([a-z][\w.-]*[-_]\d+ +\|(?: |$))",
-    // GitHub Actions and Azure, editors, MSBuild's project number, and Nix.
-    R"(##\[(?:error|warning|debug)\]|\[(?:build|cmake|stdout|stderr)\](?: |$)|\d{1,3}>|[a-z][\w.+-]*>(?: |$))",
-    // The boxes of pip, uv and rattler-build, and uv's verbose output.
-    R"((?:│|×|╰─>|╰─▶|├─▶|DEBUG)(?: |$))",
-    // Workers of torchrun, Ray and vLLM, and their loggers.
-    R"(\[rank\d+\]: ?|\([\w:. ]+ pid=\d+[^)]*\)(?: |$)|(?:ERROR|WARNING|INFO) \d\d-\d\d [\d:]{8} \[?[\w./]+:\d+\](?: |$))",
-    R"(E\d{4} [\d:.]+ +\d+ [\w./-]+:\d+\](?: \[\d+/\d+\])?(?: |$))",
-    // Quoted text, Markdown's code marks, PowerShell's label on stderr, and colours whose escape byte was lost.
-    R"(>>?(?: |$)|'{3}|(?:python|pip|cmake)(?:\.exe)? : |(?:\^\[|\x{fffd})?\[\d+(?:;\d+)*m)",
+struct Frames {
+  explicit Frames(const Row& row) : any(join(row.list("frames"), "|")), columns(row.text("columns")) {}
+
+  RE2 any;
+  RE2 columns;
 };
 
 /// The length of the terminal escape that starts `text`.
@@ -67,6 +56,7 @@ std::size_t clean_character(std::string_view text, std::string& out) {
     return written.size();
   }
   if (static_cast<unsigned char>(text.front()) < 0x80) return 1;
+  if (text.size() > 1 && text[0] == '\xc2' && (text[1] & 0xe0) == 0x80) return 2;  // The controls U+0080 to U+009F.
   const auto run = static_cast<std::size_t>(
       std::find_if(text.begin() + 1, text.end(), [](char byte) { return (byte & 0xc0) != 0x80; }) - text.begin());
   // utfcpp throws on a character that its input cuts short, so the input runs on into a space.
@@ -106,12 +96,11 @@ void clean_characters(std::string_view text, std::string& out) {
 }
 
 Line without_frames(std::string_view text) {
-  static const RE2 k_frame(join(Strings(k_frames.begin(), k_frames.end()), "|"));
+  constexpr std::string_view k_file = "data/logs/frames.toml";
+  static const Frames k_frames(read_row({k_file, embedded_text(k_file)}));
   while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
-  // `gh run view --log` puts the job and the step before each timestamp.
-  static const LazyRE2 k_job_and_step = {R"(([^\t]+\t[^\t]+\t)\d{4}-\d\d-\d\dT)"};
   if (re2::StringPiece all(text.data(), text.size()), names;
-      contains(text, "\t") && RE2::Consume(&all, *k_job_and_step, &names)) {
+      contains(text, "\t") && RE2::Consume(&all, k_frames.columns, &names)) {
     text.remove_prefix(names.size());
   }
   while (true) {
@@ -121,7 +110,7 @@ Line without_frames(std::string_view text) {
     // Most lines of a long log start in one of these ways, which no frame does.
     const bool is_bare = text.empty() || text.front() == '-' || text.front() == '/' || is_progress(text);
     re2::StringPiece rest(text.data(), text.size());
-    if (is_bare || !RE2::Consume(&rest, k_frame)) return {.text = text, .indent = indent};
+    if (is_bare || !RE2::Consume(&rest, k_frames.any)) return {.text = text, .indent = indent};
     text = {rest.data(), rest.size()};
   }
 }

@@ -1,10 +1,8 @@
 #include "log/excerpt.hpp"
 
-#include <re2/re2.h>
-
-#include <algorithm>
 #include <utility>
 
+#include "log/clean.hpp"
 #include "log/shapes.hpp"
 
 namespace torchmake {
@@ -15,30 +13,23 @@ constexpr std::size_t k_shown_after = 30;
 /// A step that printed more than this before the line is not followed back to its start.
 constexpr std::size_t k_lines_searched = 100;
 
-std::string pattern_for_roles(std::initializer_list<Role> roles) {
-  Strings patterns;
-  for (const auto& shape : builtin_shapes()) {
-    if (std::ranges::count(roles, shape.role) != 0) patterns.push_back("(?:" + shape.match + ")");
-  }
-  return join(patterns, "|");
+bool is_boundary(Role role) {
+  return role == Role::failed_step || role == Role::step || role == Role::consequence || role == Role::traceback;
 }
 
 }  // namespace
 
 void Excerpt::read(const Line& line) {
   if (m_ended || line.number + k_lines_searched < m_number || std::exchange(m_expects_command, false)) return;
-  static const RE2 k_failed_step(pattern_for_roles({Role::failed_step}));
-  static const RE2 k_boundary(R"(^\[ *\d+(?:/\d+|%)\] |)" +
-                              pattern_for_roles({Role::failed_step, Role::step, Role::consequence, Role::traceback}));
-  const std::string text(line.text);
-  if (line.number != m_number && RE2::PartialMatch(text, k_boundary)) {
+  const Role role = is_progress(line.text) ? Role::step : role_of(line.text);
+  if (line.number != m_number && is_boundary(role)) {
     m_ended = line.number > m_number;
     if (!m_ended) m_lines.clear();
-    m_expects_command = RE2::PartialMatch(text, k_failed_step);
+    m_expects_command = role == Role::failed_step;
     return;
   }
   m_ended = line.number > m_number + k_shown_after;
-  m_lines.push_back(m_ended ? "..." : std::string(line.indent, ' ') + text);
+  m_lines.push_back(m_ended ? "..." : std::string(line.indent, ' ').append(line.text));
   if (line.number < m_number && m_lines.size() > k_shown_before + 1) {
     m_lines.pop_front();
     m_lines.front() = "...";

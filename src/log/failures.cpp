@@ -82,6 +82,8 @@ void FailureReader::finish() {
   if (m_message) end_message();
   close();
   m_context.clear();
+  m_heading = nullptr;
+  m_is_chained = false;
   m_in_configure = false;
   ++m_passage;
 }

@@ -91,7 +91,8 @@ void LineReader::keep(std::string_view part) {
 
 void LineReader::end_line(std::string_view last_part, char terminator) {
   std::string_view text = last_part;
-  if (!m_partial.empty() || text.size() > 2 * k_line_end_bytes) {
+  const bool is_cut = m_partial.size() + text.size() > 2 * k_line_end_bytes;
+  if (!m_partial.empty() || is_cut) {
     keep(last_part);
     text = m_partial;
   }
@@ -104,6 +105,7 @@ void LineReader::end_line(std::string_view last_part, char terminator) {
     }
     Line line = without_frames(text);
     line.number = m_number;
+    line.is_cut = is_cut;
     m_sink(line);
   }
   m_redrawn = terminator == '\r' && (m_redrawn || is_line);

@@ -13,6 +13,7 @@ struct Line {
   std::string_view text;   ///< Valid UTF-8, without colours, frames or surrounding space; quotes are ' and ".
   std::size_t number = 0;  ///< From 1, by line feeds. Redraws of one line share its number.
   std::size_t indent = 0;  ///< The spaces that stood between its frames and its text.
+  bool is_cut = false;     ///< It was too long, and its middle is left out.
 };
 
 /// A longer line keeps this many bytes from each of its ends.

@@ -11,12 +11,13 @@ namespace torchmake {
 class MachineText {
  public:
   void read(const Line& line);
-  /// Throws InputError, calling the text by this name, for a snapshot that is damaged or too new.
+  /// Throws InputError, calling the text by this name, for a snapshot that is damaged, too large or too new.
   Facts facts(const std::string& name) const;
 
  private:
   PasteFacts m_paste;
   std::string m_start;
+  bool m_is_cut = false;
 };
 
 }  // namespace torchmake

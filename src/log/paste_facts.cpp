@@ -30,6 +30,7 @@ constexpr std::array<EvidenceRank, 5> k_evidence_ranks = {
 constexpr std::size_t k_long_line = 600;
 constexpr std::size_t k_routine_lines_read = 20000;
 constexpr std::size_t k_most_claims = 2000;  // A real summary makes about 100.
+constexpr std::size_t k_longest_claim = 4096;
 
 struct FactPattern {
   std::string unless;
@@ -169,7 +170,8 @@ void PasteFacts::claim_variables(std::string_view assignments, std::size_t rank,
 void PasteFacts::claim(std::string key, std::string value, std::size_t rank, std::size_t line) {
   key = replace_all(key, "gpu.*.", m_last_gpu);
   value = canonical_value(key, std::move(value));
-  if (value.empty() || (m_claims.size() >= k_most_claims && !m_claims.contains(key))) return;
+  if (value.empty() || key.size() + value.size() > k_longest_claim) return;
+  if (m_claims.size() >= k_most_claims && !m_claims.contains(key)) return;
   Claim& held = m_claims[key][rank];
   if (key.starts_with("gpu.") && key.ends_with(".name")) {
     m_last_gpu = key.substr(0, key.rfind('.') + 1);

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "knowledge/rows.hpp"
+#include "log/pattern_index.hpp"
 
 namespace torchmake {
 namespace {
@@ -34,6 +35,18 @@ std::vector<Shape> read_shapes() {
 const std::vector<Shape>& builtin_shapes() {
   static const auto k_shapes = read_shapes();
   return k_shapes;
+}
+
+Role role_of(std::string_view line) {
+  thread_local PatternIndex index = [] {
+    PatternIndex shapes;
+    for (const auto& shape : builtin_shapes()) shapes.add(shape.match);
+    return shapes;
+  }();
+  std::vector<std::size_t> candidates;
+  index.candidates(line, candidates);
+  const auto found = std::ranges::find_if(candidates, [&](std::size_t number) { return index[number].is_in(line); });
+  return found == candidates.end() ? Role::plain : builtin_shapes()[*found].role;
 }
 
 }  // namespace torchmake

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace torchmake {
@@ -34,5 +35,8 @@ struct Shape {
 
 /// In order: a line has the first shape that matches it.
 const std::vector<Shape>& builtin_shapes();
+
+/// The role of a clean line, seen alone.
+Role role_of(std::string_view line);
 
 }  // namespace torchmake

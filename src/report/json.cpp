@@ -36,7 +36,8 @@ Json facts_json(const Facts& facts) {
 std::string json_document(const Json& fields) {
   Json document = {{"format", 1}};
   document.update(fields);
-  return document.dump(2, ' ', false, Json::error_handler_t::replace).append("\n");
+  // In ASCII, it holds no control that a terminal obeys, and no typography for `--from` to undo.
+  return document.dump(2, ' ', true, Json::error_handler_t::replace).append("\n");
 }
 
 }  // namespace torchmake

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "model/error.hpp"
@@ -13,6 +14,11 @@ namespace torchmake {
 namespace {
 
 constexpr std::size_t k_input_chunk = std::size_t{64} * 1024;
+// PyTorch with its submodules has about a tenth as many files.
+constexpr std::size_t k_most_entries = 1'000'000;
+// Sources and wheels grow about fivefold, and logs fiftyfold.
+constexpr std::int64_t k_free_mib = 512;
+constexpr std::int64_t k_most_growth = 250;
 
 }  // namespace
 
@@ -30,20 +36,36 @@ Input::Input(const std::string& path)
   if (archive_read_open_filename(m_archive.get(), path == "-" ? nullptr : path.c_str(), k_input_chunk) != ARCHIVE_OK) {
     fail();
   }
+  if (path != "-" && is_file(path)) m_file_size = static_cast<std::int64_t>(fs::file_size(path));
 }
 
 std::optional<std::string> Input::next_file() {
-  archive_entry* entry = nullptr;
-  while (true) {
-    const int status = archive_read_next_header(m_archive.get(), &entry);
-    if (status == ARCHIVE_EOF) return std::nullopt;
-    if (status < ARCHIVE_WARN) fail();
-    if (archive_format(m_archive.get()) == ARCHIVE_FORMAT_RAW) return m_name;
+  while (archive_entry* entry = next_entry()) {
+    if (!is_archive()) return m_name;
     if (archive_entry_filetype(entry) != AE_IFREG) continue;
     const char* member = archive_entry_pathname(entry);
     return member != nullptr ? fmt::format("{}/{}", m_name, member) : m_name;
   }
+  return std::nullopt;
 }
+
+archive_entry* Input::next_entry() {
+  if (m_entries > 0 && !is_archive()) return nullptr;
+  // To pass over the rest of an entry in a compressed stream, libarchive would unpack it without any limit.
+  while (m_entries > 0 && archive_filter_count(m_archive.get()) > 1 && !next_chunk().empty()) {
+  }
+  archive_entry* entry = nullptr;
+  const int status = archive_read_next_header(m_archive.get(), &entry);
+  if (status == ARCHIVE_EOF) return nullptr;
+  if (status < ARCHIVE_WARN) fail();
+  if (++m_entries > k_most_entries) {
+    throw InputError(fmt::format("{} has more than {} entries, which is torchmake's limit", m_name, k_most_entries));
+  }
+  limit_growth(m_file_size > 0 ? archive_entry_size(entry) : 0);
+  return entry;
+}
+
+bool Input::is_archive() const { return archive_format(m_archive.get()) != ARCHIVE_FORMAT_RAW; }
 
 std::string_view Input::next_chunk() {
   std::size_t size = 0;
@@ -53,7 +75,20 @@ std::string_view Input::next_chunk() {
     if (count == 0) break;
     size += static_cast<std::size_t>(count);
   }
+  m_unpacked += static_cast<std::int64_t>(size);
+  limit_growth();
   return {m_chunk.data(), size};
+}
+
+void Input::limit_growth(std::int64_t announced) const {
+  const std::int64_t packed = std::max(m_file_size, archive_filter_bytes(m_archive.get(), -1));
+  // The first count leaves out a tar's headers, and the second what a zip's members grow by.
+  const std::int64_t unpacked = std::max(m_unpacked, archive_filter_bytes(m_archive.get(), 0));
+  if (announced <= (k_free_mib << 20) + k_most_growth * packed - unpacked) return;
+  throw InputError(
+      fmt::format("{} unpacks to more than {} MiB plus {} times its size, which is torchmake's limit. If it is no "
+                  "mistake, unpack it yourself",
+                  m_name, k_free_mib, k_most_growth));
 }
 
 void Input::fail() const {

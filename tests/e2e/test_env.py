@@ -182,3 +182,10 @@ def test_a_paste_takes_nothing_from_this_machine(torchmake):
 )
 def test_forum_threads_give_their_machines(torchmake, shared, thread, expected):
     assert expected.items() <= facts_of(torchmake, "--from", shared / f"threads/{thread}.txt").items()
+
+
+def test_a_snapshot_keeps_typography_and_prints_no_control(torchmake):
+    facts = {"python.path": {"value": "/home/“me” – 二…/\u009b2J/python", "from": "test"}}
+    first = torchmake("env", "--json", "--from", "-", input=json.dumps({"format": 1, "facts": facts})).stdout
+    assert first.isascii()
+    assert torchmake.json("env", "--from", "-", input=first)["facts"] == facts

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import struct
 import subprocess
 import zipfile
 
@@ -156,3 +157,23 @@ def test_wrong_arguments_are_named(torchmake, host):
     assert "folder" in torchmake.json("inspect", host, status=2)["error"]
     assert "No such file" in torchmake.json("inspect", host / "absent.so", status=2)["error"]
     assert "Voodoo" in torchmake.json("inspect", host / "name.o", "--gpu", "Voodoo", status=2)["error"]
+
+
+def test_tables_that_would_take_quadratic_time_are_refused(torchmake, host, tmp_path):
+    whole = (host / "libname.so").read_bytes()
+    table, count = struct.unpack_from("<Q12xH", whole, 0x28)
+    headers = {struct.unpack_from("<I", whole, at + 4)[0]: at for at in range(table, table + 64 * count, 64)}
+
+    def refusal(kind, offset, size, more=b""):
+        changed = bytearray(whole + more)
+        struct.pack_into("<QQ", changed, headers[kind] + 24, offset, size)
+        (tmp_path / "lib.so").write_bytes(changed)
+        return torchmake.json("inspect", tmp_path / "lib.so", status=2)["error"]
+
+    progbits, dynamic, versions_needed = 1, 6, 0x6FFFFFFE
+    assert "its sections overlap" in refusal(progbits, 0, len(whole))
+    needed = struct.pack("<QQ", 1, 1) * 1001
+    assert "more than 1000 libraries" in refusal(dynamic, len(whole), len(needed), needed)
+    # Each entry is both a library whose versions start with itself, and a version.
+    chain = struct.pack("<HHIII", 1, 1, 1, 0, 16) * 99 + struct.pack("<HHIII", 1, 1, 1, 0, 0)
+    assert "its symbol versions" in refusal(versions_needed, len(whole), len(chain), chain)

@@ -168,6 +168,14 @@ TEST(Signatures, AreNoErrorWhereTheBuildWentOn) {
   EXPECT_FALSE(has_error(explained("widget big is broken\n[1/3] a\n[2/3] b\n[3/3] c")));
 }
 
+TEST(Explainer, CarriesNoHeadingOverToTheNextLog) {
+  Explainer explainer(builtin_problems(), {});
+  explainer.feed("RuntimeError:");
+  explainer.restart({});
+  explainer.feed("all is well");
+  EXPECT_TRUE(explainer.finish().findings.empty());
+}
+
 /// The first finding, less its line number, for a log under the built-in problems.
 std::string first_finding(const Strings& lines) {
   static Explainer explainer(builtin_problems(), {});

@@ -53,6 +53,8 @@ TEST(Lines, DecodeUtf16InChunksOfAnySize) {
 
 TEST(Lines, ReplaceBadBytes) { EXPECT_THAT(clean_lines("a\xffz\0y\xe2\x80"s), ElementsAre("1:a\ufffdzy\ufffd")); }
 
+TEST(Lines, LoseTheControlsBeyondAscii) { EXPECT_THAT(clean_lines("a\u009b\u0085b\u00a1"), ElementsAre("1:ab\u00a1")); }
+
 TEST(Lines, KeepBothEndsOfAHugeLine) {
   const auto lines = clean_lines("start" + std::string(1000000, 'x') + "end\nnext", 4096);
   ASSERT_EQ(lines.size(), 2U);

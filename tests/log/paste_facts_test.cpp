@@ -148,6 +148,11 @@ TEST(PasteFacts, ARequirementIsNoFact) {
                {"cuda.version=12.2"});
 }
 
+TEST(PasteFacts, PassesOverWhatNoMachineHas) {
+  expect_facts("GPU 99: Tesla T4\nGPU 100: Tesla T4\nexport CC=gcc CXX=" + std::string(5000, 'x'),
+               {"gpu.99.name=Tesla T4", "gpu.100.name=", "env.CC=gcc", "env.CXX="});
+}
+
 TEST(PasteFacts, TheFailedCommandIsReadHoweverLongTheLog) {
   std::string log;
   for (int i = 0; i < 2000; ++i) log += "[1/2000] nvcc -gencode arch=compute_80,code=sm_80 -c a.cu\n";

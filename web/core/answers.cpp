@@ -24,7 +24,7 @@ void refuse_oversized(const std::string& name, double bytes) {
   if (bytes <= static_cast<double>(k_largest_log)) return;
   throw InputError(
       fmt::format("{} holds more than 1 GB, which is too much for this page. Give it the log's last part, "
-                  "or run `torchmake explain`, which has no limit",
+                  "or run `torchmake explain`, which streams it",
                   name));
 }
 

@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 
-#include "log/pattern_index.hpp"
 #include "log/shapes.hpp"
 #include "report/text.hpp"
 
@@ -14,18 +13,6 @@ namespace {
 constexpr std::size_t k_block_bytes = std::size_t{256} * 1024;
 /// Whether a line is a consequence depends on up to this many before it.
 constexpr std::size_t k_lead_in = 200;
-
-Role role_of(std::string_view text) {
-  static PatternIndex index = [] {
-    PatternIndex shapes;
-    for (const auto& shape : builtin_shapes()) shapes.add(shape.match);
-    return shapes;
-  }();
-  std::vector<std::size_t> candidates;
-  index.candidates(text, candidates);
-  const auto found = std::ranges::find_if(candidates, [&](std::size_t number) { return index[number].is_in(text); });
-  return found == candidates.end() ? Role::plain : builtin_shapes()[*found].role;
-}
 
 /// Gives lines their marks, in order. An error that comes after a cause, and is no finding's evidence, is one that
 /// `explain` took for a repeat or a consequence.
