@@ -7,7 +7,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -ffunction-sections" CACHE STRING "The
 project(torchmake VERSION ${version} LANGUAGES CXX)
 
 set(TORCHMAKE_STATIC AUTO CACHE STRING "Link one file that needs nothing beside it: ON, OFF, or AUTO for where it can")
-option(TORCHMAKE_FUZZ "Build the fuzzers" OFF)
+option(TORCHMAKE_FUZZ "Build the fuzzers, as the preset \"sanitized\" does" OFF)
 option(TORCHMAKE_PRECOMPILE "Precompile the libraries' headers, for quick rebuilds" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -61,6 +61,7 @@ endif()
 include(cmake/Install.cmake)
 
 if(TORCHMAKE_FUZZ)
+  include(cmake/Instrument.cmake)
   add_subdirectory(tests/fuzz)
 endif()
 

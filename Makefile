@@ -6,8 +6,8 @@ PYTHON := $(TOOLS)/bin/python
 EMSCRIPTEN := env -u PYTHONDONTWRITEBYTECODE PATH="$(CACHE)/emscripten/bin:$$PATH"
 CXX_FILES = $(shell find src web tests examples -name '*.[ch]pp' -o -name '*.cu')
 
-.PHONY: program page release demo test test-page test-release lab lint format reference bench clean
-.PHONY: configure packages python-tools environment emscripten re2 browser
+.PHONY: program page release demo test test-page test-release test-sanitized fuzz lab lint format reference bench clean
+.PHONY: configure configure-sanitized packages python-tools environment emscripten re2 browser
 
 program: configure
 	cmake --build build --target torchmake --parallel $(shell nproc)
@@ -24,6 +24,10 @@ release: page
 
 configure: packages
 	cmake --preset release
+
+configure-sanitized: environment
+	@scripts/setup sanitizers
+	cmake --preset sanitized
 
 packages:
 	@scripts/setup packages
@@ -59,6 +63,18 @@ test-page: program page environment browser
 test-release: release environment
 	@scripts/setup release-tests
 	"$(PYTHON)" -m pytest -q -m slow tests/release
+
+# A report from any torchmake process fails it, even where no test noticed.
+test-sanitized: configure-sanitized
+	cmake --build build/sanitized --target torchmake unit_tests --parallel $(shell nproc)
+	build/sanitized/unit_tests --gtest_brief=1
+	rm -rf build/sanitized/reports && mkdir -m 777 build/sanitized/reports
+	TORCHMAKE=build/sanitized/torchmake "$(PYTHON)" -m pytest -q -n 2 --dist worksteal; \
+	  status=$$?; ! grep -r '' build/sanitized/reports && exit $$status
+
+fuzz: configure-sanitized
+	cmake --build build/sanitized --target fuzzers --parallel $(shell nproc)
+	"$(PYTHON)" tests/fuzz/run.py build/sanitized $(or $(FUZZ_SECONDS),600) $(FUZZERS)
 
 lab: program environment
 	"$(PYTHON)" -m pytest -q -m "slow or not slow" tests/lab
