@@ -80,7 +80,12 @@ class Batch {
     m_outcome.facts = probe_machine({.python = m_base.python, .environment = current_environment()});
     m_outcome.facts.set("build.command", m_base.command, "the command line");
     require_python(machine());
-    if (!m_pip) m_pip.emplace(machine().get("python.path").value_or(""));
+    use_pip(m_base.pip);
+  }
+
+  void use_pip(const PipSettings& settings) {
+    m_base.pip = settings;
+    m_pip.emplace(machine().get("python.path").value_or(""), settings);
   }
 
   void read_files(std::vector<BatchItem>& items) {
@@ -92,10 +97,14 @@ class Batch {
       for (const auto& fix : finding.fixes) m_console.say("", fix.text);
     }
     if (std::ranges::none_of(items, is_torch)) require_installed_torch(machine());
-    m_pip->use_indexes(requirements.index_options());
+    for (const auto& each : requirements.ignored)
+      m_console.say("note",
+                    fmt::format("{}:{}: {} is ignored", each.file, each.line, without_credentials(each.wanted.name)));
+    use_pip({.options = requirements.index_options()});
     SortedRequirements sorted = sort_requirements(requirements, *m_pip, machine(), m_console);
     items.insert(items.end(), sorted.items.begin(), sorted.items.end());
     m_others = sorted.others;
+    use_pip({m_base.pip.options, sorted.constraints});
   }
 
   void work_through(const std::vector<BatchItem>& items) {

@@ -28,14 +28,13 @@ Strings installer_for(const Facts& machine) {
 }
 
 /// Like a build's own, this installation outlives Ctrl-C. Throws Stop if it fails.
-void run_installer(const Strings& command, Console& console) {
+void run_installer(const Command& command, Console& console) {
   const fs::path folder = cache_folder() / "installs";
   const fs::path log = folder / "install.log";
   fs::create_directories(folder);
   const FileLock lock(folder / "lock");
   Supervisor supervisor(console, log, lock.descriptor(), std::nullopt);
-  if (supervisor.run({.activity = "installing", .command = {command, current_environment()}, .must_finish = true}) == 0)
-    return;
+  if (supervisor.run({.activity = "installing", .command = command, .must_finish = true}) == 0) return;
   Finding finding{.id = "installer-failed",
                   .family = "python-env",
                   .summary = "the packages could not be installed with torch held in place",
@@ -90,7 +89,7 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
                         const Facts& machine, Console& console) {
   const double start = now_seconds();
   const Strings installer = installer_for(machine);
-  const Pip pip(machine.get("python.path").value_or(""));
+  const Pip pip(machine.get("python.path").value_or(""), request.pip);
   const fs::path folder = cache_folder() / "wheels";
   fs::create_directories(folder);
   const TemporaryFolder download(folder);
@@ -102,16 +101,16 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
 
   BuildOutcome outcome{.facts = machine, .package = name};
   if (!dependencies.missing.empty()) {
-    const PackageNeeds needs{dependencies.missing, holding_installer(installer, dependencies)};
+    const PackageNeeds needs = with_torch_held(installer, dependencies);
     console.require_consent(packages_missing(needs), request.yes);
-    run_installer(install_missing_command(needs), console);
+    run_installer({install_missing_command(needs), current_environment()}, console);
     outcome.changes.push_back(fmt::format("installed {}", join(needs.missing, ", ")));
   }
   outcome.trials = try_wheel(request, wheel, name, machine);
   const fs::path kept = folder / content_hash(wheel) / wheel.filename();
   fs::create_directories(kept.parent_path());
   fs::rename(wheel, kept);
-  run_installer(install_wheel_command({.installer = installer}, kept), console);
+  run_installer(install_wheel_command({.installer = installer}, kept, current_environment()), console);
   outcome.artifacts = {kept};
   outcome.installed = outcome.verified = true;
   outcome.seconds = now_seconds() - start;
@@ -151,9 +150,7 @@ BatchResult install_with_pip(const BuildRequest& request, const Strings& require
     if (dependencies.missing.empty()) return {.ending = Ending::already_there};
     // The index may have a stranger's package under the name of one that is still to be built here.
     for (const auto& name : pip.unmet(request.built_with).unmet) dependencies.constraints.push_back(name + "<0");
-    Strings command = holding_installer(installer_for(machine), dependencies);
-    command.insert(command.end(), pip.index_options().begin(), pip.index_options().end());
-    command.insert(command.end(), dependencies.missing.begin(), dependencies.missing.end());
+    const Strings command = install_missing_command(with_torch_held(installer_for(machine), dependencies));
     result.outcome.commands = {without_credentials(shell_join(command))};
     if (request.dry_run || request.mode == Mode::wheel) return result;
     console.require_consent({.id = "packages-left-to-pip",
@@ -164,7 +161,7 @@ BatchResult install_with_pip(const BuildRequest& request, const Strings& require
                             request.yes);
     result.ending = Ending::failed;
     severity = Severity::error;
-    run_installer(command, console);
+    run_installer({command, current_environment()}, console);
     result.ending = Ending::by_pip;
     result.outcome.installed = true;
   } catch (const Stop& stop) {

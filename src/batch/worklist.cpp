@@ -1,7 +1,6 @@
 #include "batch/worklist.hpp"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include "build/dependencies.hpp"
 #include "knowledge/derive.hpp"
@@ -12,11 +11,6 @@
 
 namespace torchmake {
 namespace {
-
-/// `pip freeze` lists these beside the torch that brought them. They would be wrong for any other.
-bool comes_with_torch(const std::string& name) {
-  return RE2::FullMatch(name, R"(torch|(pytorch-)?triton(-rocm)?|nvidia-.+-cu\d+)");
-}
 
 /// What pip can say of a line without fetching it: for a path or a URL, only whether its marker holds.
 std::string question_for(const Wanted& wanted) {
@@ -37,6 +31,53 @@ Wanted matched_to_torch(Wanted wanted, const Recipe& recipe, const Facts& machin
   return wanted;
 }
 
+/// As pip does, takes all that the lines say of one name together.
+void merge_into(Wanted& wanted, const Wanted& other) {
+  const auto both = [](const std::string& left, const std::string& right) {
+    return join(split(left + "," + right, ","), ",");
+  };
+  wanted.specifier = both(wanted.specifier, other.specifier);
+  wanted.extras = both(wanted.extras, other.extras);
+  wanted.marker.clear();
+  wanted.text = wanted.name + (wanted.extras.empty() ? "" : "[" + wanted.extras + "]") + wanted.specifier;
+}
+
+/// The lines that hold for this Python, with one entry for each name or place. Leaves out torch and what it pins.
+Requirements applicable(const Requirements& all, const Pip& pip) {
+  Strings questions;
+  for (const auto* lines : {&all.entries, &all.constraints}) {
+    for (const auto& line : *lines) {
+      if (!line.wanted.marker.empty()) questions.push_back(question_for(line.wanted));
+    }
+  }
+  const Strings excluded = questions.empty() ? Strings{} : pip.unmet(questions).inapplicable;
+  const auto applies = [&](const Wanted& wanted) {
+    return !comes_with_torch(wanted.name) && std::ranges::count(excluded, question_for(wanted)) == 0;
+  };
+  const auto identity = [](const Requirement& line) {
+    return line.wanted.kind == Wanted::Kind::name ? line.wanted.name : line.wanted.location + line.wanted.subdirectory;
+  };
+  Requirements kept;
+  for (Requirement line : all.entries) {
+    const Recipe* recipe = line.is_conda ? find_recipe(line.wanted.name) : nullptr;
+    if (recipe != nullptr) line.wanted.name = canonical_name(recipe->text("name"));
+    if (!applies(line.wanted) || (line.is_conda && recipe == nullptr)) continue;
+    const auto earlier = std::ranges::find(kept.entries, identity(line), identity);
+    if (earlier == kept.entries.end()) {
+      kept.entries.push_back(line);
+    } else if (line.wanted.kind == Wanted::Kind::name && !earlier->is_conda && !line.is_conda) {
+      merge_into(earlier->wanted, line.wanted);
+    }
+  }
+  for (const auto& line : all.constraints) {
+    if (line.wanted.kind != Wanted::Kind::name || !applies(line.wanted)) continue;
+    const auto listed = std::ranges::find(kept.entries, identity(line), identity);
+    if (listed != kept.entries.end()) merge_into(listed->wanted, line.wanted);
+    if (find_recipe(line.wanted.name) == nullptr) kept.constraints.push_back(line);
+  }
+  return kept;
+}
+
 }  // namespace
 
 Archs wanted_gpus(const BuildRequest& request, const Facts& machine) {
@@ -51,33 +92,34 @@ Archs wanted_gpus(const BuildRequest& request, const Facts& machine) {
 
 SortedRequirements sort_requirements(const Requirements& requirements, const Pip& pip, const Facts& machine,
                                      Console& console) {
+  const Requirements listed = applicable(requirements, pip);
   Strings questions;
-  for (const auto& entry : requirements.entries) {
-    if (!entry.is_conda) questions.push_back(question_for(entry.wanted));
+  for (const auto& entry : listed.entries) {
+    const Wanted& wanted = entry.wanted;
+    if (wanted.kind == Wanted::Kind::name && !entry.is_conda)
+      questions.insert(questions.end(), {wanted.text, wanted.name + wanted.specifier});
   }
-  const Unmet answer = pip.unmet(questions);
+  const Strings unmet = pip.unmet(questions).unmet;
   const auto has = [](const Strings& texts, const std::string& text) { return std::ranges::count(texts, text) > 0; };
 
   SortedRequirements sorted;
+  for (const auto& line : listed.constraints) sorted.constraints.push_back(line.wanted.name + line.wanted.specifier);
   Strings unknown;
-  Strings seen;
-  for (const auto& [wanted, file, line, is_conda] : requirements.entries) {
+  for (const auto& entry : listed.entries) {
+    const Wanted& wanted = entry.wanted;
     const bool is_name = wanted.kind == Wanted::Kind::name;
     const Recipe* recipe = is_name ? find_recipe(wanted.name) : nullptr;
-    const std::string name = recipe != nullptr ? recipe->text("name") : wanted.name;
-    const std::string identity = is_name ? name : wanted.location + wanted.subdirectory;
-    if (comes_with_torch(name) || has(answer.inapplicable, question_for(wanted)) || has(seen, identity)) continue;
-    if (is_name && recipe == nullptr && (is_conda || !has(answer.unmet, wanted.text))) continue;
-    seen.push_back(identity);
-    if (wanted.kind == Wanted::Kind::url || wanted.location.ends_with(".whl")) {
-      sorted.others.push_back(wanted.kind == Wanted::Kind::url ? wanted.text : wanted.location);
+    if (is_name && recipe == nullptr && !has(unmet, wanted.name + wanted.specifier)) {
+      if (has(unmet, wanted.text)) sorted.others.push_back(wanted.text);  // Only its extras are missing.
       continue;
     }
-    BatchItem item{.wanted = recipe != nullptr ? matched_to_torch(wanted, *recipe, machine, console) : wanted,
-                   .is_listed = true};
-    item.wanted.name = name;
+    if (wanted.kind == Wanted::Kind::url || wanted.location.ends_with(".whl")) {
+      sorted.others.push_back(wanted.kind == Wanted::Kind::url ? wanted.text : fs::absolute(wanted.location).string());
+      continue;
+    }
     if (is_name && recipe == nullptr && !was_fetched_ahead(wanted, machine)) unknown.push_back(wanted.text);
-    sorted.items.push_back(item);
+    sorted.items.push_back({.wanted = recipe != nullptr ? matched_to_torch(wanted, *recipe, machine, console) : wanted,
+                            .is_listed = true});
   }
 
   // Only a package without a wheel can need compiling, and only its sdist tells whether it is against torch.

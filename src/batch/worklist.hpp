@@ -15,6 +15,7 @@ Archs wanted_gpus(const BuildRequest& request, const Facts& machine);
 struct SortedRequirements {
   std::vector<BatchItem> items;  ///< They may compile against torch.
   Strings others;                ///< They do not, and are not installed yet.
+  Strings constraints;
 };
 
 /// Leaves out torch and what it pins, and whatever a marker excludes.

@@ -77,7 +77,7 @@ void deliver_package(const BuildContext& build, const PackageNeeds& needs, Verif
     return;
   }
   build.run({.activity = "installing",
-             .command = {install_wheel_command(needs, wheel), build.setup.environment, "/"},
+             .command = install_wheel_command(needs, wheel, build.setup.environment),
              .must_finish = true});
   build.outcome.installed = true;
   record_source(build, wheel);

@@ -64,7 +64,11 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
   // A new torch brings pins of its own.
   std::erase_if(answer.held,
                 [&](const std::string& pin) { return package == "torch" || required_name(pin) == package; });
-  Dependencies dependencies{.constraints = answer.held};
+  Dependencies dependencies{.constraints = answer.held, .options = pip.settings().options};
+  for (const auto& constraint : pip.settings().constraints) {
+    if (std::ranges::count(answer.held, required_name(constraint), required_name) == 0)
+      dependencies.constraints.push_back(constraint);
+  }
   for (const auto& requirement : answer.unmet) {
     const auto held = std::ranges::find(answer.held, required_name(requirement), required_name);
     if (held == answer.held.end()) {
@@ -92,18 +96,18 @@ Strings requirements_of(const Project& project, const Pip& pip) {
   return requirements;
 }
 
-Strings holding_installer(Strings installer, const Dependencies& dependencies) {
-  if (installer.empty()) return installer;
-  installer.erase(std::ranges::find(installer, "--no-build-isolation"), installer.end());
-  const bool is_uv = installer[1] == "pip";
+PackageNeeds with_torch_held(const Strings& installer, const Dependencies& dependencies) {
+  const bool is_uv = installer.size() > 1 && installer[1] == "pip";
   // uv splits this option's value at spaces.
   const std::string path = constraints_file(dependencies);
   const std::string constraints = is_uv && contains(path, " ") ? "file://" + replace_all(path, " ", "%20") : path;
-  installer.insert(installer.end(), {"--no-build-isolation", "--constraint", constraints});
   const auto is_here = [](const std::string& each) { return is_stocked(each) || required_name(each).empty(); };
-  if (std::ranges::any_of(dependencies.missing, is_stocked) && std::ranges::all_of(dependencies.missing, is_here))
-    installer.insert(installer.end(), {is_uv ? "--offline" : "--no-index", "--find-links", stock_folder()});
-  return installer;
+  const bool is_offline =
+      std::ranges::any_of(dependencies.missing, is_stocked) && std::ranges::all_of(dependencies.missing, is_here);
+  Strings options =
+      is_offline ? Strings{is_uv ? "--offline" : "--no-index", "--find-links", stock_folder()} : dependencies.options;
+  options.insert(options.begin(), {"--no-build-isolation", "--constraint", constraints});
+  return {dependencies.missing, installer, options};
 }
 
 void stock_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
@@ -126,7 +130,7 @@ bool is_stocked(const std::string& requirement) { return is_file(stock_mark(requ
 
 void add_dependencies(const BuildRequest& request, const Setup& setup, Console& console, PackageNeeds& needs) {
   if (!request.with_dependencies) return;
-  const Pip pip(setup.python());
+  const Pip pip(setup.python(), request.pip);
   const std::string package = package_name(setup.project);
   Dependencies dependencies = find_dependencies(pip, requirements_of(setup.project, pip), package, request.built_with);
   for (const auto& conflict : dependencies.conflicts) console.say_once("warning", conflict);
@@ -135,19 +139,17 @@ void add_dependencies(const BuildRequest& request, const Setup& setup, Console& 
   for (const auto& tool : needs.missing) {
     if (std::ranges::count(dependencies.missing, tool, required_name) == 0) dependencies.missing.push_back(tool);
   }
-  needs.missing = dependencies.missing;
-  needs.installer = holding_installer(needs.installer, dependencies);
+  needs = with_torch_held(needs.installer, dependencies);
 }
 
 void supply_dependencies(const BuildContext& build, const PackageNeeds& needs, const fs::path& wheel) {
   if (!build.request.with_dependencies) return;
-  const Pip pip(build.setup.python());
+  const Pip pip(build.setup.python(), build.request.pip);
   const std::string package = package_name(build.setup.project);
   const Dependencies dependencies = find_dependencies(pip, pip.declared(wheel), package, build.request.built_with);
   require_built_first(dependencies.missing, package);
   if (dependencies.missing.empty()) return;
-  const PackageNeeds more{.missing = dependencies.missing,
-                          .installer = holding_installer(needs.installer, dependencies)};
+  const PackageNeeds more = with_torch_held(needs.installer, dependencies);
   build.console.require_consent(packages_missing(more), build.request.yes);
   build.run({.activity = "installing",
              .command = {install_missing_command(more), build.setup.environment, "/"},

@@ -11,7 +11,8 @@ namespace torchmake {
 struct Dependencies {
   Strings missing;
   Strings conflicts;    ///< Requirements on torch and what is held with it, which the installed ones do not meet.
-  Strings constraints;  ///< The lines that hold them in place.
+  Strings constraints;  ///< The lines that hold them in place, and those of the user's.
+  Strings options;      ///< Where the installer is to look.
 };
 
 /// The canonical name of the package in a requirement. Empty for a path.
@@ -27,8 +28,8 @@ void require_built_first(const Strings& missing, const std::string& package);
 /// What the project's files and its recipe say that it needs, to build and to run.
 Strings requirements_of(const Project& project, const Pip& pip);
 
-/// `installer`, with the options that hold torch and that find what --fetch-only got.
-Strings holding_installer(Strings installer, const Dependencies& dependencies);
+/// The missing ones, with the installer's options that hold torch and that find what --fetch-only got.
+PackageNeeds with_torch_held(const Strings& installer, const Dependencies& dependencies);
 
 /// Downloads the missing ones, so that they can be installed later without a network.
 void stock_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,

@@ -1,8 +1,10 @@
 #include "build/packages.hpp"
 
 #include <fmt/chrono.h>
+#include <re2/re2.h>
 
-#include "knowledge/problem.hpp"
+#include "fetch/wanted.hpp"
+#include "knowledge/embedded.hpp"
 #include "model/error.hpp"
 #include "setup/driver.hpp"
 #include "setup/stop.hpp"
@@ -51,10 +53,6 @@ void require_installable(const Setup& setup, const PackageNeeds& needs) {
                 .fixes = {{.text = fix}, {.text = "only make a wheel, with --wheel"}}});
   };
   constexpr const char* k_use_venv = "build into a virtual environment of your own, named with --python";
-  const bool may_break_system =
-      parse_switch(variable(setup.environment, "PIP_BREAK_SYSTEM_PACKAGES").value_or("0")) == true;
-  if (setup.facts.is("python.managed", "true") && !may_break_system)
-    refuse("python-not-yours", "is managed by the system", k_use_venv);
   // For the system's Python, pip turns to the user's own folder.
   const auto site = setup.facts.get("python.site");
   if (site && is_folder(*site) && !is_writable(*site) && !setup.facts.is("python.environment", "system")) {
@@ -62,10 +60,20 @@ void require_installable(const Setup& setup, const PackageNeeds& needs) {
   }
   if (needs.installer.empty())
     refuse("no-installer", "has no pip or ensurepip, and uv is not on PATH", "install pip or uv");
+  // Outside a virtual environment it depends on the installer's settings, so it is asked to install nothing.
+  if (setup.facts.is("python.environment", "venv") || setup.facts.is("python.environment", "uv")) return;
+  Strings nothing = needs.installer;
+  nothing.insert(nothing.end(), {"--no-index", "--no-cache-dir", "--requirement", "/dev/null"});
+  const Output answer = capture({nothing, setup.environment, "/"}, std::chrono::minutes(2));
+  if (answer.ok()) return;
+  if (setup.facts.is("python.managed", "true")) refuse("python-not-yours", "is managed by the system", k_use_venv);
+  if (std::string reason; RE2::PartialMatch(answer.err, "(?im)^error: (.*)", &reason))
+    refuse("python-not-yours", "has an installer that says: " + reason, k_use_venv);
 }
 
 Strings install_missing_command(const PackageNeeds& needs) {
   Strings command = needs.installer;
+  command.insert(command.end(), needs.options.begin(), needs.options.end());
   command.insert(command.end(), needs.missing.begin(), needs.missing.end());
   return command;
 }
@@ -75,14 +83,18 @@ Finding packages_missing(const PackageNeeds& needs) {
                   .family = "python-env",
                   .summary = fmt::format("the build needs {}", join(needs.missing, ", ")),
                   .fixes = {{.text = "install what is missing"}}};
-  if (!needs.installer.empty()) finding.fixes.front().run = {shell_join(install_missing_command(needs))};
+  if (!needs.installer.empty())
+    finding.fixes.front().run = {without_credentials(shell_join(install_missing_command(needs)))};
   return finding;
 }
 
-Strings install_wheel_command(const PackageNeeds& needs, const fs::path& wheel) {
+Command install_wheel_command(const PackageNeeds& needs, const fs::path& wheel, Variables environment) {
   Strings command = needs.installer;
   command.insert(command.end(), {"--no-deps", "--no-index", "--no-cache-dir", "--force-reinstall", wheel});
-  return command;
+  // These are about what comes from an index. NVIDIA's images pin each of their own builds with the first.
+  environment["PIP_CONSTRAINT"] = environment["UV_CONSTRAINT"] = "/dev/null";
+  environment["PIP_REQUIRE_HASHES"] = environment["UV_REQUIRE_HASHES"] = "0";
+  return {command, environment, "/"};
 }
 
 fs::path keep_wheel(const fs::path& wheel, const fs::path& folder) {

@@ -21,12 +21,6 @@ namespace {
 /// Far above what a real build needs. Each missing header, for one, is a repair of its own.
 constexpr std::size_t k_most_fixes_tried = 60;
 
-Variables repaired_variables(Variables variables, const Repairs& repairs) {
-  for (const auto& [name, value] : repairs.set) variables[name] = value;
-  for (const auto& name : repairs.unset) variables.erase(name);
-  return variables;
-}
-
 Strings assignments(const Variables& changes) {
   Strings words;
   words.reserve(changes.size());
@@ -117,9 +111,8 @@ Repairer::Result Repairer::try_fix(Finding& finding, const Fix& fix) {
 
 Repairer::Result Repairer::change_build(Finding& finding, const Fix& fix, const std::string& text) {
   const Repairs& current = m_request.repairs;
-  Repair repair{.problem = finding.id,
-                .set = variable_changes(fix, repaired_variables(m_wishes.asked, current)),
-                .amendments = fix.amend};
+  Repair repair{
+      .problem = finding.id, .set = variable_changes(fix, current.applied_to(m_wishes.asked)), .amendments = fix.amend};
   const std::string setting = "building with " + join(assignments(repair.set), ", ");
   repair.text = text.empty() ? setting : text;
   for (const auto& [name, value] : repair.set) repair.replaced[name] = variable(m_wishes.asked, name).value_or("");
@@ -293,7 +286,7 @@ void Repairer::note(const std::string& change) {
 
 const Setup& Repairer::failed_setup() {
   if (m_setup) return *m_setup;
-  const Variables environment = repaired_variables(current_environment(), m_request.repairs);
+  const Variables environment = m_request.repairs.applied_to(current_environment());
   Facts facts = with_checkout(probe_machine({.python = m_request.python, .environment = environment}),
                               m_project.checkout, environment);
   facts.set("build.archs", variable(m_wishes.asked, "TORCH_CUDA_ARCH_LIST").value_or(""), "this build");

@@ -12,6 +12,8 @@
 namespace torchmake {
 namespace {
 
+constexpr std::string_view k_tags = "refs/tags/";
+
 /// git keeps the terminal, on which it may ask for a password and shows its progress. Its output is returned.
 std::optional<std::string> run_git(const Strings& arguments) {
   const TemporaryFolder scratch;
@@ -26,13 +28,21 @@ struct RemoteRef {
   std::string commit;
 };
 
-std::optional<RemoteRef> find_remote_ref(const std::string& url, const std::string& ref) {
-  const auto listing = run_git({"ls-remote", "--", url, ref, ref + "^{}"});
+/// The commit of each ref that matches a pattern.
+Variables remote_refs(const std::string& url, Strings patterns) {
+  if (!find_program("git", current_environment())) throw SystemError("git is not installed");
+  patterns.insert(patterns.begin(), {"ls-remote", "--", url});
+  const auto listing = run_git(patterns);
   if (!listing) throw SystemError(fmt::format("git cannot read {}", without_credentials(url)));
   Variables commits;
   for (const auto& line : split(*listing, "\n")) {
     if (const Strings fields = split(line, "\t"); fields.size() == 2) commits[fields[1]] = fields[0];
   }
+  return commits;
+}
+
+std::optional<RemoteRef> find_remote_ref(const std::string& url, const std::string& ref) {
+  Variables commits = remote_refs(url, {ref, ref + "^{}"});
   for (const auto& name : {"refs/heads/" + ref, "refs/tags/" + ref, ref}) {
     // An annotated tag is listed twice, the second time with its commit.
     for (const auto& key : {name + "^{}", name}) {
@@ -48,15 +58,22 @@ bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, c
     arguments.insert(arguments.begin(), {"-C", folder});
     return run_git(arguments).has_value();
   };
-  fs::create_directories(folder);
-  // A tag is fetched as one, since projects take their version from `git describe`.
-  const bool is_tag = remote && remote->name.starts_with("refs/tags/");
-  const std::string source = is_tag ? fmt::format("{0}:{0}", remote->name) : remote ? remote->name : "";
-  if (!git({"init", "--quiet"}) || !git({"remote", "add", "--", "origin", url})) return false;
-  // Not every server gives a shallow history, nor a submodule's commit without the rest.
-  const bool fetched = (remote && git({"fetch", "--depth", "1", "origin", source})) ||
-                       git(remote ? Strings{"fetch", "origin", source} : Strings{"fetch", "--tags", "origin"});
-  return fetched && git({"checkout", "--quiet", "--detach", commit}) &&
+  const auto clone = [&](Strings arguments) {
+    arguments.insert(arguments.begin(), {"clone", "--no-checkout", "--origin", "origin"});
+    arguments.insert(arguments.end(), {"--", url, folder});
+    fs::remove_all(folder);
+    return run_git(arguments).has_value();
+  };
+  // Projects take their version from `git describe`. A tag needs no history for that; any other commit does, but not
+  // the history's files. Not every server can leave out either, nor give a submodule's commit without the rest.
+  const bool is_tag = remote && remote->name.starts_with(k_tags);
+  const Strings least =
+      is_tag ? Strings{"--depth", "1", "--branch", remote->name.substr(k_tags.size())} : Strings{"--filter=blob:none"};
+  if (!clone(least) && !clone({})) return false;
+  // A pull request's commit is on no branch.
+  const bool fetched = git({"rev-parse", "--quiet", "--verify", commit + "^{commit}"}) ||
+                       git({"fetch", "--no-recurse-submodules", "origin", remote ? remote->name : commit});
+  return fetched && git({"-c", "submodule.recurse=false", "checkout", "--quiet", "--detach", commit}) &&
          (git({"submodule", "update", "--init", "--recursive", "--depth", "1"}) ||
           (git({"submodule", "deinit", "--force", "--all"}) && fs::remove_all(folder / ".git/modules") > 0 &&
            git({"submodule", "update", "--init", "--recursive"})));
@@ -64,9 +81,16 @@ bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, c
 
 }  // namespace
 
+Strings remote_tags(const std::string& url) {
+  Strings tags;
+  for (const auto& [name, commit] : remote_refs(url, {fmt::format("{}*", k_tags)})) {
+    if (name.starts_with(k_tags) && !name.ends_with("^{}")) tags.push_back(name.substr(k_tags.size()));
+  }
+  return tags;
+}
+
 Clone clone_repository(const std::string& url, const std::string& ref, const fs::path& parent) {
   constexpr std::size_t k_short_commit = 7;
-  if (!find_program("git", current_environment())) throw SystemError("git is not installed");
   if (ref.starts_with('-')) throw InputError(fmt::format("{} is no branch, tag or commit", ref));
   const bool is_commit = RE2::FullMatch(ref, "[0-9a-f]{7,64}");
   const std::string name = fs::path(join(split(url, "/:"), "/")).stem();

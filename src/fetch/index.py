@@ -3,6 +3,7 @@
 index.py sdist FOLDER NAME PIP_ARGUMENT...   Leaves NAME's sdist in FOLDER, and runs none of it
 index.py pip PIP_ARGUMENT...
 index.py unmet HELD,... REQUIREMENT...       Prints which are not installed, and the pins that hold torch in place
+index.py newest SPECIFIER VERSION...         Prints the newest that it allows
 index.py declared WHEEL|FOLDER               Prints what it says that it needs at run time
 """
 
@@ -20,7 +21,7 @@ import sys
 import sysconfig
 import tarfile
 import zipfile
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, Iterable, List, Optional, Set
 
 
 def canonical(name: str) -> str:
@@ -84,36 +85,69 @@ class Installed:
     def version(self, name: str) -> Optional[str]:
         return getattr(self.find(name), "version", None)
 
-    def requirements(self, name: str) -> List[str]:
+    def needs(self, name: str, extras: Iterable[str] = ()) -> List[Any]:
+        """Its requirements that apply here, with those of these extras."""
         found = self.find(name)
-        if found is None:
-            return []
-        return [str(each) for each in (found.requires if self.is_modern else found.requires()) or []]
+        lines = [] if found is None else (found.requires if self.is_modern else found.requires()) or []
+        parsed = filter(None, (parse(str(line)) for line in lines))
+        return [each for each in parsed if any(applies(each, extra) for extra in ["", *extras])]
+
+    def meets(self, requirement: Any, seen: Set[str]) -> bool:
+        version = self.version(requirement.name)
+        if version is None or not requirement.specifier.contains(version, prereleases=True):
+            return False
+        extra = [each for each in self.needs(requirement.name, requirement.extras) if not applies(each, "")]
+        return all(self.meets(each, seen | {str(each)}) for each in extra if str(each) not in seen)
+
+
+def packaging(module: str) -> Any:
+    return importlib.import_module("pip._vendor.packaging." + module)
+
+
+def parse(line: str) -> Any:
+    try:
+        return packaging("requirements").Requirement(line)
+    except ValueError:
+        return None
+
+
+def applies(requirement: Any, extra: str) -> bool:
+    return not requirement.marker or bool(requirement.marker.evaluate({"extra": extra}))
+
+
+def pinned_by_torch(installed: Installed) -> List[str]:
+    """torch breaks just as well when these are replaced. NVIDIA's libraries may be the extras of one of them."""
+    pins = [each for each in installed.needs("torch") if re.search("[=~]=", str(each.specifier))]
+    brought = [each for pin in pins if pin.extras for each in installed.needs(pin.name, pin.extras)]
+    return [each.name for each in pins + brought]
 
 
 def unmet(held: str, *lines: str) -> Dict[str, List[str]]:
-    parse: Any = importlib.import_module("pip._vendor.packaging.requirements").Requirement
     installed = Installed()
     result: Dict[str, List[str]] = {"unmet": [], "inapplicable": []}
     for line in lines:
-        try:
-            requirement = parse(line)
-        except ValueError:  # pip will say what is wrong with it.
-            result["unmet"].append(line)
-            continue
-        version = installed.version(requirement.name)
-        if requirement.marker and not requirement.marker.evaluate({"extra": ""}):
+        requirement = parse(line)
+        if requirement is not None and not applies(requirement, ""):
             result["inapplicable"].append(line)
-        elif version is None or not requirement.specifier.contains(version, prereleases=True):
+        elif requirement is None or not installed.meets(requirement, set()):  # pip will say what is wrong with it.
             result["unmet"].append(line)
 
-    # torch breaks just as well when the triton or the NVIDIA libraries that it pins are replaced.
-    pinned = [each.name for each in map(parse, installed.requirements("torch")) if "==" in str(each.specifier)]
+    pinned = pinned_by_torch(installed)
     versions = {name: installed.version(name) for name in ["torch", *held.split(","), *pinned]}
     result["held"] = ["{}=={}".format(name, version) for name, version in versions.items() if version]
     if not versions["torch"]:  # It was not installed by pip, which must not add one beside it.
         result["held"].append("torch<0")
     return result
+
+
+def newest(specifier: str, *texts: str) -> Optional[str]:
+    versions = {}
+    for text in texts:
+        try:
+            versions[packaging("version").Version(text)] = text
+        except ValueError:
+            continue
+    return versions.get(max(packaging("specifiers").SpecifierSet(specifier).filter(versions), default=None))
 
 
 def read_text(path: str) -> str:
@@ -159,6 +193,8 @@ def main(mode: str, *arguments: str) -> None:
         fetch_sdist(*arguments)
     elif mode == "pip":
         run_pip(*arguments)
+    elif mode == "newest":
+        print(json.dumps(newest(*arguments)))
     else:
         print(json.dumps(unmet(*arguments)))
 

@@ -33,6 +33,20 @@ SystemError pip_failure(const Output& output) {
                                              : "pip says: " + text.substr(0, k_longest)));
 }
 
+/// uv cannot fetch an sdist without building it, so pip does that for uv's users too, from the same places.
+void follow_uv_indexes(Variables& environment) {
+  static const LazyRE2 k_index_name = {R"((^|\s)[\w.-]+=)"};
+  for (const auto& [uv, pip] : {std::pair("UV_DEFAULT_INDEX", "PIP_INDEX_URL"),
+                                {"UV_INDEX_URL", "PIP_INDEX_URL"},
+                                {"UV_INDEX", "PIP_EXTRA_INDEX_URL"},
+                                {"UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"}}) {
+    auto addresses = variable(environment, uv);
+    if (!addresses) continue;
+    RE2::GlobalReplace(&*addresses, *k_index_name, R"(\1)");
+    environment.try_emplace(pip, *addresses);
+  }
+}
+
 Json last_json(const std::string& out) {
   const Strings lines = split(out, "\n");
   return Json::parse(lines.empty() ? "" : lines.back());
@@ -46,19 +60,20 @@ fs::path only_file(const fs::path& folder) {
 
 }  // namespace
 
-Pip::Pip(std::string python) : m_python(std::move(python)) {
+Pip::Pip(std::string python, PipSettings settings) : m_python(std::move(python)), m_settings(std::move(settings)) {
   write_file(m_scratch.path() / "index.py", embedded_text("src/fetch/index.py"));
 }
 
 Output Pip::attempt(Strings arguments) const {
   const bool downloads = arguments.front() == "pip" || arguments.front() == "sdist";
-  if (downloads) arguments.insert(arguments.end(), m_index_options.begin(), m_index_options.end());
+  // A recipe's wheel comes from its publisher, whatever a requirements file says.
+  const bool names_place =
+      std::ranges::count(arguments, "--index-url") + std::ranges::count(arguments, "--no-index") > 0;
+  if (downloads && !names_place) arguments = followed_by(arguments, m_settings.options);
   Variables environment = current_environment();
   environment["TMPDIR"] = m_scratch.path();
-  environment["PIP_DISABLE_PIP_VERSION_CHECK"] = environment["PIP_NO_INPUT"] = "1";
-  for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}) {
-    if (const auto index = variable(environment, name)) environment.try_emplace("PIP_INDEX_URL", *index);
-  }
+  for (const char* name : {"PIP_DISABLE_PIP_VERSION_CHECK", "PIP_NO_INPUT", "PIP_NO_COLOR"}) environment[name] = "1";
+  follow_uv_indexes(environment);
   return capture({followed_by({m_python, m_scratch.path() / "index.py"}, arguments), environment},
                  std::chrono::hours(2));
 }
@@ -91,6 +106,13 @@ void Pip::stock(const Strings& requirements, const fs::path& constraints, const 
   const Json planned = Json::parse(read_file(report).value_or(""));
   for (const auto& each : planned.at("install")) {
     const Json& metadata = each.at("metadata");
+    // Under its name, the index may have a stranger's package.
+    if (each.value("is_direct", false)) {
+      const std::string url = each.at("download_info").value("url", "");
+      if (url.starts_with("file:")) continue;
+      throw SystemError(
+          fmt::format("{} cannot be fetched ahead: download it, and list its path", without_credentials(url)));
+    }
     pins.push_back(fmt::format("{}=={}", metadata.value("name", ""), metadata.value("version", "")));
   }
   if (!pins.empty()) run(followed_by({"pip", "download", "--no-deps", "--no-build-isolation", "--dest", folder}, pins));
@@ -125,6 +147,11 @@ Unmet Pip::unmet(const Strings& requirements) const {
   for (const auto& recipe : recipes()) compiled.push_back(recipe.text("name"));
   const Json answer = last_json(run(followed_by({"unmet", join(compiled, ",")}, requirements)));
   return {answer.value("unmet", Strings{}), answer.value("inapplicable", Strings{}), answer.value("held", Strings{})};
+}
+
+std::optional<std::string> Pip::newest(const std::string& specifier, const Strings& versions) const {
+  const Json answer = last_json(run(followed_by({"newest", specifier}, versions)));
+  return answer.is_string() ? std::optional(answer.get<std::string>()) : std::nullopt;
 }
 
 Strings Pip::declared(const fs::path& path) const { return last_json(run({"declared", path})).get<Strings>(); }

@@ -1,6 +1,7 @@
 // Asks pip, in the user's Python, so that their index, proxy and certificate settings apply. No project's code runs.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "sys/process.hpp"
@@ -13,14 +14,18 @@ struct Unmet {
   Strings held;          ///< "NAME==VERSION" for torch and the installed packages that must stay with it.
 };
 
+/// What a requirements file says of every download and installation.
+struct PipSettings {
+  Strings options;      ///< --index-url and its like.
+  Strings constraints;  ///< "NAME<2", for a package that something else brings.
+};
+
 /// Each call throws SystemError, with pip's reason, if it fails.
 class Pip {
  public:
-  explicit Pip(std::string python);
+  explicit Pip(std::string python, PipSettings settings = {});
 
-  /// Options such as --index-url, from a requirements file, for every later download.
-  void use_indexes(Strings options) { m_index_options = std::move(options); }
-  const Strings& index_options() const { return m_index_options; }
+  const PipSettings& settings() const { return m_settings; }
 
   /// Leaves the sdist in an empty folder, and returns its path.
   fs::path download_sdist(const std::string& name, const std::string& specifier, const fs::path& folder) const;
@@ -36,6 +41,9 @@ class Pip {
 
   Unmet unmet(const Strings& requirements) const;
 
+  /// The newest of the versions that the specifier allows.
+  std::optional<std::string> newest(const std::string& specifier, const Strings& versions) const;
+
   /// What a wheel needs at run time; for a source folder, as far as its files say so plainly.
   Strings declared(const fs::path& path) const;
 
@@ -44,7 +52,7 @@ class Pip {
   std::string run(const Strings& arguments) const;
 
   std::string m_python;
-  Strings m_index_options;
+  PipSettings m_settings;
   TemporaryFolder m_scratch;
 };
 

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "knowledge/name_set.hpp"
 #include "knowledge/problem.hpp"
 #include "knowledge/tables.hpp"
 #include "model/arch.hpp"
 #include "model/error.hpp"
+#include "model/spelling.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -54,6 +56,7 @@ Rows read_recipes(const TextFile& file) {
     for (const auto& [key, value] : row.values) {
       if (!RE2::FullMatch(key, *k_key)) refuse(fmt::format("has the unknown key '{}'", key));
     }
+    if (!RE2::FullMatch(row.text("gpu_only"), "true|false|")) refuse("must have true or false for gpu_only");
     if (!row.table("wheel").empty() && !row.has("wheel.publisher")) refuse("must name its wheel's publisher");
     if (!RE2(join(row.list("switches"), "|"), RE2::Quiet).ok()) refuse("has a switch that is no pattern");
   }
@@ -84,6 +87,21 @@ const Recipe* find_recipe(std::string_view name) {
     if (is_it(recipe.text("name")) || std::ranges::any_of(recipe.list("aliases"), is_it)) return &recipe;
   }
   return nullptr;
+}
+
+std::string recipe_suggestion(std::string_view name) {
+  Strings names;
+  for (const auto& recipe : recipes()) {
+    names.push_back(recipe.text("name"));
+    std::ranges::copy(recipe.list("aliases"), std::back_inserter(names));
+  }
+  const auto meant = find_recipe(name) == nullptr ? likely_meant(name, names) : std::nullopt;
+  return meant ? fmt::format(". Did you mean {}?", find_recipe(*meant)->text("name")) : "";
+}
+
+bool comes_with_torch(const std::string& name) {
+  static const NameSet k_names(k_recipes_file, "with_torch");
+  return k_names.contains(name);
 }
 
 Strings script_needs(const std::string& script) {

@@ -21,6 +21,12 @@ const Rows& recipes();
 /// The first with this name or alias, in any spelling, or null.
 const Recipe* find_recipe(std::string_view name);
 
+/// ". Did you mean flash-attn?", to end a message about a name that is a slip away from a recipe's. Else empty.
+std::string recipe_suggestion(std::string_view name);
+
+/// Whether it is torch, or a package that torch brings and that would be wrong for any other torch.
+bool comes_with_torch(const std::string& name);
+
 /// The packages that a setup.py with this text needs.
 Strings script_needs(const std::string& script);
 

@@ -4,6 +4,8 @@
 #include <re2/re2.h>
 #include <yaml-cpp/yaml.h>
 
+#include <set>
+
 #include "fetch/recipe.hpp"
 #include "log/lines.hpp"
 #include "model/error.hpp"
@@ -31,11 +33,54 @@ std::string with_variables_expanded(std::string text) {
   return text;
 }
 
+struct PipOption {
+  std::string name;
+  std::string value;
+};
+
+/// pip also takes a letter, or the start of an option's name.
+std::string full_option_name(const std::string& typed) {
+  constexpr std::size_t k_shortest_start = 6;
+  // Where two begin alike, the letter is the first one's.
+  for (const std::string_view name : {"--requirement", "--constraint", "--editable", "--index-url", "--find-links",
+                                      "--extra-index-url", "--trusted-host", "--no-index"}) {
+    if (typed == name.substr(1, 2) || (typed.size() >= k_shortest_start && name.starts_with(typed)))
+      return std::string(name);
+  }
+  return typed;
+}
+
+/// The parts of a line: a requirement, which has no option's name, and then any number of options.
+std::vector<PipOption> parts_of_line(std::string text) {
+  static const LazyRE2 k_first = {R"(((?:"[^"]*"|'[^']*'|.)+?)(?:\s+(--?[a-zA-Z].*))?)"};
+  static const LazyRE2 k_option = {R"((-[a-zA-Z]|--[a-z-]+)[ =\t]*(.*))"};
+  static const LazyRE2 k_quoted = {R"re(^(?:"([^"]*)"|'([^']*)')$)re"};
+  std::vector<PipOption> parts;
+  for (std::string first, rest; RE2::FullMatch(text, *k_first, &first, &rest); text = rest) {
+    PipOption part{.value = first};
+    if (RE2::FullMatch(first, *k_option, &part.name, &part.value)) RE2::Replace(&part.value, *k_quoted, R"(\1\2)");
+    parts.push_back({full_option_name(part.name), part.value});
+  }
+  return parts;
+}
+
+/// A path starts at the file's folder. pip starts at the current one, which requirements/dev.txt counts on with "-e .".
+std::optional<Wanted> listed_requirement(const std::string& text, bool is_editable, const fs::path& folder) {
+  const auto is_there = [](const fs::path& path) { return is_file(path) || holds_project(path); };
+  if (holds_project(folder / text)) return Wanted{.text = text, .location = folder / text};
+  auto wanted = is_editable && (is_folder(folder / text) || is_folder(text))
+                    ? Wanted{.text = text, .location = folder / text}
+                    : parse_requirement(text, folder);
+  if (!wanted || wanted->kind != Wanted::Kind::local || is_there(wanted->location)) return wanted;
+  auto from_here =
+      is_editable && is_folder(text) ? Wanted{.text = text, .location = text} : parse_requirement(text, "");
+  return from_here && is_there(from_here->location) ? from_here : wanted;
+}
+
 class RequirementsReader {
  public:
   void read(const fs::path& file) {
-    if (std::ranges::count(m_read, real_path(file)) > 0) return;
-    m_read.push_back(real_path(file));
+    if (!m_read.emplace(real_path(file), m_in_constraints).second) return;
     const Strings lines = lines_of(file);
     const auto is_yaml = [](const std::string& line) { return RE2::PartialMatch(line, R"(^\s*dependencies\s*:)"); };
     if (file.extension() == ".yml" || file.extension() == ".yaml" || std::ranges::any_of(lines, is_yaml)) {
@@ -73,10 +118,11 @@ class RequirementsReader {
   }
 
   void read_conda_line(const fs::path& file, std::size_t number, const std::string& text) {
-    static const LazyRE2 k_match = {R"((?:[^ :]+::)?([\w.-]+)(?:\s*(?:==?|\s)\s*(\d+(?:\.\d+)*))?)"};
+    static const LazyRE2 k_match = {R"((?:[^ :]+::)?([\w.-]+)(?:\s*(?:==?|\s)\s*(\d+(?:\.\d+)*))?)"
+                                    R"(\s*((?:[<>!]=?\d+(?:\.\d+)*,?)*))"};
     Wanted wanted{.kind = Wanted::Kind::name, .text = text};
     std::string version;
-    if (!RE2::PartialMatch(text, *k_match, &wanted.name, &version)) return;
+    if (!RE2::PartialMatch(text, *k_match, &wanted.name, &version, &wanted.specifier)) return;
     wanted.name = canonical_name(wanted.name);
     if (!version.empty()) wanted.specifier = "==" + version;
     m_result.entries.push_back({wanted, file, number, true});
@@ -84,40 +130,76 @@ class RequirementsReader {
 
   void read_pip_line(const fs::path& file, std::size_t number, std::string text) {
     static const LazyRE2 k_comment = {R"((^|\s)#.*)"};
-    static const LazyRE2 k_option = {R"((-[a-z]|--[a-z-]+)[ =\t]*(.*))"};
-    static const LazyRE2 k_trailing_options = {R"(\s+--[a-z].*)"};
     RE2::Replace(&text, *k_comment, "");
     text = with_variables_expanded(std::string(trim(text)));
-    if (text.empty()) return;
-    const fs::path folder = file.parent_path();
-    std::string option;
-    std::string value = text;
-    RE2::FullMatch(text, *k_option, &option, &value);
-    if (option == "-r" || option == "--requirement") {
-      const auto place = parse_requirement(value, folder);
-      read(place && place->kind == Wanted::Kind::local ? fs::path(place->location) : folder / value);
-      return;
+    bool has_requirement = false;
+    for (const auto& [option, value] : parts_of_line(text)) {
+      const Requirement line{{.text = text, .name = option, .location = value}, file, number};
+      // As in pip, an index that follows a requirement on its line does not count.
+      if (has_requirement) {
+        ignore(line);
+      } else if (option.empty() || option == "--editable") {
+        add_requirement(line);
+        has_requirement = true;
+      } else if (option == "--requirement" || option == "--constraint") {
+        include(line);
+      } else if (RE2::FullMatch(option, "--((extra-)?index-url|find-links|trusted-host|no-index|pre)")) {
+        add_index(line);
+      } else {
+        ignore(line);
+      }
     }
-    const bool is_editable = option == "-e" || option == "--editable";
-    if (!option.empty() && !is_editable) {
-      if (!value.empty() && is_folder(folder / value)) value = real_path(folder / value);
-      if (RE2::FullMatch(option, "-[if]|--(extra-)?index-url|--find-links|--no-index"))
-        m_result.indexes.push_back({{.text = text, .name = option, .location = value}, file, number});
-      return;
-    }
-    RE2::Replace(&value, *k_trailing_options, "");
-    const bool is_bare_folder = is_editable ? is_folder(folder / value) : holds_project(folder / value);
-    auto wanted = is_bare_folder ? Wanted{.text = value, .location = folder / value} : parse_requirement(value, folder);
-    if (!wanted) {
-      throw InputError(fmt::format("{}:{}: '{}' is no requirement: write NAME, NAME==VERSION, a path or git+URL",
-                                   file.string(), number, without_credentials(text)));
-    }
+  }
+
+  [[noreturn]] static void refuse(const Requirement& line, std::string_view why) {
+    throw InputError(fmt::format("{}:{}: '{}' {}", line.file, line.line, line.wanted.shown(), why));
+  }
+
+  void add_requirement(const Requirement& line) {
+    const bool is_editable = !line.wanted.name.empty();
+    auto wanted = listed_requirement(line.wanted.location, is_editable, fs::path(line.file).parent_path());
+    if (!wanted) refuse(line, "is no requirement: write NAME, NAME==VERSION, a path or git+URL");
     wanted->editable = is_editable && wanted->kind == Wanted::Kind::local;
-    m_result.entries.push_back({*wanted, file, number});
+    (m_in_constraints ? m_result.constraints : m_result.entries).push_back({*wanted, line.file, line.line});
+  }
+
+  void include(const Requirement& line) {
+    const fs::path folder = fs::path(line.file).parent_path();
+    const auto place = parse_requirement(line.wanted.location, folder);
+    if (place && place->kind == Wanted::Kind::url)
+      refuse(line, "names a file elsewhere: download it, and name the copy");
+    const bool was_in_constraints = std::exchange(m_in_constraints, line.wanted.name == "--constraint");
+    read(place && place->kind == Wanted::Kind::local ? fs::path(place->location) : folder / line.wanted.location);
+    m_in_constraints = was_in_constraints;
+  }
+
+  void add_index(Requirement line) {
+    const std::string option = line.wanted.name;
+    std::string& value = line.wanted.location;
+    const fs::path beside = fs::path(line.file).parent_path() / value;
+    const bool takes_value = option != "--pre" && option != "--no-index";
+    if (takes_value && option != "--trusted-host" && !value.empty() && (is_folder(beside) || is_file(beside))) {
+      value = real_path(beside);
+    } else if (const auto end = takes_value ? value.find(' ') : 0; end < value.size()) {
+      // pip passes over the "torch" of "--pre torch".
+      ignore({{.name = std::string(trim(value.substr(end)))}, line.file, line.line});
+      value.resize(end);
+    }
+    if (takes_value && value.empty()) refuse(line, "lacks the option's value");
+    // Of these, pip takes the last, and uv refuses a second.
+    if (option == "--index-url" || !takes_value)
+      std::erase_if(m_result.indexes, [&](const Requirement& other) { return other.wanted.name == option; });
+    m_result.indexes.push_back(line);
+  }
+
+  void ignore(const Requirement& line) {
+    const auto is_same = [&](const Requirement& other) { return other.wanted.name == line.wanted.name; };
+    if (std::ranges::none_of(m_result.ignored, is_same)) m_result.ignored.push_back(line);
   }
 
   Requirements m_result;
-  std::vector<fs::path> m_read;
+  std::set<std::pair<fs::path, bool>> m_read;
+  bool m_in_constraints = false;
 };
 
 }  // namespace

@@ -16,12 +16,15 @@ struct Requirement {
 
 struct Requirements {
   std::vector<Requirement> entries;
-  std::vector<Requirement> indexes;  ///< --index-url and its like: `name` is the option, and `location` its value.
+  std::vector<Requirement> constraints;  ///< The lines of the files that `-c` names.
+  /// --index-url and its like: `name` is the option, spelt in full, and `location` its value.
+  std::vector<Requirement> indexes;
+  std::vector<Requirement> ignored;  ///< Likewise, the first use of each option that is not followed.
 
   Strings index_options() const;
 };
 
-/// Follows `-r` lines. Throws InputError, naming the line, for what is no requirement.
+/// Follows `-r` and `-c` lines. Throws InputError, naming the line, for what is no requirement.
 Requirements read_requirements(const Strings& files);
 
 }  // namespace torchmake

@@ -27,7 +27,8 @@ Wanted located(Wanted wanted, const Facts& facts) {
   wanted.kind = Wanted::Kind::git;
   wanted.location = recipe->text("git");
   wanted.ref = fill_in(recipe->text("tag"), recipe_facts(facts, version)).value_or("");
-  if (!wanted.ref.empty()) return wanted;
+  // Below an upper bound, the repository's tags have to tell which release is meant.
+  if (!wanted.ref.empty() || (recipe->has("tag") && RE2::PartialMatch(wanted.specifier, "[<~!*]"))) return wanted;
   if (!recipe->has("ref")) {
     throw InputError(fmt::format("{0}: name a release, as {1}==VERSION, or a branch, as git+{2}@BRANCH",
                                  follows_torch(*recipe)
@@ -57,6 +58,24 @@ Json read_note(const fs::path& file) {
 Source noted_source(const fs::path& file, const Json& note, const std::string& reason) {
   return {real_path(sources_folder() / note.value("folder", "")), note.value("version", ""), note.value("origin", ""),
           reason, file};
+}
+
+Wanted with_newest_tag(Wanted place, const Pip& pip, const Facts& facts) {
+  const std::string& tag = find_recipe(place.name)->text("tag");
+  const auto tag_of = [&](const std::string& version) {
+    return fill_in(tag, recipe_facts(facts, version)).value_or("");
+  };
+  const RE2 pattern(replace_all(RE2::QuoteMeta(tag_of("VERSION")), "VERSION", "(.+)"));
+  Strings versions;
+  for (const auto& each : remote_tags(place.location)) {
+    if (std::string version; RE2::FullMatch(each, pattern, &version)) versions.push_back(version);
+  }
+  const auto version = pip.newest(place.specifier, versions);
+  if (!version)
+    throw SystemError(fmt::format("{} has no tag for {}", without_credentials(place.location), place.shown()));
+  place.specifier = "==" + *version;
+  place.ref = tag_of(*version);
+  return place;
 }
 
 Source fetch_repository(const Wanted& place) {
@@ -103,9 +122,11 @@ Source fetch_source(const Wanted& wanted, const Pip& pip, const Facts& facts, bo
     return noted_source(file, note, "fetched earlier; --fetch-only looks for a newer one");
   Source source;
   try {
-    source = place.kind == Wanted::Kind::git ? fetch_repository(place) : fetch_sdist(place, pip);
+    const bool is_range = place.ref.empty() && !place.specifier.empty();
+    source = place.kind != Wanted::Kind::git ? fetch_sdist(place, pip)
+                                             : fetch_repository(is_range ? with_newest_tag(place, pip, facts) : place);
   } catch (const SystemError& error) {
-    if (ahead || !note.is_object()) throw;
+    if (ahead || !note.is_object()) throw SystemError(error.what() + recipe_suggestion(place.name));
     return noted_source(file, note, fmt::format("fetched earlier, and used because {}", error.what()));
   }
   source.folder = real_path(source.folder);

@@ -16,6 +16,7 @@ struct Wanted {
   std::string text;       ///< As it was written.
   std::string name;       ///< Canonical. Empty where only a place was given.
   std::string specifier;  ///< "==1.2" or ">=1,<2".
+  std::string extras;     ///< "dev,test", after a name.
   std::string location;   ///< A path, or a URL without "git+", its ref and its fragment.
   std::string ref;
   std::string subdirectory;

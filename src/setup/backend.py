@@ -143,8 +143,20 @@ def narrow_archs(extensions: List[Any], may_add: bool) -> None:
             module.extra_compile_args = dict(module.extra_compile_args, nvcc=rest + codes)
 
 
+def keep_arch_flags(cpp_extension: Any) -> None:
+    """torch leaves TORCH_CUDA_ARCH_LIST out if any flag holds "arch", as -march=native and -I/home/research do."""
+    choose = getattr(cpp_extension, "_get_cuda_arch_flags", None)
+
+    def arch_flags(cflags: Optional[List[str]] = None) -> Any:
+        own = [flag for flag in cflags or [] if re.search(r"(^|\s)(-arch|--gpu-architecture)\b|arch=compute_", flag)]
+        return choose(own) if choose else []
+
+    cpp_extension._get_cuda_arch_flags = arch_flags
+
+
 def build_with_ninja(cpp_extension: Any, state: str) -> None:
     """Has every module compiled by Ninja, which alone notices changed headers and flags, in a folder that lasts."""
+    keep_arch_flags(cpp_extension)
     command = cpp_extension.BuildExtension
     build_all, build_one = command.build_extensions, command.build_extension
 
@@ -182,11 +194,15 @@ def load_backend(name: str) -> Any:
     return backend
 
 
+# Where the package is not named as its module is.
+BACKEND_PACKAGES = {"mesonpy": "meson-python", "pdm": "pdm-backend", "poetry": "poetry-core"}
+
+
 def missing_packages(backend: str) -> List[str]:
     """Runs nothing of the project's, so that a dry run may ask too."""
     package = backend.partition(":")[0].partition(".")[0]
     if importlib.util.find_spec(package) is None:
-        return [package.replace("_", "-")]
+        return [BACKEND_PACKAGES.get(package, package.replace("_", "-"))]
     # setuptools has made wheels by itself since 70.1.
     if package == "setuptools" and not any(map(importlib.util.find_spec, ["wheel", "setuptools.command.bdist_wheel"])):
         return ["wheel"]

@@ -81,8 +81,14 @@ std::vector<Strings> entry_commands(const Setup& setup, Mode mode, const Variabl
 
 Strings plain_commands(const Setup& setup, Mode mode) {
   Strings lines = {shell_join({"cd", setup.project.root})};
-  for (const auto& [name, value] : setup.variables)
-    lines.push_back(fmt::format("export {}={}", name, shell_quote(value)));
+  const Variables user = current_environment();
+  for (const auto& [name, value] : setup.variables) {
+    const std::string kept = ":" + variable(user, name).value_or("");
+    const bool adds = name == "PATH" && kept.size() > 1 && value.ends_with(kept);
+    lines.push_back(
+        adds ? fmt::format(R"(export PATH={}:"$PATH")", shell_quote(value.substr(0, value.size() - kept.size())))
+             : fmt::format("export {}={}", name, shell_quote(value)));
+  }
   if (setup.project.driver == Driver::cmake) {
     for (const auto& command : cmake_commands(setup, {})) lines.push_back(shell_join(command));
     return lines;

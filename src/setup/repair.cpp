@@ -22,6 +22,12 @@ std::string with_held_value(const std::string& name, std::string value, const st
 
 }  // namespace
 
+Variables Repairs::applied_to(Variables variables) const {
+  for (const auto& [name, value] : set) variables[name] = value;
+  for (const auto& name : unset) variables.erase(name);
+  return variables;
+}
+
 bool adds_to(const std::string& name, const std::string& value) { return contains(value, own_reference(name)); }
 
 Repairs combine_repairs(std::vector<Repair> made, const Variables& asked) {

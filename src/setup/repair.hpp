@@ -25,6 +25,8 @@ struct Repairs {
   std::vector<Repair> made;
   Variables replaced;  ///< What the user asks for in the variables that are set or unset; may be empty values.
   std::string stale_configuration;  ///< Why the CMake cache has to go, if it does.
+
+  Variables applied_to(Variables variables) const;
 };
 
 /// Whether `value` keeps what the variable held, and only adds to it.

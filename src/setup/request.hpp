@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "fetch/pip.hpp"
 #include "model/facts.hpp"
 #include "settings/options.hpp"
 #include "setup/repair.hpp"
@@ -18,6 +19,7 @@ struct BuildRequest {
   std::string origin;              ///< An argument of `build` that names the same source again.
   bool with_dependencies = false;  ///< Offer to install what the package needs, as pip would.
   Strings built_with;              ///< The packages that the same command builds, which pip must not be asked for.
+  PipSettings pip;
   Mode mode = Mode::install;
   std::string python;
   Variables flags;  ///< --arch and --jobs, as the variables that they stand for.

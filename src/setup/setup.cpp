@@ -75,14 +75,15 @@ std::optional<Decision> use_module_compilers(Setup& setup, const Variables& user
 }  // namespace
 
 Setup set_up(const BuildRequest& request, const Project& project, const Record& record) {
-  Variables user = overlaid(current_environment(), request.repairs.set);
-  for (const auto& name : request.repairs.unset) user[name].clear();
+  Variables user = request.repairs.applied_to(current_environment());
+  // Set to nothing, a variable also cancels the settings and the last build.
+  Variables cancelling = user;
+  for (const auto& name : request.repairs.unset) cancelling[name].clear();
   const bool has_history = record.configured || !record.ninja.empty();
   Setup setup{.project = project,
-              .options = gather_options(overlaid(request.flags, request.repairs.set), user,
+              .options = gather_options(overlaid(request.flags, request.repairs.set), cancelling,
                                         has_history ? record.options : inherited_options(project), request.settings),
               .repairs = request.repairs};
-  for (const auto& name : request.repairs.unset) user.erase(name);
   std::erase_if(
       user, [](const auto& entry) { return entry.second.empty() && variable_kind(entry.first) != VariableKind::none; });
   ask_for_node_archs(setup, request.nodes);

@@ -37,14 +37,21 @@ class Shop:
         files = {
             "torch/__init__.py": "from . import version\n__version__ = version.__version__\n",
             "torch/version.py": f"__version__ = '{version}'\ncuda = None\nhip = None\n",
-            f"torch-{version}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n",
         }
         for name, text in files.items():
             (self.sandbox.site / name).parent.mkdir(exist_ok=True)
             (self.sandbox.site / name).write_text(text)
+        self.record("torch", version)
+
+    def record(self, name, version, needs=()):
+        """Make it look installed."""
+        folder = self.sandbox.site / f"{name.replace('-', '_')}-{version}.dist-info"
+        folder.mkdir(exist_ok=True)
+        lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+        (folder / "METADATA").write_text("\n".join([*lines, *(f"Requires-Dist: {each}" for each in needs), ""]))
 
     def project(self, folder, name, version="1.0", needs=()):
-        shutil.copytree(PROJECTS / "extension", folder)
+        shutil.copytree(PROJECTS / "extension", folder, dirs_exist_ok=True)
         (folder / "tiny").rename(folder / name)
         (folder / name / "__init__.py").write_text("from ._C import answer\n")
         script = QUICK_SETUP.format(name=name, version=version, needs=list(needs))

@@ -38,6 +38,8 @@ def test_develop_compiles_only_what_changed(extension):
 
 @needs_nvcc
 def test_cuda_code_is_built_for_each_architecture(extension):
+    # torch takes any flag that holds "arch" for a list of the project's own.
+    extension.edit("setup.py", '"kernel.cu"]', '"kernel.cu"], extra_compile_args={"nvcc": ["-I/home/research"]}')
     result = extension.build("--arch", "sm_80, 9.0")["build"]
     assert {"name": "GPU code", "state": "passed", "detail": "8.0;9.0"} in result["trials"]
     assert result["trials"][-1]["state"] == "not tried"

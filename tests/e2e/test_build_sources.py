@@ -2,14 +2,18 @@
 
 import functools
 import http.server
+import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 import threading
 from pathlib import Path
 
 import pytest
 from shop import Shop
+
+needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="there is no uv")
 
 
 @pytest.fixture
@@ -101,6 +105,32 @@ def test_a_recipe_takes_the_tag_for_this_torch_with_its_submodules(sandbox, shop
     assert "no branch or tag named v9" in sandbox.refusal(f"{url}@v9")["summary"]
 
 
+def test_a_repository_is_cloned_as_pip_would_whatever_the_users_settings(sandbox, shop):
+    repository = shop.project(sandbox.folder / "alpha", "alpha")
+    commits = {}
+    for name in ("v1.9", "v1.10", "v2.0", "later", "proposed"):
+        (repository / name).touch()
+        commits[name] = shop.commit(repository)
+        if name.startswith("v"):
+            shop.git(repository, "tag", name)
+    shop.git(repository, "update-ref", "refs/pull/1/head", "HEAD")
+    shop.git(repository, "reset", "--hard", "HEAD~")
+    shop.recipes(
+        f'[[recipe]]\nname = "alpha"\ngit = "{repository.as_uri()}"\ntag = "v{{project.version}}"\nref = "HEAD"'
+    )
+    settings = sandbox.folder / "gitconfig"
+    settings.write_text("[clone]\ndefaultRemoteName = upstream\n[submodule]\nrecurse = true\n")
+    user = {"GIT_CONFIG_GLOBAL": str(settings), "GIT_DEFAULT_HASH": "sha256", "GIT_OBJECT_DIRECTORY": "/nowhere"}
+
+    def described(argument):
+        return shop.git(built_folder(sandbox.build(argument, "--dry-run", **user)), "describe", "--tags")
+
+    assert described("alpha<2") == "v1.10"
+    assert described("alpha").startswith("v2.0-1-")
+    assert described(f"git+{repository.as_uri()}@{commits['proposed']}").startswith("v2.0-2-")
+    assert "Did you mean alpha?" in sandbox.refusal("alpah==1.0")["summary"]
+
+
 def test_torch_by_version_is_that_tag(pytorch):
     shop = Shop(pytorch, real_torch=True)
     shop.commit(pytorch.root)
@@ -171,6 +201,54 @@ def test_a_requirements_file_builds_a_folder_a_repository_and_a_name(sandbox, re
     assert all("export MAX_JOBS=1" in row["build"]["commands"] for row in result["results"][1:])
     assert [finding["id"] for finding in result["findings"]] == ["pinned-torch-differs"]
     assert sandbox.evaluate("torch, local, cloned, named, helper", "named.answer()") == "42"
+
+
+@pytest.mark.parametrize("installer", ["pip", pytest.param("uv", marks=[needs_uv, pytest.mark.slow])])
+def test_a_requirements_file_means_what_it_does_to_pip(sandbox, shop, installer):
+    if installer == "uv":
+        sandbox.borrow(lambda name: "setuptools" in name or "distutils" in name)
+    shop.project(sandbox.root, "paper", needs=["private"])
+    (sandbox.root / "lists/wheels").mkdir(parents=True)
+    for name in ("private", "merged", "brought", "optional"):
+        for version in ("1.0", "2.0"):
+            shop.wheel(name, version, needs=["brought"] * (name == "merged"), folder=sandbox.root / "lists/wheels")
+    shop.record("there", "1.0", needs=["optional; extra == 'more'"])
+    (sandbox.root / "lists/limits.txt").write_text("brought<2\nprivate<2\ntorch==1.12.1\n")
+    (sandbox.root / "lists/all.txt").write_text(
+        "--no-index -f wheels\n-c limits.txt\nmerged>=1\nmerged<2\nthere[more]\nnvidia-cublas==13.1\n.\n"
+    )
+    # As in NVIDIA's images, the version that the package had is pinned for all of pip's work.
+    (sandbox.root / "site.txt").write_text("paper==0.5\n")
+    site = (sandbox.root / "site.txt").as_uri()
+    result = sandbox.build("-r", "lists/all.txt", "--yes", PIP_CONSTRAINT=site, UV_CONSTRAINT=site)
+    assert endings(result) == [("2 other packages", "by pip"), ("paper", "built")]
+    new = ["brought-1.0", "merged-1.0", "optional-2.0", "paper-1.0", "private-1.0"]
+    assert shop.installed() == [*new, "there-1.0", "torch-2.6.0+cpu"]
+
+
+def test_what_torch_pins_is_held_also_through_extras(sandbox, shop):
+    shop.record("torch", "2.6.0+cpu", needs=["kernels~=3.8.0", "kit[blas]==13.0", "sympy>=1"])
+    shop.record("kit", "13.0", needs=["blas==13.1.*; extra == 'blas'", "other; extra == 'other'"])
+    for name, version in [("kernels", "3.8.0"), ("blas", "13.1"), ("sympy", "1"), ("other", "1")]:
+        shop.record(name, version)
+    shop.sdist("alpha", needs=["helper"])
+    command = shlex.split(sandbox.refusal("alpha==1.0")["fixes"][0]["commands"][0])
+    held = Path(command[command.index("--constraint") + 1]).read_text().split()
+    assert held == ["torch==2.6.0+cpu", "kernels==3.8.0", "kit==13.0", "blas==13.1"]
+
+
+def test_an_installer_that_will_refuse_is_heard_before_the_build(sandbox, shop):
+    shop.project(sandbox.root / "alpha", "alpha")
+    outside = {"PYTHONPATH": f"{sandbox.site}:{sandbox.folder}/borrowed", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+    python = Path(sys.executable).resolve()
+
+    def dry_run(status, **variables):
+        environment = {**sandbox.environment, **outside, **variables}
+        arguments = ["build", "alpha", "--dry-run", "--python", python]
+        return sandbox.torchmake.json(*arguments, status=status, env=environment, cwd=sandbox.root)
+
+    assert not dry_run(0)["findings"]
+    assert dry_run(1, PIP_REQUIRE_VIRTUALENV="1")["findings"][0]["id"] == "python-not-yours"
 
 
 def test_pip_never_fetches_a_namesake_of_what_is_built_here(sandbox, shop):

@@ -192,7 +192,7 @@ def test_micromamba_needs_a_yes_and_the_right_checksum(user):
 def test_the_pinned_micromamba_is_downloaded_once_and_used(user, tmp_path):
     # Its makers' releases are the very programs of these packages.
     command = ["micromamba", "create", "-qy", "-p", tmp_path / "release", "-c", "conda-forge", "--no-deps"]
-    subprocess.run([*command, "micromamba=2.3.3"], check=True)
+    subprocess.run([*command, "micromamba=2.9.0=0"], check=True)
     # Installing writes the prefix into the program, so the package's own copy is served.
     record = json.loads(next(tmp_path.glob("release/conda-meta/micromamba-*.json")).read_text())
     shutil.copy(f"{record['extracted_package_dir']}/bin/micromamba", user.server.folder / "micromamba-linux-64")

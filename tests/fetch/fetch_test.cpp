@@ -30,6 +30,12 @@ TEST(Wanted, ReadsNamesInAnySpelling) {
   EXPECT_EQ(wanted->marker, "python_version >= '3.9'");
   EXPECT_EQ(parse_requirement("pytorch-scatter (>=2, <3)", "")->name, "torch-scatter");
   EXPECT_EQ(parse_requirement("mmcv==2.*", "")->exact_version(), "");
+  EXPECT_EQ(parse_requirement("mmcv>=2,==2.1.0", "")->exact_version(), "2.1.0");
+  EXPECT_EQ(parse_requirement("ruamel.yaml", "")->name, "ruamel-yaml");
+  EXPECT_EQ(parse_requirement("jax[cuda]", "")->extras, "cuda");
+  EXPECT_EQ(parse_requirement("https://example.org/torch-1.12.1%2Bcu113-cp39-none-any.whl#sha256=0", "")->name,
+            "torch");
+  EXPECT_THROW(wanted_from_argument("absent.yaml"), InputError);
   EXPECT_FALSE(parse_requirement("pip install mmcv", ""));
 }
 
@@ -40,6 +46,7 @@ TEST(Wanted, TellsARefFromAUser) {
   const auto full = parse_requirement("B_c @ git+https://me:secret@example.org/b@release/2#subdirectory=ops", "");
   EXPECT_EQ((Strings{full->name, full->ref, full->subdirectory}), (Strings{"b-c", "release/2", "ops"}));
   EXPECT_FALSE(contains(full->shown(), "secret"));
+  EXPECT_EQ(parse_requirement("git+https://example.org/b@fix%231", "")->ref, "fix#1");
   EXPECT_EQ(parse_requirement("ops @ file:///a%20b/ops", "/x")->location, "/a b/ops");
 }
 
@@ -48,11 +55,28 @@ TEST(Requirements, ReadsPipsFormat) {
                                     "\xef\xbb\xbf# a paper\r\n\r\n-i https://example.org/simple\r\nmmcv==2.1.0 \\\r\n  "
                                     "--hash=sha256:00\r\n-r r.txt\r\ntqdm # bars");
   EXPECT_EQ(described(read), (Strings{"mmcv==2.1.0@4", "tqdm@7"}));
-  EXPECT_EQ(read.index_options(), (Strings{"-i", "https://example.org/simple"}));
+  EXPECT_EQ(read.index_options(), (Strings{"--index-url", "https://example.org/simple"}));
   EXPECT_EQ(described(requirements_in("r.txt", std::string_view("\xff\xfet\0q\0d\0m\0\r\0\n\0", 14))),
             Strings{"tqdm@1"});
   EXPECT_EQ(described(requirements_in("r.txt", "a\rb\r")), (Strings{"a@1", "b@2"}));
   EXPECT_THROW(requirements_in("r.txt", "numpy=1.21\n"), InputError);
+}
+
+TEST(Requirements, ReadsOptionsAsPipDoes) {
+  const auto read = requirements_in("r.txt",
+                                    "-i http://first\n"
+                                    "--index-url=http://a/simple --trusted-host a --pre\n"
+                                    "--extra-index 'http://b/simple'\n"
+                                    "-f http://c torch\n"
+                                    "apex --config-settings=--build-option=--cuda_ext -f http://d\n"
+                                    "-e ./ops ; sys_platform == 'linux'\n");
+  EXPECT_EQ(
+      join(read.index_options(), " "),
+      "--index-url http://a/simple --trusted-host a --pre --extra-index-url http://b/simple --find-links http://c");
+  EXPECT_EQ(described(read), (Strings{"apex@5", "@6"}));
+  EXPECT_EQ(read.entries[1].wanted.marker, "sys_platform == 'linux'");
+  EXPECT_EQ(described({.entries = read.ignored}), (Strings{"torch@4", "--config-settings@5", "--find-links@5"}));
+  EXPECT_THROW(requirements_in("r.txt", "-r https://example.org/r.txt\n"), InputError);
 }
 
 TEST(Requirements, ReadsCondasFormat) {
@@ -61,6 +85,7 @@ TEST(Requirements, ReadsCondasFormat) {
       "name: a\ndependencies:\n- pytorch::pytorch=1.12.1=py3.8_cuda11.3\n- pip:\n  - submodules/knn\n  - mmcv>=2\n");
   EXPECT_EQ(described(read), (Strings{"pytorch==1.12.1@3", "@5", "mmcv>=2@6"}));
   EXPECT_TRUE(read.entries[1].wanted.location.ends_with("/submodules/knn"));
+  EXPECT_EQ(described(requirements_in("e.yml", "dependencies: ['mmcv >=1.5,<2']")), Strings{"mmcv>=1.5,<2@1"});
   EXPECT_THROW(requirements_in("e.yml", "name: a\n"), InputError);
 }
 
@@ -93,6 +118,18 @@ TEST(Recipes, MatchReleasesToTorch) {
   }
   EXPECT_EQ(release("xformers", "2.4.1"), "0.0.28.post1");
   EXPECT_EQ(release("vLLM", "2.6.0+cu124"), "0.8.5.post1");
+}
+
+TEST(Recipes, KnowWhatComesWithTorch) {
+  for (const char* name : {"triton", "nvidia-cudnn-cu12", "nvidia-cublas", "nvidia-cuda-runtime", "cuda-toolkit"})
+    EXPECT_TRUE(comes_with_torch(name)) << name;
+  for (const char* name : {"torchvision", "nvidia-cudnn-frontend", "nvidia-nvimgcodec-cu12", "nvidia-ml-py"})
+    EXPECT_FALSE(comes_with_torch(name)) << name;
+}
+
+TEST(Recipes, AreSuggestedAfterASlip) {
+  EXPECT_EQ(recipe_suggestion("flash-atn"), ". Did you mean flash-attn?");
+  EXPECT_EQ(recipe_suggestion("flash-attn") + recipe_suggestion("einops") + recipe_suggestion(""), "");
 }
 
 TEST(Recipes, KnowWhatAScriptLeavesUnsaid) {
