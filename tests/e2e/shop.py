@@ -43,11 +43,12 @@ class Shop:
             (self.sandbox.site / name).write_text(text)
         self.record("torch", version)
 
-    def record(self, name, version, needs=()):
+    def record(self, name, version, needs=(), extra=None):
         """Make it look installed."""
         folder = self.sandbox.site / f"{name.replace('-', '_')}-{version}.dist-info"
         folder.mkdir(exist_ok=True)
         lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+        lines += [f"Provides-Extra: {extra}"] if extra else []
         (folder / "METADATA").write_text("\n".join([*lines, *(f"Requires-Dist: {each}" for each in needs), ""]))
 
     def project(self, folder, name, version="1.0", needs=()):

@@ -212,7 +212,7 @@ def test_a_requirements_file_means_what_it_does_to_pip(sandbox, shop, installer)
     for name in ("private", "merged", "brought", "optional"):
         for version in ("1.0", "2.0"):
             shop.wheel(name, version, needs=["brought"] * (name == "merged"), folder=sandbox.root / "lists/wheels")
-    shop.record("there", "1.0", needs=["optional; extra == 'more'"])
+    shop.record("there", "1.0", needs=["optional; extra == 'more'"], extra="more")
     (sandbox.root / "lists/limits.txt").write_text("brought<2\nprivate<2\ntorch==1.12.1\n")
     (sandbox.root / "lists/all.txt").write_text(
         "--no-index -f wheels\n-c limits.txt\nmerged>=1\nmerged<2\nthere[more]\nnvidia-cublas==13.1\n.\n"
