@@ -106,6 +106,7 @@ void LineReader::end_line(std::string_view last_part, char terminator) {
     Line line = without_frames(text);
     line.number = m_number;
     line.is_cut = is_cut;
+    line.whole = text;
     m_sink(line);
   }
   m_redrawn = terminator == '\r' && (m_redrawn || is_line);

@@ -14,6 +14,7 @@ struct Line {
   std::size_t number = 0;  ///< From 1, by line feeds. Redraws of one line share its number.
   std::size_t indent = 0;  ///< The spaces that stood between its frames and its text.
   bool is_cut = false;     ///< It was too long, and its middle is left out.
+  std::string_view whole;  ///< With its frames and indent, for a file that is no log.
 };
 
 /// A longer line keeps this many bytes from each of its ends.

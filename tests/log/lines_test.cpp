@@ -44,6 +44,12 @@ TEST(Lines, KeepWhatOnlyLooksLikeAFrame) {
   }
 }
 
+TEST(Lines, AreAlsoGivenWhole) {
+  Strings lines;
+  LineReader([&](const Line& line) { lines.emplace_back(line.whole); }).feed("#1 numpy\r\n  > “a”\n");
+  EXPECT_THAT(lines, ElementsAre("#1 numpy", "  > \"a\""));
+}
+
 TEST(Lines, DecodeUtf16InChunksOfAnySize) {
   for (const std::size_t chunk : {1U, 3U, 100U}) {
     EXPECT_THAT(clean_lines("\xff\xfe"s + "a\0\x3d\xd8\x00\xde\n\0\x00\xdc"s, chunk), ElementsAre("1:a😀", "2:\ufffd"));
