@@ -132,7 +132,8 @@ void CondaInstaller::create(const fs::path& prefix, const Strings& packages, con
   environment["CONDA_ALWAYS_SOFTLINK"] = environment["MAMBA_ALWAYS_SOFTLINK"] = "false";
   environment["CONDA_REGISTER_ENVS"] = "false";
 
-  Strings words = {*m_program, "create", "--yes", "--override-channels", "-c", "conda-forge", "-p", prefix};
+  // The user's pins are for their own environments, and often hold the very version that is to be escaped.
+  Strings words = {*m_program, "create", "--yes", "--no-pin", "--override-channels", "-c", "conda-forge", "-p", prefix};
   if (m_program->filename() == "conda") words.emplace_back("--no-default-packages");
   words.insert(words.end(), packages.begin(), packages.end());
   const Output output = run_guarded({words, environment, m_store}, {.scratch = scratch, .lock = lock.descriptor()});
