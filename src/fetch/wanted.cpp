@@ -65,7 +65,7 @@ std::string Wanted::exact_version() const {
 std::string Wanted::shown() const { return without_credentials(text); }
 
 std::optional<Wanted> parse_requirement(std::string_view line, const fs::path& folder) {
-  static const LazyRE2 k_marked = {R"((.*?)\s*;\s*(.*(?:_version|platform|_name|extra).*))"};
+  static const LazyRE2 k_marked = {R"((.*?)\s*;\s*(.*["'].*))"};
   static const LazyRE2 k_url = {R"((?:([\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*)?((?:git\+|file:|[a-z+]+://).+))"};
   static const LazyRE2 k_name = {R"(([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*)"
                                  R"(\(?((?:\s*(?:===?|[<>]=?|[~!]=)\s*[\w.*+!-]+\s*,?)*)\)?)"};

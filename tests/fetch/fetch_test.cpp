@@ -32,6 +32,7 @@ TEST(Wanted, ReadsNamesInAnySpelling) {
   EXPECT_EQ(parse_requirement("mmcv==2.*", "")->exact_version(), "");
   EXPECT_EQ(parse_requirement("mmcv>=2,==2.1.0", "")->exact_version(), "2.1.0");
   EXPECT_EQ(parse_requirement("ruamel.yaml", "")->name, "ruamel-yaml");
+  EXPECT_EQ(parse_requirement("uvloop;os.name=='posix'", "")->marker, "os.name=='posix'");
   EXPECT_EQ(parse_requirement("jax[cuda]", "")->extras, "cuda");
   EXPECT_EQ(parse_requirement("https://example.org/torch-1.12.1%2Bcu113-cp39-none-any.whl#sha256=0", "")->name,
             "torch");
