@@ -31,7 +31,8 @@ std::optional<Finding> uv_sources_note(const BatchOutcome& batch, const fs::path
                                 outcome.log.string().starts_with((project.parent_path() / "build/").string());
     if (!outcome.verified || !is_kept || is_the_project || contains(text, wheel.filename().string())) continue;
     // A JSON string is a TOML one too.
-    lines.push_back(fmt::format("{} = {{ path = {} }}", canonical_name(outcome.package), Json(wheel.string()).dump()));
+    const std::string path = Json(wheel.string()).dump(-1, ' ', false, Json::error_handler_t::replace);
+    lines.push_back(fmt::format("{} = {{ path = {} }}", canonical_name(outcome.package), path));
   }
   if (lines.empty()) return std::nullopt;
   lines.insert(lines.begin(), "[tool.uv.sources]");

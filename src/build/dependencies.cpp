@@ -5,6 +5,7 @@
 
 #include "fetch/wanted.hpp"
 #include "probe/checkout.hpp"
+#include "probe/words.hpp"
 #include "setup/stop.hpp"
 #include "sys/environment.hpp"
 #include "sys/hash.hpp"
@@ -100,7 +101,7 @@ PackageNeeds with_torch_held(const Strings& installer, const Dependencies& depen
   const bool is_uv = installer.size() > 1 && installer[1] == "pip";
   // uv splits this option's value at spaces.
   const std::string path = constraints_file(dependencies);
-  const std::string constraints = is_uv && contains(path, " ") ? "file://" + replace_all(path, " ", "%20") : path;
+  const std::string constraints = is_uv && contains(path, " ") ? "file://" + percent_encoded(path) : path;
   const auto is_here = [](const std::string& each) { return is_stocked(each) || required_name(each).empty(); };
   const bool is_offline =
       std::ranges::any_of(dependencies.missing, is_stocked) && std::ranges::all_of(dependencies.missing, is_here);

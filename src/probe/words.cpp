@@ -1,8 +1,10 @@
 #include "probe/words.hpp"
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "sys/files.hpp"
@@ -63,6 +65,16 @@ std::string percent_decoded(std::string_view url) {
     result.append(before).push_back(static_cast<char>(code));
   }
   return result.append(rest.data(), rest.size());
+}
+
+std::string percent_encoded(std::string_view bytes) {
+  std::string text;
+  for (const char letter : bytes) {
+    const auto code = static_cast<unsigned char>(letter);
+    text += std::isalnum(code) != 0 || contains("/._-", {&letter, 1}) ? std::string(1, letter)
+                                                                      : fmt::format("%{:02X}", code);
+  }
+  return text;
 }
 
 Strings without_launchers(Strings words) {

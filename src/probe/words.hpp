@@ -15,6 +15,7 @@ std::optional<std::vector<Strings>> simple_commands(std::string_view line);
 
 /// A part of a URL, with its quoting undone: "a%20b" is "a b".
 std::string percent_decoded(std::string_view url);
+std::string percent_encoded(std::string_view bytes);
 
 /// The command less the launchers and caches in front of its compiler.
 Strings without_launchers(Strings words);

@@ -28,16 +28,20 @@ void adopt_switches(const Recipe& recipe, const Record& record, Setup& setup) {
   }
 }
 
-Variables recipe_variables(const Recipe& recipe, const Setup& setup) {
+Variables recipe_variables(const Recipe& recipe, Setup& setup) {
   const Facts facts = recipe_facts(setup.facts);
   const char* device = setup.choices.cuda ? "_for_cuda" : "_for_cpu";
   const bool is_rocm = setup.facts.get("torch.hip").value_or("none") != "none";
   Variables variables;
   for (const std::string kind : {"defaults", "set"}) {
-    for (const auto& table : {kind, is_rocm ? kind : kind + device}) {
+    for (const auto& table : is_rocm ? Strings{kind} : Strings{kind, kind + device}) {
       for (const auto& [name, text] : recipe.table(table)) {
-        const auto value = fill_in(text, facts);
-        if (value && (kind == "set" || !variable(setup.environment, name))) variables[name] = *value;
+        if (kind == "defaults" && variable(setup.environment, name)) continue;
+        if (const auto value = fill_in(text, facts)) {
+          variables[name] = *value;
+        } else {
+          setup.choices.explained.push_back({"recipe", name + " is left out", "a fact in " + text + " is not known"});
+        }
       }
     }
   }

@@ -34,7 +34,7 @@ std::optional<Provenance> direct_provenance(const Json& direct) {
     return Provenance{fmt::format("git+{}@{}{}", url, vcs.value("commit_id", "HEAD"), fragment)};
   }
   constexpr std::string_view k_file = "file://";
-  if (!url.starts_with(k_file)) return url.ends_with(".whl") ? std::nullopt : std::optional(Provenance{url + fragment});
+  if (!url.starts_with(k_file)) return std::nullopt;  // `build` takes no archive by its address.
   const fs::path path = percent_decoded(url.substr(std::min(url.find('/', k_file.size()), url.size())));
   if (direct.contains("dir_info"))
     return Provenance{subdirectory.empty() ? path : path / subdirectory, direct["dir_info"].value("editable", false)};
@@ -79,8 +79,9 @@ std::vector<InstalledPackage> installed_packages(const Facts& facts, const Varia
   std::vector<InstalledPackage> packages;
   packages.reserve(listed.size());
   for (const Json& each : listed) {
-    packages.push_back(
-        {each["name"], each["version"], each["metadata"].get<std::string>(), each["files"].get<Strings>()});
+    Strings files;
+    for (const Json& file : each["files"]) files.push_back(percent_decoded(file.get<std::string>()));
+    packages.push_back({each["name"], each["version"], percent_decoded(each["metadata"].get<std::string>()), files});
   }
   return packages;
 }

@@ -13,7 +13,7 @@ import re
 import sys
 from typing import Any, Dict, Iterator, List
 
-from trials import modules_below, read_lines
+from trials import encoded, modules_below, read_lines, recorded_files
 
 
 def metadata_folders() -> Iterator[str]:
@@ -38,7 +38,7 @@ def is_loadable(path: str) -> bool:
 
 
 def compiled_files(folder: str, name: str) -> List[str]:
-    recorded = [line.rsplit(",", 2)[0].strip('"') for line in read_lines(os.path.join(folder, "RECORD"))]
+    recorded = recorded_files(folder)
     files = [os.path.join(os.path.dirname(folder), file) for file in recorded if ".so" in file and is_loadable(file)]
     is_editable = any(file.endswith(".pth") for file in recorded)
     if files or (recorded and not is_editable):
@@ -61,8 +61,12 @@ def main(wanted: str = "") -> None:
         name = canonical(header(folder, "Name"))
         # One that comes earlier on the path hides the others.
         if name and name not in packages and canonical(wanted) in ("", name):
-            files = compiled_files(folder, name)
-            packages[name] = {"name": name, "version": header(folder, "Version"), "metadata": folder, "files": files}
+            packages[name] = {
+                "name": name,
+                "version": header(folder, "Version"),
+                "metadata": encoded(folder),
+                "files": list(map(encoded, compiled_files(folder, name))),
+            }
     print(json.dumps(list(packages.values())))
 
 

@@ -14,11 +14,13 @@ import importlib.machinery
 import importlib.util
 import json
 import os
+import pkgutil
 import re
 import signal
 import sys
 import traceback
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional
+from urllib.parse import quote, unquote_to_bytes
 
 Result = Dict[str, Any]
 
@@ -31,6 +33,10 @@ class Package(NamedTuple):
     imports: List[str]
     modules: List[str]
     roots: List[str]
+
+
+def encoded(path: str) -> str:
+    return quote(os.fsencode(path))
 
 
 def attempt(trial: Callable[[], Optional[str]]) -> Result:
@@ -122,7 +128,7 @@ def torch_trials(request: Result) -> Iterator[Result]:
     import torch
 
     libraries = glob.glob(os.path.join(glob.escape(os.path.dirname(torch.__file__)), "lib", "*.so"))
-    yield {"files": libraries}
+    yield {"files": list(map(encoded, libraries))}
     yield {"name": "a matrix product and its gradient", **isolated(functools.partial(multiply, "cpu"))}
     for feature in request["features"]:
         yield {"name": feature, **isolated(functools.partial(try_feature, feature))}
@@ -147,14 +153,27 @@ def metadata_folder(name: str) -> Optional[str]:
     return None
 
 
+def recorded_files(metadata: str) -> List[str]:
+    return [line.rsplit(",", 2)[0].strip('"') for line in read_lines(os.path.join(metadata, "RECORD"))]
+
+
+def files_of(spec: Any) -> Iterator[str]:
+    yield spec.origin or ""
+    for location in spec.submodule_search_locations or []:
+        if os.path.isdir(location):
+            yield from glob.glob(os.path.join(glob.escape(location), "**", "*.so"), recursive=True)
+            continue
+        # meson-python's places are made up, and only its finder knows what is in them.
+        for _, name, _ in pkgutil.iter_modules([location], spec.name + "."):
+            finders = [each for each in sys.meta_path if hasattr(each, "find_spec")]
+            inner = next(filter(None, (each.find_spec(name, [location]) for each in finders)), None)
+            yield from files_of(inner) if inner else []
+
+
 def modules_below(name: str) -> List[str]:
     """For an editable install, whose record does not list them. Those of other Pythons may lie there too."""
     spec = importlib.util.find_spec(name)
-    if spec is None:
-        return []
-    files = [spec.origin or ""]
-    for location in spec.submodule_search_locations or []:
-        files += glob.glob(os.path.join(glob.escape(location), "**", "*.so"), recursive=True)
+    files = files_of(spec) if spec else []
     own_suffix = importlib.machinery.EXTENSION_SUFFIXES[0]
     return [file for file in files if file.endswith(own_suffix) or (file.endswith(".so") and ".cpython-" not in file)]
 
@@ -167,7 +186,7 @@ def find_package(name: str) -> Optional[Package]:
         found = name.isidentifier() and importlib.util.find_spec(name)
         return Package([name], modules_below(name), []) if found else None
     site = os.path.dirname(metadata)
-    files = [line.rsplit(",", 2)[0].strip('"') for line in read_lines(os.path.join(metadata, "RECORD"))]
+    files = recorded_files(metadata)
     # auditwheel's folder holds libraries that are loaded for the modules, not by Python.
     compiled = [file for file in files if file.endswith(".so") and not file.split("/")[0].endswith(".libs")]
     if not compiled:
@@ -209,7 +228,7 @@ def extension_trials(request: Result) -> Iterator[Result]:
     if package is None:
         yield {"absent": True}
         return
-    yield {"files": package.modules}
+    yield {"files": list(map(encoded, package.modules))}
     roots = request["homes"] or package.roots
     for name in package.imports:
         yield {"name": f"import {name}", **isolated(functools.partial(import_package, name, roots))}
@@ -238,14 +257,16 @@ def trials(request: Result) -> Iterator[Result]:
 
 def main(request_text: str, results_path: str) -> None:
     request = json.loads(request_text)
-    with open(results_path, "w", buffering=1) as results:
+    for key in ("libraries", "path", "homes"):
+        request[key] = [os.fsdecode(unquote_to_bytes(path)) for path in request[key]]
+    with open(results_path, "w", buffering=1, encoding="utf-8", errors="replace") as results:
         for result in trials(request):
             needs_driver = "libcuda.so.1: cannot open" in result.get("detail", "") and not request["has_gpu"]
             if needs_driver and result["name"] != "import torch":
                 result.update(state="not tried", detail="it needs NVIDIA's driver, and there is no GPU here")
             if request["other_processor"] and result.get("detail", "").endswith("with SIGILL"):
                 result.update(state="not tried", detail="it was built for another processor than this one")
-            print(json.dumps(result), file=results)
+            print(json.dumps(result, ensure_ascii=False), file=results)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 #include "knowledge/derive.hpp"
 #include "knowledge/gpus.hpp"
 #include "model/error.hpp"
+#include "probe/words.hpp"
 #include "report/json.hpp"
 #include "sys/process.hpp"
 #include "verify/contents.hpp"
@@ -17,6 +18,12 @@ constexpr std::array<std::string_view, 3> k_trial_states = {"passed", "failed", 
 
 Archs present_archs(const Facts& facts) { return gpu_archs(derive_facts(facts)); }
 
+/// A path need not be UTF-8, as JSON must. So the scripts take and give paths percent-encoded.
+Strings encoded_paths(Strings paths) {
+  for (auto& path : paths) path = percent_encoded(path);
+  return paths;
+}
+
 Json trials_request(const VerifyRequest& request, const Facts& facts) {
   const Archs present = present_archs(facts);
 
@@ -25,9 +32,9 @@ Json trials_request(const VerifyRequest& request, const Facts& facts) {
     if (!request.archs.empty() && !serves(request.archs, {gpu})) other_gpus.push_back(gpu.text());
   }
   return {{"name", request.name},
-          {"libraries", Strings(request.libraries.begin(), request.libraries.end())},
-          {"path", request.unpacked_wheel.empty() ? Strings{} : Strings{request.unpacked_wheel}},
-          {"homes", request.homes},
+          {"libraries", encoded_paths(Strings(request.libraries.begin(), request.libraries.end()))},
+          {"path", request.unpacked_wheel.empty() ? Strings{} : encoded_paths({request.unpacked_wheel})},
+          {"homes", encoded_paths(request.homes)},
           {"features", request.features},
           {"has_gpu", !present.empty() && facts.has("driver.version")},
           {"other_processor", request.for_other_processor},
@@ -100,9 +107,12 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
   const fs::path results = folder.path() / "results";
   write_file(script, embedded_text("src/verify/trials.py"));
   const std::string python = facts.get("python.path").value_or("python3");
-  const Output output = capture(
-      {{python, "-B", script, trials_request(request, facts).dump(), results}, request.environment, folder.path()},
-      request.limit);
+  const Output output =
+      capture({{python, "-B", script,
+                trials_request(request, facts).dump(-1, ' ', true, Json::error_handler_t::replace), results},
+               request.environment,
+               folder.path()},
+              request.limit);
 
   Verification verification;
   std::optional<Strings> files;
@@ -110,7 +120,8 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
     const Json result = Json::parse(line);
     if (result.contains("absent")) throw InputError(fmt::format("{} is not installed in {}", request.name, python));
     if (result.contains("files")) {
-      files = verification.files = result["files"].get<Strings>();
+      for (const Json& file : result["files"]) verification.files.push_back(percent_decoded(file.get<std::string>()));
+      files = verification.files;
       continue;
     }
     const auto state = std::ranges::find(k_trial_states, result.value("state", "")) - k_trial_states.begin();

@@ -1,5 +1,6 @@
 """Extensions, against the real torch."""
 
+import os
 import runpy
 import tarfile
 from pathlib import Path
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from sandbox import needs_nvcc
+from shop import Shop
 
 
 def test_an_extension_builds_and_notices_a_header_edit(extension):
@@ -132,12 +134,35 @@ def test_a_plain_cmake_project_is_built_and_loaded(sandbox, generator):
     assert result["verified"] and result["artifacts"] == [str(sandbox.root / "build/libsizes.so")]
 
 
+def test_a_library_is_verified_under_a_path_that_is_not_utf8(sandbox):
+    sandbox.root = sandbox.folder / os.fsdecode(b"caf\xe9 100%41")
+    Shop(sandbox).project(sandbox.root, "alpha")
+    result = sandbox.build("--wheel", "--plain")["build"]
+    assert result["verified"] and result["trials"][-1]["name"].startswith("load _C")
+
+
 def test_a_scikit_build_core_package_keeps_its_tree(sandbox):
     (sandbox.copy("cmake").root / "pyproject.toml").write_text(
         '[build-system]\nbuild-backend = "scikit_build_core.build"\n[project]\nname = "sizes"\nversion = "1"\n'
     )
     assert sandbox.build()["build"]["compiles"] == 1
     assert sandbox.build()["build"]["compiles"] == 0
+
+
+@pytest.mark.slow
+def test_another_backend_is_installed_by_its_real_name_and_develops_in_place(extension):
+    (extension.root / "setup.py").unlink()
+    (extension.root / "pyproject.toml").write_text(
+        '[build-system]\nbuild-backend = "mesonpy"\n[project]\nname = "tiny"\nversion = "1"\n'
+    )
+    (extension.root / "meson.build").write_text(
+        "project('tiny', 'cpp')\n"
+        "python = import('python').find_installation(pure: false)\n"
+        "python.extension_module('_C', 'module.cpp', include_directories: 'include', install: true, subdir: 'tiny')\n"
+        "python.install_sources('tiny/__init__.py', subdir: 'tiny')\n"
+    )
+    result = extension.build("--develop", "--yes")["build"]
+    assert result["verified"] and "installed meson-python" in result["changes"]
 
 
 def test_a_missing_build_package_needs_consent(extension):

@@ -91,11 +91,12 @@ def test_a_recipe_takes_the_tag_for_this_torch_with_its_submodules(sandbox, shop
         tag = "v{{project.version}}"
         version = "{{torch.vision_exact}}"
         stamp = {{ BUILD_VERSION = "{{project.version}}" }}
-        set = {{ VISION_FORCE_BUILD = "TRUE" }}""")
+        set = {{ VISION_FORCE_BUILD = "TRUE", VISION_GPU = "{{gpu.nmae}}" }}""")
     result = sandbox.build("torchvision", "--dry-run")
     folder = built_folder(result)
     assert shop.git(folder, "rev-parse", "HEAD") == tagged and (folder / "include/answer.h").exists()
     assert {"export BUILD_VERSION=0.21.0", "export VISION_FORCE_BUILD=TRUE"} <= set(result["build"]["commands"])
+    assert "VISION_GPU is left out" in [choice["value"] for choice in result["build"]["choices"]]
 
     url = f"git+{repository.as_uri()}"
     (folder / "notes").write_text("mine")

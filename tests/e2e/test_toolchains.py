@@ -82,7 +82,9 @@ class User:
         self.environment = {"HOME": str(self.home), "PATH": str(self.bin), "TORCHMAKE_MICROMAMBA_URL": self.server.url}
 
     def use_mirror(self, url):
-        (self.home / ".condarc").write_text(f"channel_alias: {url}\nremote_max_retries: 0\npinned_packages: [cmake=3.20]\n")
+        (self.home / ".condarc").write_text(
+            f"channel_alias: {url}\nremote_max_retries: 0\npinned_packages: [cmake=3.20]\n"
+        )
 
     def toolchains(self, *arguments, status=0):
         return self.torchmake.json("toolchains", *arguments, status=status, env=self.environment)

@@ -133,6 +133,7 @@ def test_sources_come_from_the_installers_records_and_are_never_guessed(upgrade)
     git = {"url": "https://example.invalid/a.git", "vcs_info": {"vcs": "git", "commit_id": "abc1"}, "subdirectory": "b"}
     plant(upgrade, "cloned", broken, **{"direct_url.json": json.dumps(git)})
     plant(upgrade, "moved", broken, **{"direct_url.json": '{"url": "file:///no%20more", "dir_info": {}}'})
+    plant(upgrade, "zipped", broken, **{"direct_url.json": '{"url": "https://example.invalid/a.zip"}'})
     plant(upgrade, "indexed", broken, INSTALLER="pip\n")
     plant(upgrade, "forged", broken, INSTALLER="conda\n")
     advice = {name: finding["fixes"][0]["text"] for name, finding in stale(upgrade).items()}
@@ -142,4 +143,4 @@ def test_sources_come_from_the_installers_records_and_are_never_guessed(upgrade)
 
     shutil.rmtree(upgrade.site / "cloned-1.0.dist-info")
     left = upgrade.build("--stale", status=1)["findings"]
-    assert len(left) == 3 and "--yes" in left[1]["fixes"][0]["text"]
+    assert len(left) == 4 and "--yes" in left[1]["fixes"][0]["text"]
