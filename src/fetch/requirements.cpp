@@ -20,7 +20,7 @@ Strings lines_of(const fs::path& file) {
   const auto bytes = is_folder(file) ? std::nullopt : read_file(file);
   if (!bytes) throw InputError(fmt::format("cannot read {}", file.string()));
   Strings lines;
-  LineReader reader([&](const Line& line) { lines.push_back(std::string(line.indent, ' ').append(line.text)); });
+  LineReader reader([&](const Line& line) { lines.emplace_back(line.whole); });
   reader.feed(*bytes);
   reader.finish();
   return lines;

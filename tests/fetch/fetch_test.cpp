@@ -60,6 +60,7 @@ TEST(Requirements, ReadsPipsFormat) {
   EXPECT_EQ(described(requirements_in("r.txt", std::string_view("\xff\xfet\0q\0d\0m\0\r\0\n\0", 14))),
             Strings{"tqdm@1"});
   EXPECT_EQ(described(requirements_in("r.txt", "a\rb\r")), (Strings{"a@1", "b@2"}));
+  EXPECT_EQ(described(requirements_in("r.txt", "#1 core\n#2 0.5 old\na\n")), Strings{"a@3"});
   EXPECT_THROW(requirements_in("r.txt", "numpy=1.21\n"), InputError);
 }
 
