@@ -91,7 +91,7 @@ Strings fix_commands(const Fix& fix, const Facts& facts) {
   }
   for (const auto& command : fix.run) lines.push_back(shell.from_sh(command));
   if (action != Action::none) std::ranges::copy(build_again(action, variables, facts), std::back_inserter(lines));
-  return lines;
+  return shell.spelled(lines);
 }
 
 }  // namespace torchmake

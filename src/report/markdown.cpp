@@ -59,7 +59,7 @@ class MarkdownWriter {
     static const RE2 k_markup(R"([\\`*_\[\]<>|&~$])");
     std::string result = m_anonymiser.hide(printable(text));
     RE2::GlobalReplace(&result, k_markup, R"(\\\0)");
-    return replace_all(result, "@", "@\u200b");
+    return replace_all(replace_all(result, "@", "@\u200b"), "www.", "www\u200b.");
   }
 
   std::string fenced(const Strings& lines) const {

@@ -15,7 +15,7 @@ Strings plan_commands(const Plan& plan) {
   for (const auto& command : plan.prepare) lines.push_back(shell.from_sh(command));
   for (const auto& [name, value] : plan.env) lines.push_back(shell.set(name, value));
   for (const auto& command : plan.install) lines.push_back(shell.from_sh(command));
-  return lines;
+  return shell.spelled(lines);
 }
 
 std::string plan_title(const Plan& plan) {

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 #include <re2/re2.h>
+#include <utf8.h>
+
+#include "report/text.hpp"
 
 namespace torchmake {
 namespace {
@@ -25,6 +28,49 @@ std::string with_escapes(std::string_view text, std::string_view specials, char 
 const RE2& variable_reference() {
   static const RE2 k_reference(R"((?s)(.*?)\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\}))");
   return k_reference;
+}
+
+/// The first character, or the first byte if it starts none.
+std::string_view first_character(std::string_view text) {
+  for (std::size_t size = 1; size <= std::min<std::size_t>(text.size(), 4); ++size) {
+    if (utf8::is_valid(text.begin(), text.begin() + size)) return text.substr(0, size);
+  }
+  return text.substr(0, 1);
+}
+
+std::string octal_escapes(std::string_view bytes) {
+  std::string result;
+  for (const char byte : bytes) result += fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
+  return fmt::format("$'{}'", result);
+}
+
+std::string spelled_for_sh(std::string_view rest) {
+  std::string result;
+  std::string_view quote;
+  while (!rest.empty()) {
+    const bool is_escape = rest.starts_with('\\') && quote != "'";
+    const std::string_view piece = is_escape ? rest.substr(0, 2) : first_character(rest);
+    rest.remove_prefix(piece.size());
+    if ((piece == "'" || piece == "\"") && (quote.empty() || quote == piece)) quote = quote.empty() ? piece : "";
+    if (!quote.empty() && printable(piece) != piece) {
+      result += fmt::format("{0}{1}{0}", quote, octal_escapes(piece));
+    } else if (piece == "\\" && (rest.starts_with('\\') || rest.starts_with('\''))) {
+      result += R"('\\')";  // fish would take it for an escape, even in single quotes.
+    } else {
+      result += piece;
+    }
+  }
+  return result;
+}
+
+std::string spelled_for_windows(std::string_view rest) {
+  std::string result;
+  for (std::string_view piece; !(piece = first_character(rest)).empty(); rest.remove_prefix(piece.size())) {
+    // PowerShell takes curled quotes for straight ones.
+    const bool is_safe = printable(piece) == piece && !contains("‘’‚‛“”„", piece);
+    result += is_safe ? piece : "?";
+  }
+  return result;
 }
 
 }  // namespace
@@ -53,11 +99,19 @@ std::string Shell::from_sh(const std::string& command) const {
   return result.append(rest.data(), rest.size());
 }
 
+Strings Shell::spelled(Strings commands) const {
+  for (auto& command : commands)
+    command = m_syntax == Syntax::sh ? spelled_for_sh(command) : spelled_for_windows(command);
+  return commands;
+}
+
 /// The inside of a double-quoted value.
 std::string Shell::value(std::string_view text) const {
   const auto literal = [&](std::string_view part) {
     if (m_syntax == Syntax::cmd) return without_cmd_specials(part);
-    return m_syntax == Syntax::sh ? with_escapes(part, "\"$`\\!", '\\') : with_escapes(part, "\"$`", '`');
+    if (m_syntax == Syntax::powershell) return with_escapes(part, "\"$`", '`');
+    // A backslash before ! would stay in the value.
+    return replace_all(with_escapes(part, "\"$`\\", '\\'), "!", R"("'!'")");
   };
   re2::StringPiece rest(text.data(), text.size());
   std::string result;

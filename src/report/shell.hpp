@@ -17,6 +17,9 @@ class Shell {
   std::string word(std::string_view text) const;
   /// A command that was written for sh, as far as its quotes go.
   std::string from_sh(const std::string& command) const;
+  /// Finished commands, with escapes for what a terminal cannot show. Leaving that out would name another file, or
+  /// take a quote with it.
+  Strings spelled(Strings commands) const;
 
   /// `$NAME` and `${NAME}` in a value refer to other variables.
   std::string set(std::string_view name, std::string_view text) const;

@@ -42,6 +42,17 @@ TEST(Commands, QuoteValuesForEachShell) {
   EXPECT_THAT(commands_for({.run = {"pip install 'a<2'"}}, {{"os.shell", "cmd"}}), ElementsAre("pip install \"a<2\""));
 }
 
+TEST(Commands, SpellOutWhatATerminalWouldDrop) {
+  // Stripped as an escape, the end of the first word would take its quote along and leave the last one bare.
+  const Fix fix{.run = {shell_join({"rm", "a\x1b[", "b", "$(c)\n\xff"})}};
+  EXPECT_THAT(commands_for(fix, {}), ElementsAre(R"(rm 'a'$'\033''[' b '$(c)'$'\012'''$'\377''')"));
+  EXPECT_THAT(commands_for(fix, {{"os.shell", "powershell"}}), ElementsAre("rm 'a?[' b '$(c)?"
+                                                                           "?'"));
+  EXPECT_THAT(commands_for({.run = {"rm 'a’; b'"}}, {{"os.shell", "powershell"}}), ElementsAre("rm 'a?; b'"));
+  EXPECT_THAT(commands_for({.run = {shell_join({"rm", "é\\"})}}, {}), ElementsAre(R"(rm 'é'\\'')"));
+  EXPECT_THAT(commands_for({.set = {{"A", "!\t:$A"}}}, {}), ElementsAre(R"(export A=""'!'""$'\011'":$A")"));
+}
+
 TEST(Commands, UseThisSystemsPackageManager) {
   const Fix fix{.install = {{"apt", "a-dev"}, {"dnf", "a-devel"}, {"brew", "a"}}};
   EXPECT_THAT(commands_for(fix, {{"os.packages", "dnf"}}), ElementsAre("sudo dnf install a-devel"));
