@@ -1,5 +1,6 @@
 """A copy of a small project with a Python environment of its own, under a path with a space in it."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,20 @@ import pytest
 PROJECTS = Path(__file__).resolve().parents[1] / "projects"
 BUILD_VARIABLE = re.compile(r"(USE|BUILD|CMAKE|FORCE|TORCH|CONDA|CCACHE)_.*|CC|CXX|.*FLAGS|MAX_JOBS|VIRTUAL_ENV")
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+GIT = "git -c user.name=test -c user.email=test@localhost"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def contents(*folders):
+    """Each file's mode, with its bytes or where it links to."""
+    paths = [path for folder in folders for path in folder.rglob("*") if path.is_symlink() or path.is_file()]
+    return {path: (path.lstat().st_mode, path.readlink() if path.is_symlink() else path.read_bytes()) for path in paths}
 
 
 class Sandbox:
@@ -52,6 +68,41 @@ class Sandbox:
         assert old in text
         (self.root / name).write_text(text.replace(old, new))
 
+    @contextlib.contextmanager
+    def users_work(self):
+        """Add work of each kind to the project and the Python, and fail if a file in either is then lost or changed."""
+        script = f"""mkdir -p build dist env "$0/other" "$0/other-1.0.dist-info"
+            printf 'build\\ndist\\nenv\\n*.so\\n' >.gitignore; echo first | tee tracked.txt modified.txt staged.txt
+            git init -q; git add -A; {GIT} commit -qm first
+            echo second | tee -a modified.txt staged.txt untracked.txt env/ignored.txt build/notes.txt vendor.so
+            git add staged.txt; echo wheel >dist/other-1.0-py3-none-any.whl
+            echo 'mine = 1' >"$0/other/__init__.py"
+            printf 'Name: other\\nVersion: 1.0\\n' >"$0/other-1.0.dist-info/METADATA"
+        """
+        self.run("sh", "-ec", script, self.site, cwd=self.root)
+        before = contents(self.root, self.site)
+        staged = self.run("git", "ls-files", "--stage", cwd=self.root)
+        yield self
+        after = contents(self.root, self.site)
+        # Any git command may rewrite the index with the same entries.
+        assert [path for path in before if after.get(path) != before[path] and path.name != "index"] == []
+        assert self.run("git", "-c", "core.fsmonitor=", "ls-files", "--stage", cwd=self.root) == staged
+
+    @contextlib.contextmanager
+    def own_disk(self, folder):
+        """Move a folder to a file system of its own, and give a function that changes its size or mode."""
+        folder.mkdir(exist_ok=True)
+        source = folder.rename(folder.with_name("moved"))
+        folder.mkdir()
+        if subprocess.run(["mount", "-t", "tmpfs", "tmpfs", folder], capture_output=True, check=False).returncode:
+            pytest.skip("mounting needs root")
+        try:
+            shutil.copytree(source, folder, symlinks=True, dirs_exist_ok=True)
+            shutil.rmtree(source)
+            yield lambda options: self.run("mount", "-o", f"remount,{options}", folder)
+        finally:
+            self.run("umount", "--lazy", folder)
+
     def program(self, name, script):
         """Put a stand-in first on PATH."""
         path = self.folder.parent / "bin" / name
@@ -74,17 +125,22 @@ class Sandbox:
         assert not result["build"]["verified"]
         return result["findings"][0]
 
-    def start_build(self, **variables):
+    def start(self, *arguments, **options):
+        """The options are Popen's."""
         return subprocess.Popen(
-            [self.torchmake.path, "build", "--python", self.venv],
-            cwd=self.root,
-            env={**self.environment, **variables},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            # The tests may run under nohup, which torchmake respects.
-            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+            [self.torchmake.path, *arguments, "--python", self.venv],
+            **{
+                "cwd": self.root,
+                "env": self.environment,
+                **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL),
+                # The tests may run under nohup, which torchmake respects.
+                "preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+                **options,
+            },
         )
+
+    def start_build(self, **variables):
+        return self.start("build", env={**self.environment, **variables})
 
     def stock_build(self, **variables):
         command = [self.python, "-m", "pip", "install", "-v", "--no-build-isolation", "--no-deps", "."]
@@ -92,7 +148,7 @@ class Sandbox:
 
     def run(self, *command, cwd="/", **variables):
         environment = {**self.environment, **variables}
-        done = subprocess.run(command, cwd=cwd, env=environment, text=True, capture_output=True, check=False)
+        done = subprocess.run(command, cwd=cwd, env=environment, errors="replace", capture_output=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 
@@ -102,13 +158,14 @@ class Sandbox:
     def files(self):
         return {str(path.relative_to(self.root)) for path in self.root.rglob("*") if not path.is_dir()}
 
-    def processes(self):
+    def processes(self, awake=False):
         """The command lines of those that work in the project."""
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             try:
-                if (process / "cwd").readlink().is_relative_to(self.root):
-                    found.append((process / "cmdline").read_bytes().replace(b"\0", b" ").decode())
+                is_stopped = b") T " in (process / "stat").read_bytes()
+                if (process / "cwd").readlink().is_relative_to(self.root) and not (awake and is_stopped):
+                    found.append((process / "cmdline").read_bytes().replace(b"\0", b" ").decode(errors="replace"))
             except OSError:
                 continue
         return found

@@ -1,8 +1,9 @@
 """What a repair may do, and what it must not. tests/lab holds the failures themselves."""
 
-import pytest
+import shutil
 
-GIT = "git -c user.name=test -c user.email=test@localhost"
+import pytest
+from sandbox import GIT
 
 
 @pytest.fixture
@@ -97,6 +98,35 @@ def test_moving_a_submodule_overwrites_no_ignored_file(behind):
     (gloo / "new.h").write_text("// mine")
     assert "No work was lost" in behind.refusal("--yes")["detail"]
     assert (gloo / "new.h").read_text() == "// mine"
+
+
+def test_the_variables_of_a_git_hook_do_not_turn_git_on_the_project(behind):
+    hook = {"GIT_DIR": str(behind.root / ".git"), "GIT_INDEX_FILE": str(behind.root / ".git/index")}
+    branches = behind.run("git", "branch", "-v", cwd=behind.root)
+    assert behind.build("--wheel", "--yes", **hook)["build"]["verified"]
+    assert behind.run("git", "branch", "-v", cwd=behind.root) == branches
+
+
+def test_a_submodule_whose_fetch_was_interrupted_is_filled(behind):
+    behind.run("sh", "-ec", "rm third_party/gloo/* .git/modules/third_party/gloo/index", cwd=behind.root)
+    assert behind.build("--wheel", "--yes")["build"]["verified"]
+    assert behind.run("git", "status", "--short", cwd=behind.root / "third_party/gloo") == ""
+
+
+def test_a_commit_that_only_a_submodules_new_address_has(behind):
+    script = f"""git clone -q ../gloo ../fork; cd ../fork; {GIT} commit -q --allow-empty -m third
+        commit=$(git rev-parse HEAD); cd ../project; git update-index --cacheinfo 160000,$commit,third_party/gloo
+        git config -f .gitmodules submodule.third_party/gloo.url "$PWD/../fork" """
+    behind.run("sh", "-ec", script, cwd=behind.root)
+    assert behind.build("--wheel", "--yes")["build"]["verified"]
+
+
+def test_a_clone_that_is_linked_in_as_a_submodule_is_not_moved(behind):
+    behind.run("git", "checkout", "-q", "HEAD~", cwd=behind.folder / "gloo")
+    shutil.rmtree(behind.root / "third_party/gloo")
+    (behind.root / "third_party/gloo").symlink_to(behind.folder / "gloo")
+    behind.refusal("--yes")
+    assert not (behind.folder / "gloo/new.h").exists()
 
 
 def test_waive_takes_only_known_ids(small):
