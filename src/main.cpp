@@ -13,6 +13,7 @@ int main(int argc, char** argv) try {
   if (argc > 1 && argv[1] == k_shim_argument) return run_shim({argv + 2, argv + argc});
   if (argc > 1 && argv[1] == k_guard_argument) return run_guardian({argv + 2, argv + argc});
   if (argc > 1 && argv[1] == k_rehearse_argument) return run_rehearsal({argv + 2, argv + argc});
+  reserve_streams();
   leave_uvx_venv();
   handle_signals();
   return run_command_line(argc, argv);

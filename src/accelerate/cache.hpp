@@ -57,10 +57,6 @@ struct CompilerCache {
 
   /// Throws SystemError.
   CachedCall call_for(const Strings& stock, const std::optional<CompileCommand>& compile) const;
-
-  Variables environment_for(const CompileCommand& compile) const {
-    return call_for(compile.words(), compile).variables;
-  }
 };
 
 /// ccache, else sccache, else none. A setting of the user's is never overridden. Throws InputError if `wish.url` cannot

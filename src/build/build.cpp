@@ -11,6 +11,7 @@
 #include "knowledge/problem.hpp"
 #include "model/error.hpp"
 #include "probe/trials.hpp"
+#include "report/shell.hpp"
 #include "setup/cmake_tree.hpp"
 #include "setup/driver.hpp"
 #include "setup/outputs.hpp"
@@ -52,11 +53,25 @@ void announce(const Setup& setup, Console& console, BuildOutcome& outcome) {
     console.say_once(topic, fmt::format("{} ({})", value, reason));
 }
 
+/// Not an error, since which of these matter depends on the project and on the tools' versions.
+std::optional<Finding> confusing_path(const fs::path& root) {
+  const auto place = root.native().find_first_of("\"$;:\\\n");
+  if (place == std::string::npos) return std::nullopt;
+  const char letter = root.native()[place];
+  return Finding{.id = "path-confuses-build-tools",
+                 .family = "checkout",
+                 .severity = Severity::warning,
+                 .summary = fmt::format("the project's path has a {} in it, which CMake and Ninja often misread",
+                                        letter == '\n' ? "line break" : fmt::format("'{}'", letter)),
+                 .fixes = {{.text = "if the build fails, move the project to a path without one"}}};
+}
+
 /// Throws Stop for a failure that can be foreseen. Warnings are said now, and kept for the end.
 void foresee_failures(const BuildRequest& request, const Setup& setup, Console& console, BuildOutcome& outcome) {
   Facts facts = facts_to_judge(request, setup);
   facts.fill(run_trials(facts, setup.environment));
   Findings findings = check_facts(builtin_problems(), facts).findings;
+  if (const auto warning = confusing_path(setup.project.root)) findings.push_back(*warning);
   std::erase_if(findings, [&](const Finding& finding) { return std::ranges::count(request.waived, finding.id) > 0; });
   for (auto& finding : findings) {
     if (finding.severity == Severity::error)
@@ -90,6 +105,7 @@ void attempt_build(BuildRequest& request, const Setup& setup, const Record& reco
   if (!needs.missing.empty() && needs.installer.empty()) throw Stop(packages_missing(needs));
   if (!needs.missing.empty())
     outcome.commands.insert(outcome.commands.begin(), shell_join(install_missing_command(needs)));
+  outcome.commands = Shell(setup.facts).spelled(outcome.commands);
   if (request.dry_run) return;
   if (!needs.missing.empty()) console.require_consent(packages_missing(needs), request.yes);
 

@@ -68,13 +68,15 @@ void drop_stale_objects(const BuildContext& build, Record& record) {
   Strings keys = {"cxx.id", "cxx.version"};
   if (!setup.choices.toolkit.empty()) keys.emplace_back("cuda.version");
   if (!setup.project.is_pytorch()) keys.insert(keys.end(), {"torch.version", "torch.cuda", "torch.abi"});
-  Variables before;
   Variables after;
   for (const auto& key : keys) {
-    const auto value = setup.facts.get(key);
-    if (!value) continue;
-    before[key] = variable(record.makers, key).value_or(*value);
-    after[key] = record.makers[key] = *value;
+    if (const auto value = setup.facts.get(key)) after[key] = *value;
+  }
+  if (!setup.choices.toolkit.empty()) after["nvcc's variables"] = nvcc_variables(setup.environment);
+  Variables before;
+  for (const auto& [key, value] : after) {
+    before[key] = variable(record.makers, key).value_or(value);
+    record.makers[key] = value;
   }
   // Unlike a version that was never noted, no amendment is a value.
   constexpr const char* k_amendments = "the launcher's flags";
@@ -156,7 +158,7 @@ void compile_project(const BuildContext& build, Record record) {
     build.outcome.compiles += build.outcome.timeline.compiles;
   };
   try {
-    for (const auto& command : entry_commands(setup, build.request.mode)) {
+    for (const auto& command : entry_commands(setup, build.request.mode, stubs.environment)) {
       build.run({.activity = "building",
                  .command = {command, stubs.environment, project.root},
                  .on_shim = on_shim,

@@ -1,5 +1,6 @@
 #include "build/deliver.hpp"
 
+#include <archive_entry.h>
 #include <fmt/core.h>
 
 #include <cmath>
@@ -9,9 +10,11 @@
 #include "knowledge/problem.hpp"
 #include "model/error.hpp"
 #include "probe/walk.hpp"
+#include "report/text.hpp"
 #include "setup/stop.hpp"
 #include "setup/wheel_name.hpp"
 #include "sys/environment.hpp"
+#include "sys/input.hpp"
 #include "sys/unpack.hpp"
 #include "verify/installed.hpp"
 #include "verify/node_proof.hpp"
@@ -50,6 +53,34 @@ void record_source(const BuildContext& build, const fs::path& wheel) {
   }
 }
 
+/// pip leaves half of a new package on a disk that fills up. It removes an old one last, so that frees nothing.
+void require_room(const Setup& setup, const fs::path& wheel) {
+  constexpr std::uintmax_t k_block = 4096;
+  const std::string site = setup.facts.get("python.site").value_or("");
+  std::uintmax_t needed = 0;
+  Input archive(wheel);
+  while (archive_entry* entry = archive.next_entry())
+    needed += (static_cast<std::uintmax_t>(archive_entry_size(entry)) / k_block + 1) * k_block;
+  if (std::error_code unknown; !is_writable(site) || fs::space(site, unknown).available >= needed) return;
+  Finding finding = make_finding(builtin_problem("disk-full"), setup.facts, Confidence::certain);
+  finding.detail = fmt::format("Installing takes {} MiB in {}. Nothing there was changed.", (needed >> 20U) + 1, site);
+  finding.fixes = {{.text = "free space there, then build again: nothing is compiled twice"}};
+  throw Stop(finding);
+}
+
+void install_wheel(const BuildContext& build, const PackageNeeds& needs, fs::path wheel) {
+  require_room(build.setup, wheel);
+  // pip ends a path at ";" and cannot take one that is not UTF-8, and uv ends one at "#".
+  std::optional<TemporaryFolder> plain;
+  if (const std::string path = wheel; printable(path) != path || path.find_first_of(";#") != std::string::npos) {
+    wheel = plain.emplace().path() / wheel.filename();
+    fs::create_symlink(path, wheel);
+  }
+  build.run({.activity = "installing",
+             .command = install_wheel_command(needs, wheel, build.setup.environment),
+             .must_finish = true});
+}
+
 /// Keeps the wheel, and installs it or unpacks it into `scratch`.
 void deliver_package(const BuildContext& build, const PackageNeeds& needs, VerifyRequest& verify,
                      const fs::path& scratch) {
@@ -76,9 +107,7 @@ void deliver_package(const BuildContext& build, const PackageNeeds& needs, Verif
     verify.homes = {scratch};
     return;
   }
-  build.run({.activity = "installing",
-             .command = install_wheel_command(needs, wheel, build.setup.environment),
-             .must_finish = true});
+  install_wheel(build, needs, wheel);
   build.outcome.installed = true;
   record_source(build, wheel);
 }

@@ -57,9 +57,10 @@ void apply_patch(const fs::path& root, const SourcePatch& patch) {
     do {
       kept += ".orig";
     } while (fs::exists(fs::symlink_status(kept)));
-    fs::copy_file(source, kept);
+    const fs::perms permissions = fs::status(source).permissions();
+    write_file(kept, file.before);
     write_file(source, file.after);
-    fs::permissions(source, fs::status(kept).permissions());
+    for (const auto& path : {kept, source}) fs::permissions(path, permissions);
   }
 }
 

@@ -2,26 +2,20 @@
 
 #include <re2/re2.h>
 
-#include "sys/files.hpp"
+#include "probe/compile_command.hpp"
+#include "probe/words.hpp"
 
 namespace torchmake {
 namespace {
 
-enum class SourceLanguage { none, c, cxx, cuda };
-
-SourceLanguage compiled_language(const Strings& command) {
-  static const LazyRE2 k_cxx = {R"(\.(?:cc|cpp|cxx|c\+\+|C))"};
-  if (std::ranges::count(command, "-c") == 0) return SourceLanguage::none;
-  // A cache may come before the compiler.
-  for (std::size_t i = 0; i < command.size() && !command[i].starts_with('-'); ++i) {
-    if (fs::path(command[i]).filename().string().starts_with("nvcc")) return SourceLanguage::cuda;
-  }
+Language compiled_language(const Strings& command) {
+  if (std::ranges::count(command, "-c") == 0) return Language::other;
+  if (calls_nvcc(command)) return Language::cuda;
   for (const auto& word : command) {
-    const std::string extension = word.starts_with('-') ? "" : fs::path(word).extension();
-    if (extension == ".c") return SourceLanguage::c;
-    if (RE2::FullMatch(extension, *k_cxx)) return SourceLanguage::cxx;
+    const Language language = word.starts_with('-') ? Language::other : language_of_file(word);
+    if (language == Language::c || language == Language::cxx) return language;
   }
-  return SourceLanguage::none;
+  return Language::other;
 }
 
 /// Orders the standards by their years, drafts such as 1z and 2a included.
@@ -31,7 +25,7 @@ int standard_year(const std::string& name) {
   return k_years.contains(name) ? k_years.at(name) : static_cast<int>(parse_integer(name).value_or(0));
 }
 
-void raise_standard(Strings& command, const std::string& wanted, SourceLanguage language) {
+void raise_standard(Strings& command, const std::string& wanted, Language language) {
   // nvcc also takes the standard as a word of its own, after --std.
   static const LazyRE2 k_standard = {R"(((?:--?std=)?(?:c|gnu)\+\+)(\d\w))"};
   bool is_named = false;
@@ -42,7 +36,7 @@ void raise_standard(Strings& command, const std::string& wanted, SourceLanguage 
     is_named = true;
     if (standard_year(standard) < standard_year(wanted)) word = flag + wanted;
   }
-  if (!is_named) command.push_back((language == SourceLanguage::cuda ? "-std=c++" : "-std=gnu++") + wanted);
+  if (!is_named) command.push_back((language == Language::cuda ? "-std=c++" : "-std=gnu++") + wanted);
 }
 
 void redefine_macro(Strings& command, const std::string& definition) {
@@ -65,19 +59,19 @@ bool is_amendment(const std::string& amendment) {
 }
 
 Strings amend_command(Strings command, const Repairs& repairs) {
-  const SourceLanguage language = repairs.amendments.empty() ? SourceLanguage::none : compiled_language(command);
-  if (language == SourceLanguage::none) return command;
+  const Language language = repairs.amendments.empty() ? Language::other : compiled_language(command);
+  if (language == Language::other) return command;
   for (const auto& amendment : repairs.amendments) {
     const Strings words = split(amendment, " ");
-    const bool is_cuda = language == SourceLanguage::cuda;
+    const bool is_cuda = language == Language::cuda;
     if (amendment.starts_with("-D")) {
       redefine_macro(command, amendment);
     } else if (amendment.starts_with("-W")) {
       // Last, so that it outranks the project's -Werror.
       command.push_back(is_cuda ? "-Xcompiler=" + amendment : amendment);
     } else if (amendment.starts_with("-std=")) {
-      if (language != SourceLanguage::c) raise_standard(command, amendment.substr(amendment.size() - 2), language);
-    } else if (is_cuda || (language == SourceLanguage::cxx && words.front() == "-include")) {
+      if (language != Language::c) raise_standard(command, amendment.substr(amendment.size() - 2), language);
+    } else if (is_cuda || (language == Language::cxx && words.front() == "-include")) {
       command.insert(command.end(), words.begin(), words.end());
     }
   }

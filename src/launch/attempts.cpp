@@ -19,19 +19,20 @@ Attempts::Attempts(const Speedups& speedups)
       m_linkers(speedups.linkers) {}
 
 LaunchedStep Attempts::describe(const ShimRequest& request, bool is_awaited) {
-  LaunchedStep step{.stock = request.command, .is_miss = is_awaited};
+  LaunchedStep step{
+      .stock = request.command, .compiles = std::ranges::count(request.command, "-c") > 0, .is_miss = is_awaited};
   // A project may put ccache in front by itself.
   if (step.stock.size() > 1 && fs::path(step.stock.front()).filename() == "ccache")
     step.stock.erase(step.stock.begin());
   const auto expanded = without_cmake_pch(step.stock);
-  step.had_cmake_pch = expanded.has_value();
   step.compile = parse_compile(expanded.value_or(step.stock), request.folder);
   const bool is_bulk = step.compile && m_precompiler.expect(*step.compile);
   // For a few files, CMake's header is ready and so is the quickest way; but ccache cannot see through it.
-  if (step.had_cmake_pch && !is_bulk) step.failed = {Way::remote, Way::precompiled};
-  const bool hides_headers = step.had_cmake_pch && !is_bulk && m_speedups.cache.calls_back;
-  step.may_use_cache = request.shim == Shim::launcher && !m_speedups.cache.command.empty() && !hides_headers &&
-                       std::ranges::count(step.stock, "-c") > 0;
+  const bool keeps_cmake_pch = expanded && !is_bulk;
+  if (keeps_cmake_pch) step.failed = {Way::remote, Way::precompiled};
+  const CompilerCache& cache = m_speedups.cache;
+  step.may_use_cache =
+      request.shim == Shim::launcher && !(keeps_cmake_pch && cache.calls_back) && cache.takes(step.stock, step.compile);
   if (step.compile && !step.may_use_cache && !step.failed.contains(Way::precompiled))
     step.offer = m_precompiler.offer(*step.compile);
   return step;
@@ -48,19 +49,11 @@ bool Attempts::may_go_remote(const LaunchedStep& step) const {
 
 ShimReply Attempts::command_for(LaunchedStep& step, Way way) {
   ShimReply reply{ShimReply::Verb::attempt, step.stock};
-  const CompilerCache& cache = m_speedups.cache;
   switch (way) {
-    case Way::cached:
-      // The flags that torch gives nvcc, and CMake's header, are put into the forms that ccache understands.
-      if (cache.calls_back && step.compile) {
-        CompileCommand direct = *step.compile;
-        direct.source = forwarded_source(direct.path(direct.source));
-        reply.command = direct.words();
-        reply.variables.merge(cache.environment_for(*step.compile));
-      }
-      reply.command = concatenated(cache.command, reply.command);
-      reply.variables.insert(cache.environment.begin(), cache.environment.end());
-      break;
+    case Way::cached: {
+      auto [command, variables] = m_speedups.cache.call_for(step.stock, step.compile);
+      return {reply.verb, std::move(command), std::move(variables)};
+    }
     case Way::remote:
       reply.command = concatenated({m_speedups.hosts.distcc}, step.compile->words());
       reply.variables.insert(m_speedups.hosts.environment.begin(), m_speedups.hosts.environment.end());
@@ -98,8 +91,8 @@ std::pair<Way, ShimReply> Attempts::next(LaunchedStep& step, bool remote) try {
   }
   return {way, command_for(step, way)};
 } catch (const std::runtime_error&) {
-  // The header's folder cannot be written.
-  step.failed.insert(Way::precompiled);
+  // The state folder cannot be written.
+  step.failed.insert({Way::cached, Way::precompiled});
   return {Way::stock, command_for(step, Way::stock)};
 }
 
@@ -123,7 +116,7 @@ bool Attempts::conclude(LaunchedStep& step, Way way, Outcome outcome) {
   if (way == Way::stock && succeeded) std::erase(m_linkers, step.linker);
   if (succeeded) return true;
   step.failed.insert(way);
-  const bool is_users_launcher = way == Way::cached && !m_speedups.cache.calls_back;
+  const bool is_users_launcher = way == Way::cached && m_speedups.cache.kind == CompilerCache::Kind::users;
   return way == Way::stock || is_users_launcher || (step.is_miss && way == Way::precompiled);
 }
 

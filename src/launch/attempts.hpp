@@ -17,7 +17,7 @@ enum class Way { cached, remote, make_header, precompiled, quick_link, stock };
 struct LaunchedStep {
   Strings stock;
   std::optional<CompileCommand> compile;  ///< Without CMake's precompiled header.
-  bool had_cmake_pch = false;
+  bool compiles = false;                  ///< Also where `compile` is not understood, as with a response file.
   bool is_miss = false;  ///< ccache called it. If it fails, the launcher above goes on to the stock command.
   bool may_use_cache = false;
   Precompiler::Offer offer;

@@ -54,9 +54,7 @@ Launcher::Launcher(Speedups speedups, const std::string& project)
       m_costs(costs_file(project)),
       m_gate(m_speedups.cores, m_speedups.hosts.slots, std::clamp(m_speedups.memory_mib / 20, 64LL, 1024LL)),
       m_memory(m_speedups.memory_mib),
-      m_cleanups_before(cache_cleanups(m_speedups.cache)) {
-  write_file(m_speedups.place.hidden_inputs(), m_speedups.hidden_inputs);
-}
+      m_cleanups_before(cache_cleanups(m_speedups.cache)) {}
 
 Launcher::~Launcher() {
   m_costs.save();
@@ -84,13 +82,12 @@ Strings Launcher::prepare_ninja(const Command& ninja, const std::vector<fs::path
   }
   if (!m_speedups.precompiler.empty()) {
     query.insert(query.end(), {"-t", "compdb"});
-    m_attempts.precompiler().learn(capture({query, ninja.environment, ninja.folder}, std::chrono::minutes(1)).out,
-                                   later_sources);
+    m_unread_graphs.push_back({{query, ninja.environment, ninja.folder}, later_sources});
   }
   // Each waiting job holds a descriptor here and one in Ninja, and the usual limit is 1024.
   const int running = m_speedups.cores + m_speedups.hosts.slots;
   command.insert(command.begin() + 1, {"-j", std::to_string(std::max(running, std::min(2 * running + 12, 400)))});
-  m_is_widened = true;
+  m_stops_at_failure = std::ranges::none_of(command, [](const std::string& word) { return word.starts_with("-k"); });
   return command;
 }
 
@@ -113,6 +110,8 @@ void Launcher::serve(EventLoop& loop, const fs::path& socket,
 void Launcher::on_launch(const ShimRequest& request, EventLoop::Respond respond) {
   // CMake's trials have to show what the stock command does.
   if (contains(request.folder.string(), "/CMakeFiles/")) return respond(encode_reply({become, request.command}));
+  for (const auto& [query, later_sources] : std::exchange(m_unread_graphs, {}))
+    m_attempts.precompiler().learn(capture(query, std::chrono::minutes(1)).out, later_sources);
   const auto outer = m_jobs.find(request.outer);
   const bool is_awaited = outer != m_jobs.end();
   ShimRequest amended = request;
@@ -129,7 +128,7 @@ void Launcher::on_launch(const ShimRequest& request, EventLoop::Respond respond)
     outer->second.missed = true;
     outer->second.timed.seconds = now_seconds() - outer->second.timed.start;
     m_gate.release(job.outer);
-  } else if (std::ranges::count(request.command, "-c") > 0) {
+  } else if (job.step.compiles) {
     ++m_timeline.compiles;
   }
   enqueue(request.process, job);
@@ -197,7 +196,7 @@ void Launcher::account(Job& job, const Output& result, Attempts::Outcome outcome
   } else if (job.way == Way::make_header) {
     timed.kind = Kind::header;
   } else {
-    timed.kind = std::ranges::count(job.step.stock, "-c") > 0 ? Kind::compile : Kind::link;
+    timed.kind = job.step.compiles ? Kind::compile : Kind::link;
     if (!timed.remote && job.way != Way::cached) m_costs.record(job.name, job.kind, {timed.cpu_seconds, timed.mib});
   }
   if (timed.kind == Kind::stopped) timed.cpu_seconds = std::max(timed.cpu_seconds, job.sampled_cpu_seconds);

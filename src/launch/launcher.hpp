@@ -28,7 +28,7 @@ class Launcher {
   void serve(EventLoop& loop, const fs::path& socket, std::function<Strings(const ShimRequest&)> on_build_tool);
 
   /// Says that a step has failed, so that Ninja will start no more. Those that only wait are then ended.
-  void wind_down() { m_winding_down = m_is_widened && !m_jobs.empty(); }
+  void wind_down() { m_winding_down = m_stops_at_failure && !m_jobs.empty(); }
 
   Timeline timeline() const;
 
@@ -48,6 +48,12 @@ class Launcher {
     bool had_company = false;
   };
 
+  /// Listing a large graph takes seconds, so it waits until there is something to compile.
+  struct UnreadGraph {
+    Command query;
+    std::vector<fs::path> later_sources;
+  };
+
   void on_launch(const ShimRequest& request, EventLoop::Respond respond);
   void on_report(const ShimRequest& request, EventLoop::Respond respond);
   void account(Job& job, const Output& result, Attempts::Outcome outcome);
@@ -57,7 +63,6 @@ class Launcher {
   void watch();
 
   Speedups m_speedups;
-
   fs::path m_socket;
   Attempts m_attempts;
   CostBook m_costs;
@@ -65,10 +70,11 @@ class Launcher {
   MemoryWatch m_memory;
   Timeline m_timeline;
   std::map<int, Job> m_jobs;
+  std::vector<UnreadGraph> m_unread_graphs;
   long long m_cleanups_before;
   double m_next_sample = 0;
   double m_last_report = 0;
-  bool m_is_widened = false;
+  bool m_stops_at_failure = false;  ///< Ninja was given a wide -j, and no -k.
   bool m_winding_down = false;
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <set>
+
 #include "launch/amend.hpp"
 #include "rehearse/rehearse.hpp"
 #include "setup/cmake_tree.hpp"
@@ -47,6 +49,29 @@ std::optional<std::string> large_rebuild(const ShimRequest& request, const Varia
       *std::ranges::max_element(steps_by_reason, {}, [](const auto& entry) { return entry.second; });
   return fmt::format("{} finished steps must run again, {} because {} changed", steps,
                      count == steps ? "all" : std::to_string(count), reason);
+}
+
+/// The cache does not tell: a project may set a launcher of its own, and CMake takes none from the environment before
+/// 3.17.
+bool launches_every_compile(const fs::path& build, const std::string& manifest) {
+  // Before PyTorch 1.11, nvcc is called by scripts.
+  static const LazyRE2 k_script = {R"(\.(?:cu|hip)\.o\.\w*\.?cmake)", RE2::Latin1};
+  if (RE2::PartialMatch(manifest, *k_script)) return false;
+  // CMake puts the launcher into the indented lines of a rule or, in later versions, of each statement that uses it.
+  static const LazyRE2 k_compile = {R"((?m)^(?:rule|build .*:) ((?:CXX|CUDA|HIP)_COMPILER__\S*).*\n((?: .*\n)*))",
+                                    RE2::Latin1};
+  const std::string rules = read_file(build / "CMakeFiles/rules.ninja").value_or("");
+  std::set<std::string> launching_rules;
+  std::string rule;
+  std::string variables;
+  const auto names_launcher = [&] { return contains(variables, ".torchmake/bin/launch"); };
+  for (re2::StringPiece rest(rules); RE2::FindAndConsume(&rest, *k_compile, &rule, &variables);) {
+    if (names_launcher()) launching_rules.insert(rule);
+  }
+  for (re2::StringPiece rest(manifest); RE2::FindAndConsume(&rest, *k_compile, &rule, &variables);) {
+    if (!names_launcher() && !launching_rules.contains(rule)) return false;
+  }
+  return true;
 }
 
 /// Each module has a graph of its own, so a precompiled header may repay only with the modules still to come.
@@ -111,9 +136,8 @@ Strings ShimServer::start_cmake_tree(const ShimRequest& request) {
   write_file(request.folder / k_manifest_copy, *manifest);
   if (const auto reason = large_rebuild(request, m_setup.environment)) m_console.say("rebuild", *reason);
   fs::remove(request.folder / k_manifest_copy);
-  // Before PyTorch 1.11, nvcc is called by scripts that no launcher wraps: only Ninja's job count holds them back.
-  const bool has_bare_nvcc = RE2::PartialMatch(*manifest, R"(\.(cu|hip)\.o\.\w*\.?cmake)");
-  const Strings command = m_stubs.wraps_compiles && !has_bare_nvcc
+  // Only Ninja's job count holds back the compiles that no launcher wraps.
+  const Strings command = launches_every_compile(request.folder, *manifest)
                               ? m_launcher.prepare_ninja({request.command, m_setup.environment, request.folder})
                               : request.command;
   return with_rehearsal(command, m_setup.project.root, m_setup.project.state());

@@ -25,7 +25,6 @@ void enter_cmake(Stubs& stubs, const Setup& setup, const Variables& cache) {
   Variables& environment = stubs.environment;
   // A launcher is part of each command's hash: adding one to a tree built without it would recompile everything.
   const bool keeps_launcher = has_other_launcher(setup.project, cache, stubs.launcher);
-  stubs.wraps_compiles = !keeps_launcher;
   // Where that tree's own launcher is ccache, its misses at least can be admitted and timed.
   if (keeps_launcher && setup.speedups.cache.calls_back) environment["CCACHE_PREFIX"] = k_miss_stub;
   for (const auto& language : setup.choices.cuda ? Strings{"C", "CXX", "CUDA"} : Strings{"C", "CXX"}) {
@@ -38,11 +37,12 @@ void enter_cmake(Stubs& stubs, const Setup& setup, const Variables& cache) {
   // The oldest PyTorch puts this variable on CMake's command line as it stands, and finds the stubs on PATH.
   if (setup.project.driver == Driver::pytorch_shell) return;
   environment.try_emplace("CMAKE_GENERATOR", stubs.make_program.filename() == "ninja" ? "Ninja" : "Unix Makefiles");
-  if (setup.project.driver == Driver::pytorch_setup) environment["CMAKE_MAKE_PROGRAM"] = stubs.make_program;
   if (setup.project.driver == Driver::scikit_build) {
     // It prefers Python's ninja module to PATH, and builds in a temporary folder unless told.
     environment["CMAKE_ARGS"] += " " + shell_quote("-DCMAKE_MAKE_PROGRAM=" + stubs.make_program.string());
     environment["SKBUILD_BUILD_DIR"] = "build";
+  } else {
+    environment["CMAKE_MAKE_PROGRAM"] = stubs.make_program;
   }
 }
 

@@ -7,9 +7,8 @@ namespace torchmake {
 /// The shims' way into one build.
 struct Stubs {
   fs::path launcher;
-  fs::path make_program;       ///< The stub of Ninja, or of Make.
-  bool wraps_compiles = true;  ///< False for a tree that was configured without the launcher.
-  Variables environment;       ///< The build's, with what makes it call the stubs.
+  fs::path make_program;  ///< The stub of Ninja, or of Make.
+  Variables environment;  ///< The build's, with what makes it call the stubs.
 };
 
 /// Writes the launcher's stubs into `folder`, which has to be on PATH, and returns the one that wraps a command.

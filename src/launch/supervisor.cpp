@@ -1,6 +1,7 @@
 #include "launch/supervisor.hpp"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <cerrno>
 #include <csignal>
@@ -17,10 +18,10 @@
 namespace torchmake {
 namespace {
 
-/// A socket's path holds about 100 bytes, and nvcc cannot work in a folder whose name needs quoting.
-fs::path scratch_parent() {
-  const std::string folder = variable(current_environment(), "TMPDIR").value_or("/tmp");
-  return folder.size() < 80 && shell_quote(folder) == folder && is_writable(folder) ? fs::absolute(folder) : "/tmp";
+/// Ninja ends this line with a space. That tells it from what a step that succeeds may print.
+bool has_failed_step(std::string_view output) {
+  static const LazyRE2 k_failed = {R"((?m)^(?:\x1b\[31m)?FAILED: .*\S $)", RE2::Latin1};
+  return RE2::PartialMatch({output.data(), output.size()}, *k_failed);
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ void Supervisor::log(std::string_view text) {
 }
 
 int Supervisor::run(Stage stage) {
-  const TemporaryFolder scratch(scratch_parent());
+  const TemporaryFolder scratch(temporary_parent(k_longest_socket_parent));
   const fs::path socket = scratch.path() / "socket";
   Variables& environment = stage.command.environment.value();
   environment["TMPDIR"] = scratch.path();
@@ -63,13 +64,16 @@ int Supervisor::run(Stage stage) {
     };
     Progress progress;
     StepWatch steps;
-    LineReader lines([&](const Line& line) {
-      progress.read(line.text, now_seconds());
-      if (stage.launcher != nullptr && contains(line.text.substr(0, 16), "FAILED: ")) stage.launcher->wind_down();
-    });
+    LineReader lines([&](const Line& line) { progress.read(line.text, now_seconds()); });
 
     for (const int signal : {SIGINT, SIGTERM})
       loop.on_signal(signal, [&] { unless_stopping([] { throw Interrupted(); }); });
+    loop.on_signal(SIGTSTP, [&] {
+      if (!stage.must_finish) guard->pause();
+      m_console.clear_status();
+      suspend_self();
+      guard->resume();
+    });
     if (stage.on_shim) {
       stage.launcher->serve(loop, socket, [&](const ShimRequest& request) {
         Strings command;
@@ -85,6 +89,7 @@ int Supervisor::run(Stage stage) {
     });
     const auto on_out = [&](std::string_view text) {
       lines.feed(text);
+      if (stage.launcher != nullptr && has_failed_step(text)) stage.launcher->wind_down();
       unless_stopping([&] { log(text); });
     };
     const auto on_exit = [&](int code) {

@@ -20,7 +20,8 @@ bool is_cmake_pch(std::string_view word) { return word.ends_with("/cmake_pch.hxx
 
 Language language_of_file(const fs::path& file) {
   const std::string extension = file.extension();
-  if (extension == ".cpp" || extension == ".cc" || extension == ".cxx") return Language::cxx;
+  if (extension == ".cpp" || extension == ".cc" || extension == ".cxx" || extension == ".c++" || extension == ".C")
+    return Language::cxx;
   if (extension == ".cu" || extension == ".hip") return Language::cuda;
   return extension == ".c" ? Language::c : Language::other;
 }

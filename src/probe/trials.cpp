@@ -128,7 +128,7 @@ class TrialBench {
 Facts run_trials(const Facts& facts, const Variables& environment) {
   // On a full disk every trial fails, with words that mislead.
   constexpr std::uintmax_t k_least_mebibytes = 4;
-  const fs::path temporary = fs::temp_directory_path();
+  const fs::path temporary = temporary_parent();
   if (std::error_code unknown; fs::space(temporary, unknown).available >> 20U < k_least_mebibytes) {
     Facts full;
     full.set("disk.temporary", std::to_string(fs::space(temporary, unknown).available >> 20U), temporary.string());

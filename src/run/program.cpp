@@ -78,8 +78,7 @@ Variables watch_compiles(const ProgramRequest& request, ProgramSetting setting) 
   environment["TORCH_NO_COMPILER_WRAPPER"] = "1";  // The launcher calls the cache.
 
   const auto socket = start_detached([&, program = getpid()](const SayReady& ready) {
-    // Not in TMPDIR, which may be too long for a socket's name.
-    const TemporaryFolder state("/tmp");
+    const TemporaryFolder state(temporary_parent(k_longest_socket_parent));
     serve_program(program, request, setting, state.path(), launcher_stub, ready);
   });
   if (!socket) throw SystemError("torchmake's server did not start");

@@ -1,7 +1,6 @@
 #include "setup/cmake_tree.hpp"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include "knowledge/problem.hpp"
 #include "probe/cmake_cache.hpp"
@@ -100,19 +99,6 @@ bool has_other_launcher(const Project& project, const Variables& cache, const fs
   return is_generated && variable(cache, "CMAKE_CACHEFILE_DIR") &&
          variable(cache, "CMAKE_CXX_COMPILER_LAUNCHER") != launcher.string() &&
          real_path(cache.at("CMAKE_CACHEFILE_DIR")) == real_path(project.build());
-}
-
-bool launches_every_compile(std::string_view manifest) {
-  // A statement's variables are the indented lines below it.
-  static const LazyRE2 k_compile = {R"((?m)^build .*: (?:CXX|CUDA|HIP)_COMPILER__.*\n((?: .*\n)*))", RE2::Latin1};
-  // Before PyTorch 1.11, nvcc is called by scripts.
-  static const LazyRE2 k_script = {R"(\.(?:cu|hip)\.o\.\w*\.?cmake)", RE2::Latin1};
-  re2::StringPiece rest(manifest.data(), manifest.size());
-  if (RE2::PartialMatch(rest, *k_script)) return false;
-  for (std::string variables; RE2::FindAndConsume(&rest, *k_compile, &variables);) {
-    if (!contains(variables, "/bin/launch")) return false;
-  }
-  return true;
 }
 
 Variables launcher_entries(const Project& project, const Variables& cache) {

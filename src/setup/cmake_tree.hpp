@@ -29,10 +29,6 @@ Reconfiguration needed_reconfiguration(const Setup& setup, const Record& record,
 /// Whether the cache is of a finished configuration whose compiles do not go through `launcher`.
 bool has_other_launcher(const Project& project, const Variables& cache, const fs::path& launcher);
 
-/// Whether each C++ and GPU compile of this build.ninja goes through the launcher. The cache does not tell: a project
-/// may set a launcher of its own, and CMake takes none from the environment before 3.17.
-bool launches_every_compile(std::string_view manifest);
-
 /// The cache entries that would give such a tree the launcher, at the price of every object; none if it has it.
 Variables launcher_entries(const Project& project, const Variables& cache);
 

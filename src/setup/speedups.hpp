@@ -17,8 +17,6 @@ struct BuildPlace {
   fs::path root;   ///< Above the sources and the objects. May be empty.
   fs::path state;  ///< A folder of this run's own.
   bool develop = false;
-
-  fs::path hidden_inputs() const { return state / "compilers.txt"; }
 };
 
 /// How compiles and links are made faster.
@@ -27,7 +25,6 @@ struct Speedups {
   int cores = 1;
   long long memory_mib = 0;
   CompilerCache cache;
-  std::string hidden_inputs;
   std::string precompiler;  ///< The C++ compiler's kind and version, if it is to be given precompiled headers.
 
   Strings precompiler_flags;  ///< For the compiles that make or use one. They change no object.

@@ -43,12 +43,13 @@ constexpr const char* k_outer_variable = "TORCHMAKE_LAUNCHER";
 
 int number_in_word(const std::string& word) { return static_cast<int>(parse_integer(word).value_or(0)); }
 
-ShimReply ask_build(const std::string& socket, const std::string& shim, const Strings& words) {
+/// Nothing if no one answers.
+std::optional<ShimReply> ask_build(const std::string& socket, const std::string& shim, const Strings& words) {
   const char* outer = std::getenv(k_outer_variable);
   Strings request = {shim, fs::current_path(), std::to_string(getpid()), outer != nullptr ? outer : "0"};
   request.insert(request.end(), words.begin(), words.end());
   const Strings answer = decode_words(ask_socket(socket, encode_words(request)).value_or(""));
-  if (answer.size() < 2) return {};
+  if (answer.size() < 2) return std::nullopt;
   ShimReply reply{.verb = static_cast<ShimReply::Verb>(number_in_word(answer[0]))};
   auto word = answer.begin() + 2;
   for (int count = number_in_word(answer[1]); count > 0; --count, word += 2) reply.variables[word[0]] = word[1];
@@ -96,10 +97,11 @@ int run_shim(const Strings& arguments) {
   const char* listening = std::getenv(k_socket_variable);
   if (arguments.size() < 2 || listening == nullptr) throw InputError("--shim is for torchmake's own use");
   const std::string socket = listening;
-  ShimReply reply = ask_build(socket, arguments.front(), {arguments.begin() + 1, arguments.end()});
+  // A server that was killed leaves its socket behind.
+  const ShimReply stock{become, {arguments.begin() + 1, arguments.end()}};
+  ShimReply reply = ask_build(socket, arguments.front(), stock.command).value_or(stock);
   // What a compiler starts in its turn is part of this step.
   if (arguments.front() != "build-tool") unsetenv(k_socket_variable);
-  if (reply.verb == become) replace_process(reply.command);
   Output last{.status = 1};
   while (reply.verb == attempt) {
     Variables environment = current_environment();
@@ -109,8 +111,10 @@ int run_shim(const Strings& arguments) {
     const std::string end = last.err.substr(last.err.size() - std::min(last.err.size(), k_reported_bytes));
     reply = ask_build(socket, "report",
                       {std::to_string(last.status), std::to_string(std::lround(last.cpu_seconds * 1000)),
-                       std::to_string(last.peak_mib), replace_all(end, std::string_view("\0", 1), "")});
+                       std::to_string(last.peak_mib), replace_all(end, std::string_view("\0", 1), "")})
+                .value_or(stock);
   }
+  if (reply.verb == become) replace_process(reply.command);
   std::cout << last.out << std::flush;
   std::cerr << last.err;
   return reply.verb == finish ? last.status : 1;

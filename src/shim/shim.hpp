@@ -16,6 +16,9 @@ inline constexpr std::string_view k_shim_argument = "--shim";
 inline constexpr const char* k_socket_variable = "TORCHMAKE_SOCKET";
 inline constexpr const char* k_program_variable = "TORCHMAKE_PROGRAM";
 
+/// A socket's path holds about 100 bytes, so the folder above its own must be no longer than this.
+inline constexpr std::size_t k_longest_socket_parent = 79;
+
 enum class Shim {
   build_tool,
   launcher,

@@ -8,7 +8,7 @@
 #include <climits>
 
 #include "model/text.hpp"
-#include "sys/files.hpp"
+#include "sys/process.hpp"
 
 namespace torchmake {
 namespace {
@@ -26,25 +26,24 @@ void let_go_of_descriptors(int kept) {
 }  // namespace
 
 std::optional<std::string> start_detached(const std::function<void(const SayReady&)>& work) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+  const Pipe ends = open_pipe();
   const pid_t middle = fork();
   if (middle == 0) {
     if (setsid() < 0 || fork() != 0) _exit(0);
-    let_go_of_descriptors(ends[1]);
+    let_go_of_descriptors(ends.writer);
     try {
       work([&](const std::string& text) {
-        [[maybe_unused]] const auto written = write(ends[1], text.data(), text.size());
+        [[maybe_unused]] const auto written = write(ends.writer, text.data(), text.size());
       });
     } catch (...) {
       _exit(1);
     }
     _exit(0);
   }
-  close(ends[1]);
+  close(ends.writer);
   std::array<char, PIPE_BUF> text{};
-  const auto size = read(ends[0], text.data(), text.size());
-  close(ends[0]);
+  const auto size = read(ends.reader, text.data(), text.size());
+  close(ends.reader);
   if (middle > 0) waitpid(middle, nullptr, 0);
   return size > 0 ? std::optional(std::string(text.data(), static_cast<std::size_t>(size))) : std::nullopt;
 }

@@ -73,6 +73,12 @@ struct EventLoop::State {
     });
   }
 
+  void start_timer(Watch& watch, std::chrono::milliseconds period) {
+    uv_timer_init(&loop, &watch.handle.timer);
+    const auto milliseconds = static_cast<std::uint64_t>(period.count());
+    uv_timer_start(&watch.handle.timer, [](uv_timer_t* due) { signal_event(due, 0); }, milliseconds, milliseconds);
+  }
+
   void read(int descriptor, OnText on_text, std::function<void(int)> on_end) {
     Watch& watch = add(std::move(on_end), std::move(on_text));
     uv_pipe_init(&loop, &watch.handle.pipe, 0);
@@ -82,14 +88,24 @@ struct EventLoop::State {
 
   /// Returns the end for the child. libuv's own pipes are sockets, on which scripts cannot open /dev/stderr.
   int make_pipe(OnText on_text, std::function<void(int)> on_end) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw SystemError("cannot make a pipe: too many open files");
-    read(ends[0], std::move(on_text), std::move(on_end));
-    return ends[1];
+    const auto [reader, writer] = open_pipe();
+    read(reader, std::move(on_text), std::move(on_end));
+    return writer;
   }
 };
 
 namespace {
+
+/// A send ends early when its process is stopped and continued.
+bool send_line(int socket, std::string_view line) {
+  const std::string text = std::string(line).append("\n");
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto sent = send(socket, rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0) return false;
+    rest.remove_prefix(static_cast<std::size_t>(sent));
+  }
+  return true;
+}
 
 int start_process(EventLoop::State& state, uv_process_t& process, EventLoop::Child& child,
                   const std::vector<int>& descriptors) {
@@ -145,7 +161,13 @@ int EventLoop::spawn(Child child) {
   std::vector<int> descriptors = {child.on_out ? -1 : STDIN_FILENO, out, err};
   descriptors.insert(descriptors.end(), child.descriptors.begin(), child.descriptors.end());
 
-  auto& watch = m_state->add([status, part_ended](int value) { part_ended(*status = value); });
+  auto& watch = m_state->add([this, status, remaining, part_ended](int value) {
+    part_ended(*status = value);
+    if (*remaining == 0) return;
+    after(std::chrono::seconds(1), [remaining, part_ended] {
+      while (*remaining > 0) part_ended(0);
+    });
+  });
   const int error = start_process(*m_state, watch.handle.process, child, descriptors);
   if (error != 0) {
     const auto message = fmt::format("cannot run {}: {}\n", child.command.arguments.front(), uv_strerror(error));
@@ -158,10 +180,19 @@ int EventLoop::spawn(Child child) {
 }
 
 void EventLoop::every(std::chrono::milliseconds period, std::function<void()> callback) {
-  auto& timer = m_state->add([callback = std::move(callback)](int) { callback(); }).handle.timer;
-  uv_timer_init(&m_state->loop, &timer);
-  const auto milliseconds = static_cast<std::uint64_t>(period.count());
-  uv_timer_start(&timer, [](uv_timer_t* due) { State::signal_event(due, 0); }, milliseconds, milliseconds);
+  m_state->start_timer(m_state->add([callback = std::move(callback)](int) { callback(); }), period);
+}
+
+void EventLoop::after(std::chrono::milliseconds delay, std::function<void()> callback) {
+  // In a few turns, since one long wait could pass while this process is stopped, with its events still unread.
+  constexpr int k_turns = 20;
+  auto& watch = m_state->add({});
+  watch.on_event = [&watch, callback = std::move(callback), turns = 0](int) mutable {
+    if (++turns < k_turns) return;
+    State::close(&watch.handle.handle);
+    callback();
+  };
+  m_state->start_timer(watch, std::max(delay / k_turns, std::chrono::milliseconds(1)));
 }
 
 void EventLoop::on_signal(int signal, std::function<void()> callback) {
@@ -190,8 +221,7 @@ void EventLoop::serve(const fs::path& socket, std::function<void(std::string_vie
         delete copy;
       });
       State::close(&client.handle.handle);
-      on_request(request,
-                 [kept](const std::string& line) { send(*kept, (line + "\n").data(), line.size() + 1, MSG_NOSIGNAL); });
+      on_request(request, [kept](const std::string& line) { send_line(*kept, line); });
     };
     uv_pipe_init(&state.loop, &client.handle.pipe, 0);
     if (uv_accept(&server.handle.stream, &client.handle.stream) == 0) State::start_reading(client);
@@ -214,10 +244,9 @@ std::optional<std::string> ask_socket(const fs::path& socket, std::string_view l
   sockaddr_un address{.sun_family = AF_UNIX};
   socket.native().copy(address.sun_path, sizeof address.sun_path - 1);
   const int descriptor = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  const std::string request = std::string(line).append("\n");
   std::string reply;
   if (connect(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
-      send(descriptor, request.data(), request.size(), MSG_NOSIGNAL) > 0) {
+      send_line(descriptor, line)) {
     std::array<char, 4096> buffer{};
     for (ssize_t size = 0; !reply.ends_with('\n') && (size = read(descriptor, buffer.data(), buffer.size())) > 0;) {
       reply.append(buffer.data(), static_cast<std::size_t>(size));

@@ -19,7 +19,8 @@ class EventLoop {
     Command command;
     OnText on_out;  ///< Unset: the child shares this process's three streams.
     OnText on_err;  ///< Unset: both streams go to on_out, in order.
-    /// Called once the child has ended and its streams are closed, with Output::status.
+    /// Called with Output::status once the child has ended and its streams are closed; or a second after its end, if
+    /// something that it started holds on to them.
     std::function<void(int)> on_exit;
     bool own_session = false;
     std::vector<int> descriptors;  ///< Passed on as 3, 4…
@@ -33,6 +34,7 @@ class EventLoop {
   /// Returns the child's process id. One that cannot start has id 0, and ends with status 127.
   int spawn(Child child);
   void every(std::chrono::milliseconds period, std::function<void()> callback);
+  void after(std::chrono::milliseconds delay, std::function<void()> callback);
   void on_signal(int signal, std::function<void()> callback);
   /// Calls back once the other end of a pipe is closed. The loop takes the descriptor.
   void on_hangup(int descriptor, std::function<void()> callback);

@@ -38,10 +38,14 @@ fs::path real_path(const fs::path& path);
 /// The existing paths that match a shell pattern below `folder`, sorted. `folder` itself is taken literally.
 std::vector<fs::path> glob(const fs::path& folder, std::string_view pattern);
 
+/// TMPDIR, or the system's folder where that one is absent, read-only, or has a name that is too long or needs quoting,
+/// which nvcc cannot do. Throws SystemError.
+fs::path temporary_parent(std::size_t longest = std::string::npos);
+
 /// A private folder that is removed with this object.
 class TemporaryFolder {
  public:
-  explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
+  explicit TemporaryFolder(const fs::path& parent = temporary_parent());
   ~TemporaryFolder();
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -17,6 +17,16 @@ namespace {
 constexpr int k_watched_pipe = 3;
 constexpr int k_held_lock = 4;
 
+/// Signals each process of a guardian's session but the guardian, also those that are started meanwhile.
+void signal_guarded(int session, int signal) {
+  std::set<int> reached = {session};
+  for (std::size_t known = 0; std::exchange(known, reached.size()) < reached.size();) {
+    for (const auto& process : session_processes(session)) {
+      if (reached.insert(process.id).second) kill(process.id, signal);
+    }
+  }
+}
+
 /// Asks first, so that Ninja and Make delete their half-written outputs.
 void empty_session() {
   constexpr int k_polite_rounds = 100;
@@ -26,7 +36,10 @@ void empty_session() {
     std::erase_if(processes, [](const ProcessState& process) { return process.id == getpid(); });
     if (processes.empty()) return;
     if (round % 10 == 0) {
-      for (const auto& process : processes) kill(process.id, round < k_polite_rounds ? SIGTERM : SIGKILL);
+      for (const auto& process : processes) {
+        kill(process.id, round < k_polite_rounds ? SIGTERM : SIGKILL);
+        kill(process.id, SIGCONT);  // It may have been paused.
+      }
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
@@ -41,20 +54,27 @@ void send_output_to(const std::string& path) {
 }  // namespace
 
 Guard::Guard(EventLoop& loop, EventLoop::Child child, const GuardOptions& options) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw SystemError("cannot make a pipe: too many open files");
-  m_pipe = ends[1];
+  const auto [reader, writer] = open_pipe();
+  m_pipe = writer;
   // By this name it starts even if the program's file has been replaced, and `pkill torchmake` spares it.
   child.command.arguments.insert(child.command.arguments.begin(), {"/proc/self/exe", std::string(k_guard_argument),
                                                                    options.scratch, options.finish_into});
   child.own_session = true;
-  child.descriptors = {ends[0], options.lock};
+  child.descriptors = {reader, options.lock};
   m_session = loop.spawn(std::move(child));
-  close(ends[0]);
+  close(reader);
 }
 
 void Guard::release() {
   if (m_pipe >= 0) close(std::exchange(m_pipe, -1));
+}
+
+void Guard::pause() const {
+  if (m_session != 0) signal_guarded(m_session, SIGSTOP);
+}
+
+void Guard::resume() const {
+  if (m_session != 0) signal_guarded(m_session, SIGCONT);
 }
 
 int run_guardian(const Strings& arguments) {

@@ -29,6 +29,9 @@ class Guard {
   int session() const { return m_session; }
   /// Has the command stopped. The child's on_exit follows once nothing of it is left.
   void release();
+  /// The terminal's Ctrl-Z and `fg` do not reach another session. The guardian itself stays awake.
+  void pause() const;
+  void resume() const;
 
  private:
   int m_pipe = -1;

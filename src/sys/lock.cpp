@@ -33,7 +33,7 @@ bool owner_is_dead(const fs::path& lock) {
 FileLock::FileLock(const fs::path& path) : m_path(path) {
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
-  m_descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  m_descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
   if (m_descriptor < 0) {
     throw SystemError(
         fmt::format("cannot write {}: {}", path.string(), error ? error.message() : std::strerror(errno)));

@@ -1,5 +1,6 @@
 #include "sys/process.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -16,6 +17,39 @@
 #include "sys/event_loop.hpp"
 
 namespace torchmake {
+namespace {
+
+/// A pipe with which the kernel kills a process group once this object or this process is gone, even by SIGKILL.
+class Leash {
+ public:
+  Leash() = default;
+  ~Leash() {
+    close(m_ends.writer);
+    close(m_ends.reader);
+  }
+  Leash(const Leash&) = delete;
+  Leash& operator=(const Leash&) = delete;
+
+  /// The group has to inherit this.
+  int collar() const { return m_ends.reader; }
+
+  void tie(int group) const {
+    fcntl(m_ends.reader, F_SETOWN, -group);
+    fcntl(m_ends.reader, F_SETSIG, SIGKILL);
+    fcntl(m_ends.reader, F_SETFL, O_ASYNC);
+  }
+
+ private:
+  Pipe m_ends = open_pipe();
+};
+
+}  // namespace
+
+Pipe open_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw SystemError("cannot make a pipe: too many open files");
+  return {ends[0], ends[1]};
+}
 
 std::vector<char*> c_strings(Strings& texts) {
   std::vector<char*> pointers;
@@ -27,6 +61,7 @@ std::vector<char*> c_strings(Strings& texts) {
 
 Output capture(const Command& command, std::chrono::milliseconds limit) {
   Output output;
+  const Leash leash;
   EventLoop loop;
   const int pid = loop.spawn({.command = command,
                               .on_out = [&](std::string_view text) { output.out += text; },
@@ -36,8 +71,10 @@ Output capture(const Command& command, std::chrono::milliseconds limit) {
                                     output.status = status;
                                     loop.stop();
                                   },
-                              .own_session = true});
-  loop.every(limit, [&] {
+                              .own_session = true,
+                              .descriptors = {leash.collar()}});
+  if (pid != 0) leash.tie(pid);
+  loop.after(limit, [&] {
     if (pid != 0) kill(-pid, SIGKILL);
     output.status = 128 + SIGKILL;
     output.timed_out = true;

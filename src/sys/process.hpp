@@ -27,7 +27,8 @@ struct Output {
 };
 
 /// Runs a command with no input and returns what it printed. Past `limit` it is killed with its children, and not
-/// waited for: a process stuck in a broken driver never ends. Safe to call from several threads.
+/// waited for: a process stuck in a broken driver never ends. Nor do they outlive this process. Safe to call from
+/// several threads.
 Output capture(const Command& command, std::chrono::milliseconds limit = std::chrono::seconds(10));
 
 /// Runs a command in this process's folder, group and input, and returns what it printed and what it cost.
@@ -35,6 +36,14 @@ Output run_measured(const Command& command);
 
 /// Runs a command on this process's streams, and returns its status.
 int run_attached(const Command& command);
+
+struct Pipe {
+  int reader = -1;
+  int writer = -1;
+};
+
+/// Both ends close on exec. Throws SystemError.
+Pipe open_pipe();
 
 /// The null-terminated array that exec takes, pointing into `texts`.
 std::vector<char*> c_strings(Strings& texts);

@@ -1,5 +1,6 @@
 #include "sys/terminal.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -28,6 +29,20 @@ bool ask_yes(std::string_view question) {
   std::getline(std::cin, answer);
   answer = lower_case(trim(answer));
   return answer == "y" || answer == "yes";
+}
+
+void suspend_self() {
+  const struct sigaction stop{};
+  struct sigaction handler{};
+  sigaction(SIGTSTP, &stop, &handler);
+  raise(SIGTSTP);
+  sigaction(SIGTSTP, &handler, nullptr);
+}
+
+void reserve_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
 }
 
 void handle_signals() {

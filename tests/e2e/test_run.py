@@ -5,8 +5,10 @@ import os
 import pty
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -63,6 +65,14 @@ def test_it_keeps_its_process_its_terminal_and_its_signals(bare):
     while Path(socket).parent.exists():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_a_stub_whose_server_was_killed_passes_through(bare):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as left_behind:
+        left_behind.bind(f"{folder}/socket")
+        script = f"TORCHMAKE_SOCKET={folder}/socket; ninja --version; launch echo stock"
+        output = bare.run(bare.torchmake.path, "run", "--", "sh", "-ec", script)
+    assert output.endswith(bare.run("ninja", "--version") + "stock\n")
 
 
 def test_wrong_usage(bare):

@@ -16,6 +16,12 @@ TEST(Capture, AMissingProgramIsStatus127) {
   EXPECT_EQ(run_attached({{"no-such-program"}}), 127);
 }
 
+TEST(Capture, AnAnswerCountsThoughAChildHoldsThePipe) {
+  const Output output = capture({{"sh", "-c", "sleep 600 & echo answer"}}, std::chrono::minutes(5));
+  EXPECT_TRUE(output.ok());
+  EXPECT_EQ(output.out, "answer\n");
+}
+
 TEST(Capture, AHungProgramTimesOut) {
   EXPECT_TRUE(capture({{"sleep", "600"}}, std::chrono::milliseconds(50)).timed_out);
 }
