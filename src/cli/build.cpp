@@ -66,7 +66,8 @@ void confirm_download(const Wanted& wanted, bool yes) {
                                  wanted.name));
   }
   if (yes || ask_yes(fmt::format("There is no folder named {}. Fetch the package of that name?", wanted.text))) return;
-  throw InputError(fmt::format("{}. For the package of that name, give a version or add --yes", absent));
+  throw InputError(fmt::format("{}. For the package of that name, give a version or add --yes{}", absent,
+                               recipe_suggestion(wanted.name)));
 }
 
 BatchRequest batch_request(BuildFlags flags, const CommonOptions& common) {

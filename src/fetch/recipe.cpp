@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "knowledge/derive.hpp"
 #include "knowledge/name_set.hpp"
 #include "knowledge/problem.hpp"
 #include "knowledge/tables.hpp"
@@ -29,15 +30,6 @@ void add_companion_releases(Facts& facts, const Version& torch) {
     const int patch = audio->part(1) == torch.part(1) ? torch.part(2) : 0;
     facts.set("torch.audio_exact", fmt::format("{}.{}", audio->text(2), patch), "");
   }
-}
-
-std::string family_codes(const Archs& archs) {
-  Strings codes;
-  for (const auto& arch : archs) {
-    const auto code = Arch{arch.major, 0}.code();
-    if (std::ranges::count(codes, code) == 0) codes.push_back(code);
-  }
-  return join(codes, ";");
 }
 
 }  // namespace

@@ -292,6 +292,15 @@ std::string newest_wheel_tag(const Facts& facts, const Archs& gpus, const std::s
 
 }  // namespace
 
+std::string family_codes(const Archs& archs) {
+  Strings codes;
+  for (const auto& arch : archs) {
+    const auto code = Arch{arch.major, 0}.code();
+    if (std::ranges::count(codes, code) == 0) codes.push_back(code);
+  }
+  return join(codes, ";");
+}
+
 Facts derive_facts(Facts facts) {
   identify_gpus(facts);
   const Archs gpus = gpu_archs(facts);

@@ -17,6 +17,18 @@ void copy_facts(const Facts& from, std::initializer_list<const char*> keys, Fact
   }
 }
 
+Row with_recipe(Row companion, const Row& recipe) {
+  std::ranges::copy(recipe.list("aliases"), std::back_inserter(companion.values["aliases"]));
+  if (recipe.has("gpu_only")) companion.values["gpu"] = recipe.list("gpu_only");
+  for (const char* table : {"defaults", "defaults_for_cuda", "set", "set_for_cuda"}) {
+    for (const auto& [name, value] : recipe.table(table)) companion.values["set." + name] = {value};
+  }
+  const std::string ref = companion.has("ref") ? "@" + companion.text("ref") : "";
+  companion.values.try_emplace("source",
+                               Strings{recipe.has("git") ? "git+" + recipe.text("git") + ref : recipe.text("name")});
+  return companion;
+}
+
 const Row* companion_named(const std::string& typed) {
   const auto name = join(split(lower_case(typed), " _-"), "-");
   Strings known;
@@ -89,7 +101,12 @@ void Refusals::add(const Finding& finding) {
 }
 
 const Rows& companion_rows() {
-  static const Rows k_rows = embedded_rows("data/tables/companions.toml");
+  static const Rows k_rows = [] {
+    const Rows recipes = embedded_rows("data/recipes/projects.toml", "recipe");
+    Rows rows = embedded_rows("data/tables/companions.toml");
+    for (auto& row : rows) row = with_recipe(row, *row_with(recipes, "name", row.text("name")));
+    return rows;
+  }();
   return k_rows;
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "knowledge/derive.hpp"
 #include "knowledge/tables.hpp"
 #include "plan/choice.hpp"
 
@@ -53,12 +54,7 @@ Facts companion_facts(const Choice& choice) {
   for (const char* column : {"vision", "vision_latest", "audio"}) {
     facts.set(std::string("torch.") + column, choice.release->text(column), "");
   }
-  Strings codes;
-  for (const auto& arch : choice.archs) {
-    const auto code = Arch{arch.major, 0}.code();
-    if (std::ranges::count(codes, code) == 0) codes.push_back(code);
-  }
-  facts.set("build.family_codes", join(codes, ";"), "");
+  facts.set("build.family_codes", family_codes(choice.archs), "");
   return facts;
 }
 

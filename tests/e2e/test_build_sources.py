@@ -63,6 +63,7 @@ def test_a_name_is_fetched_ahead_and_built_offline_with_torch_held(sandbox, shop
         (["./alpha", "--yes"], "no folder or sdist named ./alpha"),
         (["alpha.tar.gz", "--yes"], "no folder or sdist named alpha.tar.gz"),
         (["alpha"], "give a version or add --yes"),
+        (["flash-atn"], "Did you mean flash-attn?"),
         (["my-kernel", "--yes"], "but there is my_kernels/"),
         (["alpha=1.0"], "NAME==VERSION"),
         (["my_kernels"], "it is empty"),
