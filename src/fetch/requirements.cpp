@@ -136,14 +136,13 @@ class RequirementsReader {
     for (const auto& [option, value] : parts_of_line(text)) {
       const Requirement line{{.text = text, .name = option, .location = value}, file, number};
       // As in pip, an index that follows a requirement on its line does not count.
-      if (has_requirement) {
-        ignore(line);
-      } else if (option.empty() || option == "--editable") {
+      const auto is = [&](const char* names) { return !has_requirement && RE2::FullMatch(line.wanted.name, names); };
+      if (is("|--editable")) {
         add_requirement(line);
         has_requirement = true;
-      } else if (option == "--requirement" || option == "--constraint") {
+      } else if (is("--requirement|--constraint")) {
         include(line);
-      } else if (RE2::FullMatch(option, "--((extra-)?index-url|find-links|trusted-host|no-index|pre)")) {
+      } else if (is("--((extra-)?index-url|find-links|trusted-host|no-index|pre)")) {
         add_index(line);
       } else {
         ignore(line);

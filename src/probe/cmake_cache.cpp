@@ -26,7 +26,7 @@ std::optional<std::string> cached_compiler(const Variables& cache, const std::st
   if (!program) return std::nullopt;
   Strings words = shell_words(variable(cache, entry + "_ARG1").value_or(""));
   words.insert(words.begin(), *program);
-  const std::string compiler = without_launchers(words).front();
+  std::string compiler = without_launchers(words).front();
   if (compiler.starts_with('/')) return compiler;
   const auto found = find_program(compiler, current_environment());
   return found ? std::optional(found->string()) : std::nullopt;

@@ -93,7 +93,7 @@ fs::path temporary_parent(std::size_t longest) {
   const char* own = std::getenv("TMPDIR");
   for (const char* name : {own != nullptr ? own : "", "/tmp", "/var/tmp"}) {
     if (!is_folder(name) || !is_writable(name)) continue;
-    const std::string folder = fs::absolute(name);
+    std::string folder = fs::absolute(name);
     if (folder.size() <= longest && shell_quote(folder) == folder) return folder;
   }
   throw SystemError("there is no temporary folder that can be written: set TMPDIR to one with a short, plain name");
