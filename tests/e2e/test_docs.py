@@ -82,6 +82,15 @@ def test_settings_are_read(extension, text):
     assert '"env.USE_NCCL"' in done.stdout
 
 
+@pytest.mark.parametrize("status", [0, 1, 75])
+@pytest.mark.parametrize("script", blocks("sh", start="#!/bin/sh\n#SBATCH"))
+def test_a_job_ends_as_its_build_does_and_is_requeued_only_to_resume(sandbox, script, status):
+    sandbox.program("torchmake", f"exit {status}")
+    sandbox.program("scontrol", 'echo "$@"')
+    printed = sandbox.run("sh", "-c", 'sh -c "$0"; echo $?', script, SLURM_JOB_ID="7")
+    assert printed == ("requeue 7\n75\n" if status == 75 else f"{status}\n")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", FENCE.sub("", page.read_text())):
