@@ -1,6 +1,7 @@
 #include "knowledge/toml.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -10,18 +11,25 @@ namespace torchmake {
 namespace {
 
 constexpr std::size_t k_largest_toml_mib = 16;
-constexpr std::ptrdiff_t k_most_dots = 1000;
+constexpr std::ptrdiff_t k_most_key_parts = 100;
 
 /// toml++ limits the nesting of values, but each dot of a key nests a table too, and enough overflow the stack.
+bool has_deep_key(std::string_view line) {
+  if (std::ranges::count(line, '.') < k_most_key_parts) return false;
+  constexpr const char* k_part = R"([ \t]*(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')[ \t]*\.)";
+  static const RE2 k_deep_key(fmt::format("(?:{}){{{}}}", k_part, k_most_key_parts), RE2::Latin1);
+  return RE2::PartialMatch({line.data(), line.size()}, k_deep_key);
+}
+
 void refuse_past_limits(const TextFile& file) {
   if (file.text.size() > k_largest_toml_mib << 20) {
     throw InputError(fmt::format("{} is past torchmake's limit for TOML: {} MiB", file.path, k_largest_toml_mib));
   }
   for (std::size_t start = 0, number = 1; start < file.text.size(); ++number) {
     const auto line = file.text.substr(start, file.text.find('\n', start) - start);
-    if (std::ssize(line) > k_most_dots && std::ranges::count(line, '.') > k_most_dots) {
-      throw InputError(fmt::format("{}:{}: this line has more than {} dots, which is torchmake's limit", file.path,
-                                   number, k_most_dots));
+    if (has_deep_key(line)) {
+      throw InputError(fmt::format("{}:{}: a key has more than {} parts, which is torchmake's limit", file.path, number,
+                                   k_most_key_parts));
     }
     start += line.size() + 1;
   }

@@ -186,10 +186,11 @@ def test_snapshots(torchmake, text, reason):
     ("text", "reason"),
     [
         ("a = " + "[" * 100_000, "nested value depth of 32"),
-        ("a." * 500_000 + "a = 1", "more than 1000 dots"),
+        ("a." * 500_000 + "a = 1", "more than 100 parts"),
+        ("""'é=' . "\\"'" . """ * 50 + "a = 1", "more than 100 parts"),
         ("#\n" * 9 * MIB, "16 MiB"),
     ],
-    ids=["deep value", "deep key", "large"],
+    ids=["deep value", "deep key", "deep quoted key", "large"],
 )
 def test_toml(torchmake, tmp_path, text, reason):
     (tmp_path / "abi.toml").write_text(text)
@@ -197,9 +198,10 @@ def test_toml(torchmake, tmp_path, text, reason):
 
 
 def test_the_deepest_toml_within_the_limits_is_read(torchmake, tmp_path):
-    key = "a." * 1000 + "a"
-    (tmp_path / "abi.toml").write_text(f"[{key}]\nb = [\n" + f"{{{key} = [\n" * 15 + "]}" * 15 + "]")
-    assert "abi.toml:1:" in torchmake.json("problems", "--problems", tmp_path, status=2)["error"]
+    key = "a." * 99 + "a"
+    versions = ", ".join(['"1.2.3"'] * 1000)
+    (tmp_path / "abi.toml").write_text(f"[{key}]\n" + f"{key} = {{" * 30 + f"b = [{versions}]" + "}" * 30)
+    assert "abi.toml:1: 'a' is not one of" in torchmake.json("problems", "--problems", tmp_path, status=2)["error"]
 
 
 def test_deep_yaml(torchmake, tmp_path):
