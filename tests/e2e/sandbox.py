@@ -163,7 +163,8 @@ class Sandbox:
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             try:
-                is_stopped = b") T " in (process / "stat").read_bytes()
+                # D is the state of a parent whose child was stopped between vfork and exec.
+                is_stopped = re.search(rb"\) [TD] ", (process / "stat").read_bytes())
                 if (process / "cwd").readlink().is_relative_to(self.root) and not (awake and is_stopped):
                     found.append((process / "cmdline").read_bytes().replace(b"\0", b" ").decode(errors="replace"))
             except OSError:
