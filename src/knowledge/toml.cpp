@@ -10,7 +10,7 @@
 namespace torchmake {
 namespace {
 
-constexpr std::size_t k_largest_toml_mib = 16;
+constexpr std::size_t k_largest_toml_mib = 2;
 constexpr std::ptrdiff_t k_most_key_parts = 100;
 
 /// toml++ limits the nesting of values, but each dot of a key nests a table too, and enough overflow the stack.

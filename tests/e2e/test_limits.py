@@ -188,7 +188,7 @@ def test_snapshots(torchmake, text, reason):
         ("a = " + "[" * 100_000, "nested value depth of 32"),
         ("a." * 500_000 + "a = 1", "more than 100 parts"),
         ("""'é=' . "\\"'" . """ * 50 + "a = 1", "more than 100 parts"),
-        ("#\n" * 9 * MIB, "16 MiB"),
+        ("#\n" * 2 * MIB, "TOML: 2 MiB"),
     ],
     ids=["deep value", "deep key", "deep quoted key", "large"],
 )
