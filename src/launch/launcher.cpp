@@ -1,7 +1,6 @@
 #include "launch/launcher.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <fstream>
@@ -12,6 +11,7 @@
 #include "setup/console.hpp"
 #include "sys/environment.hpp"
 #include "sys/hash.hpp"
+#include "sys/process.hpp"
 #include "sys/process_table.hpp"
 
 namespace torchmake {
@@ -263,7 +263,7 @@ void Launcher::watch() {
   m_next_sample = now + std::min(static_cast<double>(load.free_mib) / 1024 / static_cast<double>(running + 1), 1.0);
   // Ninja takes a step's death by SIGINT for an interruption, and blames no file for it.
   if (m_winding_down && m_gate.is_idle() && now - m_last_report > 0.2) {
-    for (const int id : ids) kill(getpgid(id) == getpgrp() ? id : -getpgid(id), SIGINT);
+    for (const int id : ids) interrupt_job(id);
   }
   if (m_jobs.empty()) m_winding_down = false;
   admit();

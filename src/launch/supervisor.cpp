@@ -100,7 +100,6 @@ int Supervisor::run(Stage stage) {
                   GuardOptions{scratch.path(), m_lock, stage.must_finish ? m_log_path : fs::path()});
     loop.run();
   }
-  handle_signals();
   m_console.clear_status();
   if (reason_to_stop) std::rethrow_exception(reason_to_stop);
   return status;

@@ -8,8 +8,10 @@
 #include <uv.h>
 
 #include <array>
+#include <csignal>
 #include <exception>
 #include <list>
+#include <map>
 #include <utility>
 
 #include "model/error.hpp"
@@ -28,6 +30,7 @@ struct EventLoop::State {
   std::list<Watch> watches;
   std::array<char, 65536> buffer{};
   std::exception_ptr failure;
+  std::map<int, struct sigaction> earlier_actions;
 
   static State& of(const uv_handle_t* handle) { return *static_cast<State*>(handle->loop->data); }
 
@@ -143,7 +146,15 @@ EventLoop::EventLoop() : m_state(std::make_unique<State>()) {
 }
 
 EventLoop::~EventLoop() {
+  // libuv leaves a signal to its default action, so each is held back until it has its earlier one again.
+  sigset_t held{};
+  sigset_t earlier_mask{};
+  sigemptyset(&held);
+  for (const auto& [signal, action] : m_state->earlier_actions) sigaddset(&held, signal);
+  pthread_sigmask(SIG_BLOCK, &held, &earlier_mask);
   uv_walk(&m_state->loop, [](uv_handle_t* handle, void*) { State::close(handle); }, nullptr);
+  for (const auto& [signal, action] : m_state->earlier_actions) sigaction(signal, &action, nullptr);
+  pthread_sigmask(SIG_SETMASK, &earlier_mask, nullptr);
   while (uv_run(&m_state->loop, UV_RUN_NOWAIT) != 0) continue;
   uv_loop_close(&m_state->loop);
 }
@@ -196,6 +207,7 @@ void EventLoop::after(std::chrono::milliseconds delay, std::function<void()> cal
 }
 
 void EventLoop::on_signal(int signal, std::function<void()> callback) {
+  if (!m_state->earlier_actions.contains(signal)) sigaction(signal, nullptr, &m_state->earlier_actions[signal]);
   auto& handle = m_state->add([callback = std::move(callback)](int) { callback(); }).handle.signal;
   uv_signal_init(&m_state->loop, &handle);
   uv_signal_start(&handle, State::signal_event<uv_signal_t>, signal);

@@ -35,6 +35,7 @@ class EventLoop {
   int spawn(Child child);
   void every(std::chrono::milliseconds period, std::function<void()> callback);
   void after(std::chrono::milliseconds delay, std::function<void()> callback);
+  /// The signal gets its earlier action back with the end of this loop.
   void on_signal(int signal, std::function<void()> callback);
   /// Calls back once the other end of a pipe is closed. The loop takes the descriptor.
   void on_hangup(int descriptor, std::function<void()> callback);

@@ -45,6 +45,11 @@ class Leash {
 
 }  // namespace
 
+void interrupt_job(int id) {
+  // kill() would take the -1 of a process that has ended for init, and the group 1 for every process.
+  if (const int group = getpgid(id); group > 0) kill(group == getpgrp() || group == 1 ? id : -group, SIGINT);
+}
+
 Pipe open_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw SystemError("cannot make a pipe: too many open files");

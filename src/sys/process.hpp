@@ -37,6 +37,10 @@ Output run_measured(const Command& command);
 /// Runs a command on this process's streams, and returns its status.
 int run_attached(const Command& command);
 
+/// Sends SIGINT to a process's group, or to it alone if that group is also this one's. One that has ended is passed
+/// over.
+void interrupt_job(int id);
+
 struct Pipe {
   int reader = -1;
   int writer = -1;

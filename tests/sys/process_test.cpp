@@ -2,6 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <csignal>
+
+#include "sys/event_loop.hpp"
+
 namespace torchmake {
 
 TEST(Capture, KeepsTheStreamsApartAndReportsTheStatus) {
@@ -24,6 +28,31 @@ TEST(Capture, AnAnswerCountsThoughAChildHoldsThePipe) {
 
 TEST(Capture, AHungProgramTimesOut) {
   EXPECT_TRUE(capture({{"sleep", "600"}}, std::chrono::milliseconds(50)).timed_out);
+}
+
+TEST(EventLoop, ASignalGetsItsEarlierActionBack) {
+  const auto earlier = std::signal(SIGUSR1, SIG_IGN);
+  {
+    EventLoop loop;
+    loop.on_signal(SIGUSR1, [&] { loop.stop(); });
+    raise(SIGUSR1);
+    loop.run();
+  }
+  EXPECT_EQ(std::signal(SIGUSR1, earlier), SIG_IGN);
+}
+
+TEST(InterruptJob, ReachesAJobInThisGroupOrInItsOwn) {
+  for (const bool own_session : {false, true}) {
+    EventLoop loop;
+    int status = 0;
+    const auto on_exit = [&](int code) {
+      status = code;
+      loop.stop();
+    };
+    interrupt_job(loop.spawn({.command = {{"sleep", "600"}}, .on_exit = on_exit, .own_session = own_session}));
+    loop.run();
+    EXPECT_EQ(status, 128 + SIGINT);
+  }
 }
 
 }  // namespace torchmake
