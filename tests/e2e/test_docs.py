@@ -33,7 +33,7 @@ def pattern_of(shown):
 
 @pytest.mark.parametrize("session", blocks("console"))
 def test_a_session_prints_what_the_page_shows(sandbox, session):
-    if "$ nvcc" in session and not shutil.which("nvcc"):
+    if re.search(r"(\$|&&) nvcc ", session) and not shutil.which("nvcc"):
         pytest.skip("there is no nvcc")
     shutil.copytree(ROOT / "examples", sandbox.root / "examples", ignore=shutil.ignore_patterns("build", "dist"))
     sandbox.program("torchmake", f'exec {shlex.quote(str(sandbox.torchmake.path))} "$@"')

@@ -46,7 +46,7 @@ def test_arguments_streams_and_status_are_the_programs(bare):
 def test_it_keeps_its_process_its_terminal_and_its_signals(bare):
     script = """if True:
         import os, signal, sys
-        signal.signal(signal.SIGUSR1, lambda *_: print("caught", flush=True))
+        signal.signal(signal.SIGUSR1, lambda *_: os.write(1, b"caught\\n"))
         children = open(f"/proc/self/task/{os.getpid()}/children").read().split()
         print(os.getpid(), os.isatty(0), len(children), os.environ["TORCHMAKE_SOCKET"], flush=True)
         sys.stdin.read()"""
