@@ -61,7 +61,8 @@ def debian_root(codename):
     if not (root / "etc/debian_version").exists():
         ROOTS.mkdir(parents=True, exist_ok=True)
         subprocess.run(["debootstrap", "--variant=minbase", codename, root], check=True, stdout=subprocess.DEVNULL)
-    packages = ["g++", "ninja-build", "python3-dev", "python3-venv", "python3-wheel", "python3-torch", "libtorch-dev"]
+    packages = ["g++", "ninja-build", "libtorch-dev"]
+    packages += [f"python3-{name}" for name in ["dev", "venv", "setuptools", "wheel", "torch"]]
     in_root(root, "apt-get", "update")
     in_root(
         root, "apt-get", "install", "--yes", "--no-install-recommends", "-oDpkg::Options::=--force-unsafe-io", *packages

@@ -23,7 +23,7 @@ at::Tensor axpy(double a, const at::Tensor& x, const at::Tensor& y) {
     return result;
   }
 #endif
-  TORCH_CHECK(x.is_cpu(), "axpy was not built for ", x.device());
+  TORCH_CHECK(x.device().is_cpu(), "axpy was not built for ", x.device());
   for (int64_t i = 0; i < x.numel(); ++i) to[i] += static_cast<float>(a) * from[i];
   return result;
 }
