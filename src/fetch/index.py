@@ -29,7 +29,8 @@ def canonical(name: str) -> str:
 
 
 def find_pip() -> None:
-    if importlib.util.find_spec("pip") is not None:
+    # A folder that an uninstall left behind is found too, as a namespace package.
+    if getattr(importlib.util.find_spec("pip"), "origin", None) not in (None, "namespace"):
         return
     bundled = os.path.join(sysconfig.get_paths()["stdlib"], "ensurepip", "_bundled")
     for folder in filter(None, [sysconfig.get_config_var("WHEEL_PKG_DIR"), bundled]):

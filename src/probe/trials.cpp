@@ -19,9 +19,11 @@ namespace {
 constexpr std::string_view k_cuda_trial =
     "#include <cmath>\n#include <functional>\n#include <string>\n__global__ void kernel(float* x) { *x = 1; }\n";
 
+/// A folder that an uninstall left behind is found too, as a namespace package.
 constexpr std::string_view k_missing_packages =
     "import importlib.util as u, sys\n"
-    "gone = [a.split(':')[0] for a in sys.argv[1:] if not u.find_spec(a.split(':')[1])]\n"
+    "origin = lambda module: getattr(u.find_spec(module), 'origin', None)\n"
+    "gone = [a.split(':')[0] for a in sys.argv[1:] if origin(a.split(':')[1]) in (None, 'namespace')]\n"
     "sys.exit('missing: ' + ' '.join(gone) if gone else 0)";
 
 class TrialBench {

@@ -198,15 +198,26 @@ def load_backend(name: str) -> Any:
 BACKEND_PACKAGES = {"mesonpy": "meson-python", "pdm": "pdm-backend", "poetry": "poetry-core"}
 
 
+def is_installed(module: str) -> bool:
+    """Any folder counts as a namespace package, such as the setuptools/ of Debian 13's pkg_resources: look below it."""
+    parts = module.split(".")
+    for count in range(1, len(parts) + 1):
+        spec = importlib.util.find_spec(".".join(parts[:count]))
+        if spec is None or spec.origin not in (None, "namespace"):
+            return spec is not None
+    return False
+
+
 def missing_packages(backend: str) -> List[str]:
     """Runs nothing of the project's, so that a dry run may ask too."""
-    package = backend.partition(":")[0].partition(".")[0]
-    if importlib.util.find_spec(package) is None:
+    module = backend.partition(":")[0]
+    package = module.partition(".")[0]
+    if not is_installed(module):
         return [BACKEND_PACKAGES.get(package, package.replace("_", "-"))]
     # setuptools has made wheels by itself since 70.1.
-    if package == "setuptools" and not any(map(importlib.util.find_spec, ["wheel", "setuptools.command.bdist_wheel"])):
-        return ["wheel"]
-    return []
+    if package != "setuptools" or is_installed("wheel") or importlib.util.find_spec("setuptools.command.bdist_wheel"):
+        return []
+    return ["wheel"]
 
 
 def spare_pip() -> str:
