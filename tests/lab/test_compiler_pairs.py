@@ -18,7 +18,8 @@ def output_of(*command):
 
 @pytest.mark.parametrize(("cuda", "gcc", "accepted"), PAIRS)
 def test_plan_keeps_the_installed_gcc_just_where_nvcc_takes_it(torchmake, tmp_path, cuda, gcc, accepted):
-    nvcc, cxx = tools.toolkit(cuda) / "bin/nvcc", tools.gcc(gcc)["CXX"]
+    nvcc = tools.conda("cuda-nvcc-impl", "cuda-cudart-dev", f"cuda-version={cuda}") / "bin/nvcc"
+    cxx = tools.gcc(gcc)["CXX"]
     paste = output_of(nvcc, "--version") + output_of(cxx, "--version")
     plans = torchmake.json("plan", "--gpu", "A100", "--cuda", cuda, "--from", "-", input=paste)["plans"]
     chosen = {int(plan["versions"]["gcc"].split(".")[0]) for plan in plans if plan["kind"] == "source"}
