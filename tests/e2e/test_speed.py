@@ -128,7 +128,8 @@ def test_a_compiler_that_the_kernel_kills_beside_others_runs_again_alone(tree):
 
 
 def test_after_a_failure_the_waiting_files_are_neither_compiled_nor_blamed(tree):
-    wrap_compiler(tree, 'case "$*" in *part*) echo "part.cpp:1:1: error: no good" >&2; exit 1;; esac')
+    # It fails slowly, so that the others have reached the gate by then.
+    wrap_compiler(tree, 'case "$*" in *part*) sleep 2; echo "part.cpp:1:1: error: no good" >&2; exit 1;; esac')
     result = tree.build("--plain", "--no-fix", status=1)
     assert (tree.root / "build/.torchmake/build.log").read_text().count("FAILED:") == 1
     assert [finding["count"] for finding in result["findings"] if finding["severity"] == "error"] == [1]
