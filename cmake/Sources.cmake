@@ -9,6 +9,26 @@ function(compile_by_folder target)
   endforeach()
 endfunction()
 
+# Makes the library torchmake_<layer> from src/<layer>/. Its include path holds a link to that folder alone, so the
+# compiler refuses a header of any layer that is not among those that it USES.
+function(add_layer layer)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" USES)
+  set(target torchmake_${layer})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.cpp$")
+  add_library(${target} STATIC ${sources})
+  compile_by_folder(${target} ${sources})
+  set(headers ${PROJECT_BINARY_DIR}/layers/${layer})
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${layer} ${headers}/${layer} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${headers})
+  target_link_libraries(${target} PUBLIC ${layer_USES})
+  if(TORCHMAKE_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE <fmt/format.h> <nlohmann/json.hpp> <re2/re2.h> <tl/expected.hpp>
+                              <filesystem> <future> <ranges>)
+  endif()
+endfunction()
+
 # Generates the source that holds the files matching the patterns, and names it in `output`.
 function(embed_files output)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)

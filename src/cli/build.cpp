@@ -1,14 +1,14 @@
 #include <fmt/core.h>
 
-#include "batch/batch.hpp"
-#include "batch/uv_sources.hpp"
 #include "cli/build_report.hpp"
 #include "cli/command.hpp"
 #include "cli/placement.hpp"
 #include "cli/stale.hpp"
-#include "knowledge/gpus.hpp"
-#include "model/error.hpp"
+#include "core/knowledge/gpus.hpp"
+#include "core/model/error.hpp"
 #include "sys/terminal.hpp"
+#include "workflow/batch/batch.hpp"
+#include "workflow/batch/uv_sources.hpp"
 
 namespace torchmake {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "cli/logs.hpp"
 #include "cli/trials.hpp"
-#include "log/excerpt.hpp"
-#include "model/sort.hpp"
-#include "report/progress.hpp"
-#include "report/text.hpp"
+#include "core/log/excerpt.hpp"
+#include "core/model/sort.hpp"
+#include "core/report/progress.hpp"
+#include "core/report/text.hpp"
 #include "sys/terminal.hpp"
 
 namespace torchmake {

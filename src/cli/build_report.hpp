@@ -1,7 +1,7 @@
 #pragma once
 
-#include "batch/batch.hpp"
 #include "cli/command.hpp"
+#include "workflow/batch/batch.hpp"
 
 namespace torchmake {
 

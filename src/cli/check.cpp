@@ -1,4 +1,4 @@
-#include "check/check.hpp"
+#include "core/check/check.hpp"
 
 #include <fmt/core.h>
 
@@ -7,13 +7,13 @@
 
 #include "cli/command.hpp"
 #include "cli/machine.hpp"
-#include "model/error.hpp"
-#include "probe/checkout.hpp"
-#include "probe/jit.hpp"
-#include "probe/leftovers.hpp"
-#include "probe/trials.hpp"
-#include "report/checklist.hpp"
-#include "settings/lookup.hpp"
+#include "core/model/error.hpp"
+#include "core/report/checklist.hpp"
+#include "host/checkout/checkout.hpp"
+#include "host/checkout/leftovers.hpp"
+#include "host/machine/jit.hpp"
+#include "host/settings/lookup.hpp"
+#include "host/trials/trials.hpp"
 #include "sys/environment.hpp"
 #include "sys/terminal.hpp"
 

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "probe/checkout.hpp"
-#include "report/text.hpp"
-#include "setup/outputs.hpp"
-#include "setup/project.hpp"
-#include "setup/stop.hpp"
+#include "core/model/stop.hpp"
+#include "core/report/text.hpp"
+#include "host/checkout/checkout.hpp"
+#include "workflow/project/outputs.hpp"
+#include "workflow/project/project.hpp"
 
 namespace torchmake {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "report/json.hpp"
+#include "core/report/json.hpp"
 
 namespace torchmake {
 

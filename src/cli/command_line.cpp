@@ -8,7 +8,7 @@
 #include "cli/help.hpp"
 #include "cli/printer.hpp"
 #include "cli/suggestions.hpp"
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 
 namespace torchmake {
 namespace {

@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "cli/help.hpp"
-#include "fetch/recipe.hpp"
-#include "knowledge/embedded.hpp"
-#include "knowledge/problem.hpp"
-#include "model/error.hpp"
+#include "core/knowledge/embedded.hpp"
+#include "core/knowledge/problem.hpp"
+#include "core/model/error.hpp"
+#include "host/settings/recipes.hpp"
 
 namespace torchmake {
 namespace {

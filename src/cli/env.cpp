@@ -4,8 +4,8 @@
 
 #include "cli/command.hpp"
 #include "cli/machine.hpp"
-#include "knowledge/derive.hpp"
-#include "report/fact_table.hpp"
+#include "core/knowledge/derive.hpp"
+#include "core/report/fact_table.hpp"
 
 namespace torchmake {
 namespace {

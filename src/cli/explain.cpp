@@ -5,8 +5,8 @@
 #include "cli/logs.hpp"
 #include "cli/machine.hpp"
 #include "cli/problem_files.hpp"
-#include "explain/explainer.hpp"
-#include "model/error.hpp"
+#include "core/explain/explainer.hpp"
+#include "core/model/error.hpp"
 #include "sys/terminal.hpp"
 
 namespace torchmake {

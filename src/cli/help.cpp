@@ -6,7 +6,7 @@
 
 #include "cli/command_list.hpp"
 #include "cli/suggestions.hpp"
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 
 namespace torchmake {
 namespace {

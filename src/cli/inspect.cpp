@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "binary/binary.hpp"
 #include "cli/command.hpp"
-#include "knowledge/gpus.hpp"
-#include "model/error.hpp"
-#include "report/binary.hpp"
+#include "core/knowledge/gpus.hpp"
+#include "core/model/error.hpp"
+#include "core/report/binary.hpp"
+#include "host/binary/binary.hpp"
 
 namespace torchmake {
 namespace {

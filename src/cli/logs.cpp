@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 #include "sys/input.hpp"
 
 namespace torchmake {

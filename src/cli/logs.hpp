@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "log/lines.hpp"
+#include "core/log/lines.hpp"
 
 namespace torchmake {
 

@@ -1,8 +1,8 @@
 #include "cli/machine.hpp"
 
 #include "cli/logs.hpp"
-#include "log/machine_text.hpp"
-#include "probe/machine.hpp"
+#include "core/log/machine_text.hpp"
+#include "host/machine/machine.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {

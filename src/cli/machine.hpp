@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cli/command.hpp"
-#include "model/facts.hpp"
+#include "core/model/facts.hpp"
 
 namespace torchmake {
 

@@ -5,14 +5,14 @@
 #include <ctime>
 
 #include "cli/machine.hpp"
-#include "knowledge/gpus.hpp"
-#include "model/error.hpp"
-#include "report/progress.hpp"
-#include "settings/duration.hpp"
-#include "settings/lookup.hpp"
-#include "setup/console.hpp"
+#include "core/knowledge/gpus.hpp"
+#include "core/model/error.hpp"
+#include "core/report/progress.hpp"
+#include "host/settings/duration.hpp"
+#include "host/settings/lookup.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
+#include "workflow/console.hpp"
 
 namespace torchmake {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "setup/request.hpp"
+#include "workflow/configure/request.hpp"
 
 namespace torchmake {
 

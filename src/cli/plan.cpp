@@ -1,4 +1,4 @@
-#include "plan/plan.hpp"
+#include "core/plan/plan.hpp"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 
 #include "cli/command.hpp"
 #include "cli/machine.hpp"
-#include "model/error.hpp"
-#include "plan/question.hpp"
-#include "report/plan.hpp"
+#include "core/model/error.hpp"
+#include "core/plan/question.hpp"
+#include "core/report/plan.hpp"
 
 namespace torchmake {
 namespace {

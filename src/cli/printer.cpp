@@ -9,10 +9,10 @@
 #include <set>
 #include <sstream>
 
-#include "model/error.hpp"
-#include "report/github.hpp"
-#include "report/markdown.hpp"
-#include "report/text.hpp"
+#include "core/model/error.hpp"
+#include "core/report/github.hpp"
+#include "core/report/markdown.hpp"
+#include "core/report/text.hpp"
 #include "sys/environment.hpp"
 #include "sys/terminal.hpp"
 

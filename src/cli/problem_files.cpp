@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "knowledge/problem.hpp"
+#include "core/knowledge/problem.hpp"
 
 namespace torchmake {
 

@@ -4,9 +4,9 @@
 
 #include "cli/command.hpp"
 #include "cli/problem_files.hpp"
-#include "report/catalogue.hpp"
-#include "report/examples.hpp"
-#include "report/text.hpp"
+#include "core/report/catalogue.hpp"
+#include "core/report/examples.hpp"
+#include "core/report/text.hpp"
 
 namespace torchmake {
 namespace {

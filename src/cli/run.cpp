@@ -1,6 +1,7 @@
+#include "workflow/run.hpp"
+
 #include "cli/command.hpp"
-#include "model/error.hpp"
-#include "run/program.hpp"
+#include "core/model/error.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {

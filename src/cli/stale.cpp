@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include "cli/machine.hpp"
-#include "fetch/recipe.hpp"
-#include "knowledge/derive.hpp"
-#include "knowledge/gpus.hpp"
-#include "model/error.hpp"
-#include "setup/console.hpp"
+#include "core/knowledge/derive.hpp"
+#include "core/knowledge/gpus.hpp"
+#include "core/model/error.hpp"
+#include "host/settings/recipes.hpp"
 #include "sys/environment.hpp"
 #include "sys/terminal.hpp"
+#include "workflow/console.hpp"
 
 namespace torchmake {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "settings/options.hpp"
-#include "verify/survey.hpp"
+#include "host/settings/options.hpp"
+#include "workflow/verify/survey.hpp"
 
 namespace torchmake {
 

@@ -4,8 +4,8 @@
 
 #include "cli/command_list.hpp"
 #include "cli/help.hpp"
-#include "model/spelling.hpp"
-#include "probe/checkout.hpp"
+#include "core/model/spelling.hpp"
+#include "host/checkout/checkout.hpp"
 
 namespace torchmake {
 namespace {

@@ -3,13 +3,13 @@
 #include <iostream>
 
 #include "cli/command.hpp"
-#include "model/error.hpp"
-#include "probe/machine.hpp"
-#include "report/text.hpp"
+#include "core/model/error.hpp"
+#include "core/report/text.hpp"
+#include "host/machine/machine.hpp"
+#include "supply/toolchain/installer.hpp"
+#include "supply/toolchain/store.hpp"
 #include "sys/environment.hpp"
 #include "sys/terminal.hpp"
-#include "toolchain/installer.hpp"
-#include "toolchain/store.hpp"
 
 namespace torchmake {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "report/json.hpp"
-#include "verify/verify.hpp"
+#include "core/report/json.hpp"
+#include "workflow/verify/verify.hpp"
 
 namespace torchmake {
 

@@ -1,13 +1,13 @@
-#include "verify/verify.hpp"
+#include "workflow/verify/verify.hpp"
 
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
 #include "cli/stale.hpp"
 #include "cli/trials.hpp"
-#include "report/text.hpp"
-#include "setup/console.hpp"
+#include "core/report/text.hpp"
 #include "sys/environment.hpp"
+#include "workflow/console.hpp"
 
 namespace torchmake {
 namespace {

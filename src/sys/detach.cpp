@@ -7,7 +7,7 @@
 #include <array>
 #include <climits>
 
-#include "model/text.hpp"
+#include "core/model/text.hpp"
 #include "sys/process.hpp"
 
 namespace torchmake {

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/error.hpp"
-#include "model/text.hpp"
+#include "core/model/error.hpp"
+#include "core/model/text.hpp"
 
 namespace torchmake {
 namespace {

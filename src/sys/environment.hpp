@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/finding.hpp"
+#include "core/model/finding.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {

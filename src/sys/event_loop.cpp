@@ -14,7 +14,7 @@
 #include <map>
 #include <utility>
 
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 
 namespace torchmake {
 

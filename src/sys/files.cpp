@@ -11,8 +11,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "model/error.hpp"
-#include "model/text.hpp"
+#include "core/model/error.hpp"
+#include "core/model/text.hpp"
 
 namespace torchmake {
 namespace {

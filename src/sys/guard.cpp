@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 #include "sys/process_table.hpp"
 
 namespace torchmake {

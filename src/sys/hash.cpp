@@ -5,7 +5,7 @@
 
 #include <fstream>
 
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 
 namespace torchmake {
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <thread>
 
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 #include "sys/process_table.hpp"
 
 namespace torchmake {

@@ -13,7 +13,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 #include "sys/event_loop.hpp"
 
 namespace torchmake {

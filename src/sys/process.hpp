@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/finding.hpp"
+#include "core/model/finding.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {

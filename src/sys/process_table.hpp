@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/text.hpp"
+#include "core/model/text.hpp"
 
 namespace torchmake {
 

@@ -13,7 +13,7 @@
 #include <cstring>
 #include <memory>
 
-#include "model/error.hpp"
+#include "core/model/error.hpp"
 #include "sys/input.hpp"
 
 namespace torchmake {

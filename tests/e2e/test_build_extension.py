@@ -60,7 +60,7 @@ def test_cuda_code_is_built_for_each_architecture(extension):
     ],
 )
 def test_a_hard_coded_list_keeps_what_serves(monkeypatch, own, asked, kept):
-    backend = runpy.run_path(str(Path(__file__).parents[2] / "src/setup/backend.py"))
+    backend = runpy.run_path(str(Path(__file__).parents[2] / "src/workflow/backends/backend.py"))
     module = SimpleNamespace(name="a", sources=["a.cu"], extra_compile_args={"nvcc": ["-O3", *own.split()]})
     monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", asked)
     backend["narrow_archs"]([module], may_add=False)

@@ -1,5 +1,5 @@
 add_library(fuzz_properties STATIC properties.cpp)
-target_link_libraries(fuzz_properties PUBLIC torchmake_parsers)
+target_link_libraries(fuzz_properties PUBLIC torchmake_host)
 
 add_custom_target(fuzzers)
 foreach(name archs versions fatbins snapshots pastes logs)

@@ -1,9 +1,9 @@
 // Architecture lists and GPUs' names, as typed in flags and variables, or printed by nvcc.
 #include <algorithm>
 
-#include "knowledge/arch_list.hpp"
-#include "knowledge/gpus.hpp"
-#include "log/tool_output.hpp"
+#include "core/knowledge/arch_list.hpp"
+#include "core/knowledge/gpus.hpp"
+#include "core/log/tool_output.hpp"
 #include "properties.hpp"
 
 namespace torchmake {

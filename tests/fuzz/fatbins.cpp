@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "binary/binary.hpp"
+#include "core/report/binary.hpp"
+#include "host/binary/binary.hpp"
 #include "properties.hpp"
-#include "report/binary.hpp"
 
 namespace torchmake {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "explain/explainer.hpp"
+#include "core/explain/explainer.hpp"
 #include "properties.hpp"
 
 namespace torchmake {

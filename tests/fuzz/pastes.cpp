@@ -1,5 +1,5 @@
 // What people post about their machines, through `env --from` and `check --from`.
-#include "log/tool_output.hpp"
+#include "core/log/tool_output.hpp"
 #include "properties.hpp"
 
 namespace torchmake {

@@ -6,16 +6,16 @@
 
 #include <cstdlib>
 
-#include "check/check.hpp"
-#include "log/machine_text.hpp"
-#include "model/error.hpp"
-#include "report/checklist.hpp"
-#include "report/commands.hpp"
-#include "report/fact_table.hpp"
-#include "report/github.hpp"
-#include "report/json.hpp"
-#include "report/markdown.hpp"
-#include "report/text.hpp"
+#include "core/check/check.hpp"
+#include "core/log/machine_text.hpp"
+#include "core/model/error.hpp"
+#include "core/report/checklist.hpp"
+#include "core/report/commands.hpp"
+#include "core/report/fact_table.hpp"
+#include "core/report/github.hpp"
+#include "core/report/json.hpp"
+#include "core/report/markdown.hpp"
+#include "core/report/text.hpp"
 
 namespace torchmake {
 namespace {

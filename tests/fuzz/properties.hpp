@@ -5,8 +5,8 @@
 #include <source_location>
 #include <string_view>
 
-#include "model/facts.hpp"
-#include "model/finding.hpp"
+#include "core/model/facts.hpp"
+#include "core/model/finding.hpp"
 
 namespace torchmake {
 

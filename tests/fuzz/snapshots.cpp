@@ -1,7 +1,7 @@
 // What `env --json` wrote, through `check --from` and `plan --from`. Any fact can have any value here.
-#include "plan/question.hpp"
+#include "core/plan/question.hpp"
+#include "core/report/plan.hpp"
 #include "properties.hpp"
-#include "report/plan.hpp"
 
 namespace torchmake {
 

@@ -1,8 +1,8 @@
 // Up to three versions, one to a line: how they are read and ordered, and what the tables make of them.
 #include <algorithm>
 
-#include "knowledge/problem.hpp"
-#include "knowledge/tables.hpp"
+#include "core/knowledge/problem.hpp"
+#include "core/knowledge/tables.hpp"
 #include "properties.hpp"
 
 namespace torchmake {

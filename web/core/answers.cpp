@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "check/check.hpp"
-#include "log/machine_text.hpp"
-#include "model/error.hpp"
-#include "plan/question.hpp"
-#include "report/catalogue.hpp"
-#include "report/checklist.hpp"
-#include "report/markdown.hpp"
-#include "report/plan.hpp"
+#include "core/check/check.hpp"
+#include "core/log/machine_text.hpp"
+#include "core/model/error.hpp"
+#include "core/plan/question.hpp"
+#include "core/report/catalogue.hpp"
+#include "core/report/checklist.hpp"
+#include "core/report/markdown.hpp"
+#include "core/report/plan.hpp"
 
 namespace torchmake {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "explain/explainer.hpp"
+#include "core/explain/explainer.hpp"
+#include "core/report/json.hpp"
 #include "log_view.hpp"
-#include "report/json.hpp"
 
 namespace torchmake {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "log/shapes.hpp"
-#include "report/text.hpp"
+#include "core/log/shapes.hpp"
+#include "core/report/text.hpp"
 
 namespace torchmake {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "log/lines.hpp"
-#include "model/finding.hpp"
-#include "report/json.hpp"
+#include "core/log/lines.hpp"
+#include "core/model/finding.hpp"
+#include "core/report/json.hpp"
 
 namespace torchmake {
 

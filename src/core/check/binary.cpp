@@ -1,0 +1,97 @@
+// The driver chooses code for each fatbin on its own: a cubin that the GPU runs, else PTX that it can compile. Only
+// when a kernel of a fatbin with neither is launched does it fail, with "no kernel image is available".
+#include "core/check/binary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/knowledge/rows.hpp"
+#include "core/model/version.hpp"
+
+namespace torchmake {
+namespace {
+
+/// The newest of `archs` that serves the GPU, which is the one that the driver takes.
+std::optional<Arch> best_for(const Archs& archs, bool (Arch::*serves)(const Arch&) const, const Arch& gpu) {
+  const auto found = std::find_if(archs.rbegin(), archs.rend(), [&](const Arch& arch) { return (arch.*serves)(gpu); });
+  return found == archs.rend() ? std::nullopt : std::optional(*found);
+}
+
+std::string why_nothing_serves(const Binary& binary, const Arch& gpu) {
+  const std::string cubins = binary.cubin.empty()
+                                 ? "it has no cubin"
+                                 : fmt::format("no cubin ({}) serves {}", arch_list(binary.cubin), gpu.text());
+  if (binary.ptx.empty()) return cubins + ", and it has no PTX";
+  const bool is_newer = Arch{binary.ptx.front().major, binary.ptx.front().minor} > gpu;
+  return fmt::format("{}, and its PTX ({}) is for {}", cubins, arch_list(binary.ptx),
+                     is_newer ? "newer GPUs" : "one design only");
+}
+
+/// Libraries often build some files for one design alone, so gaps are reported, and do not decide the verdict.
+std::string gaps(const Binary& binary, const Arch& gpu, bool is_native) {
+  std::size_t all = 0;
+  std::size_t compiled_at_load = 0;
+  std::size_t unserved = 0;
+  for (const auto& [code, count] : binary.fatbins) {
+    all += count;
+    if (best_for(code.cubin, &Arch::cubin_runs_on, gpu)) continue;
+    (best_for(code.ptx, &Arch::ptx_runs_on, gpu) ? compiled_at_load : unserved) += count;
+  }
+  std::string text;
+  if (is_native && compiled_at_load > 0)
+    text += fmt::format("; {} of its {} fatbins need PTX compilation", compiled_at_load, all);
+  if (unserved > 0) {
+    text +=
+        fmt::format("; {} of its {} fatbins have no code for it, and their kernels fail if launched", unserved, all);
+  }
+  return text;
+}
+
+GpuVerdict judge_code(const Binary& binary, const Arch& gpu) {
+  if (const auto cubin = best_for(binary.cubin, &Arch::cubin_runs_on, gpu)) {
+    return {gpu, Runs::natively, fmt::format("it has a cubin for {}{}", cubin->text(), gaps(binary, gpu, true))};
+  }
+  if (const auto ptx = best_for(binary.ptx, &Arch::ptx_runs_on, gpu)) {
+    return {gpu, Runs::after_ptx_compilation,
+            fmt::format("no cubin serves {}, so the driver compiles the PTX for {} at first use, which needs a driver "
+                        "as new as the toolkit that made it{}",
+                        gpu.text(), ptx->text(), gaps(binary, gpu, false))};
+  }
+  if (!binary.fatbins.empty()) return {gpu, Runs::never, why_nothing_serves(binary, gpu)};
+  return {gpu, Runs::without_gpu_code,
+          binary.lto.empty() ? "it holds no cubin and no PTX" : "it holds only code that nvcc has yet to link"};
+}
+
+/// The libraries that a wheel bundles, in NAME.libs/, often serve GPUs that its own kernels do not.
+GpuVerdict judge_wheel(const Binary& wheel, const Arch& gpu) {
+  Binary own;
+  Strings unserved;
+  for (const Binary& member : wheel.members) {
+    if (!contains(member.name, ".libs/")) own.absorb(member);
+    if (judge_code(member, gpu).runs == Runs::never) unserved.push_back(member.name);
+  }
+  GpuVerdict verdict = judge_code(own.fatbins.empty() ? wheel : own, gpu);
+  if (!unserved.empty()) verdict.reason += fmt::format("; there is no code for it in {}", join(unserved, ", "));
+  return verdict;
+}
+
+}  // namespace
+
+GpuVerdict judge_binary(const Binary& binary, const Arch& gpu) {
+  return binary.members.empty() ? judge_code(binary, gpu) : judge_wheel(binary, gpu);
+}
+
+std::optional<LinkerNeed> oldest_linker(const Binary& binary) {
+  static const Rows k_features = embedded_rows("data/facts/linker.toml");
+  std::optional<LinkerNeed> need;
+  for (const Row& row : k_features) {
+    if (!binary.linker_features.contains(row.text("feature"))) continue;
+    if (!need || Version::parse(row.text("binutils")) > Version::parse(need->binutils)) {
+      need = {row.text("binutils"), row.text("reason")};
+    }
+  }
+  return need;
+}
+
+}  // namespace torchmake

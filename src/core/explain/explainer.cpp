@@ -1,0 +1,126 @@
+#include "core/explain/explainer.hpp"
+
+#include <algorithm>
+
+#include "core/explain/judge.hpp"
+#include "core/log/paste_facts.hpp"
+
+namespace torchmake {
+namespace {
+
+/// Of each sort: with errors, and without. Beyond that, the oldest that the build went on from gives way.
+constexpr std::ptrdiff_t k_most_incidents = 200;
+/// Make reports a failed job after the progress lines of, at most, about this many others.
+constexpr std::size_t k_steps_to_consequence = 20;
+
+Strings match_patterns(const std::vector<Rule>& rules) {
+  Strings patterns;
+  for (const auto& rule : rules) patterns.push_back(rule.signature->match);
+  return patterns;
+}
+
+}  // namespace
+
+struct Explainer::State {
+  State(const Problems& all, Facts known)
+      : problems(all),
+        rules(rules_of(all)),
+        failures(match_patterns(rules), [this](const Failure& failure) { record(failure); }),
+        account{.known = std::move(known)} {}
+
+  void record(const Failure& failure) {
+    for (const auto& diagnostic : failure.diagnostics) {
+      if (diagnostic.role == Role::configured || diagnostic.role == Role::success) clear(diagnostic.role);
+    }
+    Incident incident = make_incident(failure, file, rules, failures);
+    if (!account.consequence) account.consequence = incident.consequence;
+    if (!account.wrapper) account.wrapper = incident.wrapper;
+    has_failed = has_failed || incident.is_confirmed;
+    if (incident.is_confirmed && !incident.has_error()) confirm_before(incident.position);
+    if (incident.root || !incident.leads.empty()) keep(std::move(incident));
+  }
+
+  void keep(Incident incident) {
+    auto& all = account.incidents;
+    if (std::ranges::any_of(all, [&](Incident& earlier) { return absorb(earlier, incident); })) return;
+    const auto is_alike = [&](const Incident& other) { return other.has_error() == incident.has_error(); };
+    if (std::ranges::count_if(all, is_alike) >= k_most_incidents) {
+      const auto spare =
+          std::ranges::find_if(all, [&](const Incident& other) { return is_alike(other) && !other.is_confirmed; });
+      if (spare == all.end()) return;
+      all.erase(spare);
+    }
+    all.push_back(std::move(incident));
+  }
+
+  /// A consequence without an error of its own belongs to what came shortly before.
+  void confirm_before(std::size_t position) {
+    for (auto& earlier : account.incidents) {
+      const bool is_near = position - earlier.position <= k_steps_to_consequence;
+      if (is_near && !earlier.is_passed && !earlier.in_configure) earlier.is_confirmed = true;
+    }
+  }
+
+  /// The configuration or the build passed, so errors in it that had no consequences were probes.
+  void clear(Role outcome) {
+    const auto is_probe = [&](const Incident& one) {
+      return !one.is_confirmed && one.has_error() && (outcome == Role::configured ? one.in_configure : !one.is_fatal);
+    };
+    for (auto& earlier : account.incidents) {
+      if (!earlier.has_error() && !earlier.is_confirmed) earlier.is_passed = true;
+    }
+    std::erase_if(account.incidents, is_probe);
+    if (!has_failed) account.consequence.reset();
+  }
+
+  void end_log() {
+    if (lines) lines->finish();
+    lines.reset();
+    failures.finish();
+  }
+
+  const Problems& problems;
+  std::vector<Rule> rules;
+  FailureReader failures;
+  PasteFacts facts;
+  std::optional<LineReader> lines;
+  std::string file;
+  Account account;
+  bool has_failed = false;
+};
+
+Explainer::Explainer(const Problems& problems, Facts known)
+    : m_state(std::make_unique<State>(problems, std::move(known))) {}
+
+Explainer::~Explainer() = default;
+
+void Explainer::restart(Facts known) {
+  m_state->end_log();
+  m_state->facts = PasteFacts();
+  m_state->has_failed = false;
+  m_state->account = {.known = std::move(known)};
+}
+
+void Explainer::begin(std::string name, LineReader::Sink watch) {
+  m_state->end_log();
+  m_state->file = std::move(name);
+  m_state->lines.emplace([state = m_state.get(), watch = std::move(watch)](const Line& line) {
+    state->failures.read(line);
+    state->facts.read(line.text, line.number);
+    if (watch) watch(line);
+  });
+}
+
+void Explainer::feed(std::string_view bytes) {
+  if (!m_state->lines) begin({});
+  m_state->lines->feed(bytes);
+}
+
+Explanation Explainer::finish() {
+  m_state->end_log();
+  m_state->account.steps = m_state->failures.position();
+  m_state->account.read = m_state->facts.facts();
+  return judge_account(m_state->account, m_state->problems);
+}
+
+}  // namespace torchmake

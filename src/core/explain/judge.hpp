@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/explain/explainer.hpp"
+#include "core/explain/incident.hpp"
+
+namespace torchmake {
+
+/// All that is kept of the logs once they are read.
+struct Account {
+  std::vector<Incident> incidents;
+  std::optional<Evidence> consequence;  ///< The first sign that a step failed.
+  std::optional<Evidence> wrapper;      ///< The first sign that the whole build did.
+  std::size_t steps = 0;
+  Facts known;
+  Facts read;
+};
+
+/// Chooses each incident's cause, and puts the causes in order.
+Explanation judge_account(const Account& account, const Problems& problems);
+
+}  // namespace torchmake

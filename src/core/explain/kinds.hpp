@@ -1,0 +1,25 @@
+// What the tool and the wording tell about an error that no problem knows, as written in data/logs/kinds.toml.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/log/pattern_index.hpp"
+#include "core/model/finding.hpp"
+
+namespace torchmake {
+
+struct Kind {
+  Strings tools;
+  Pattern match;
+  Pattern with;
+  bool warns = false;
+  Finding finding;  ///< Without evidence.
+};
+
+const std::vector<Kind>& builtin_kinds();
+
+/// The first kind that fits. Every error has one; a warning may not.
+const Kind* find_kind(std::string_view tool, std::string_view text, std::string_view context, bool is_warning);
+
+}  // namespace torchmake

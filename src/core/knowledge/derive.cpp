@@ -1,0 +1,323 @@
+#include "core/knowledge/derive.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/knowledge/arch_list.hpp"
+#include "core/knowledge/gpus.hpp"
+#include "core/knowledge/problem.hpp"
+#include "core/knowledge/tables.hpp"
+
+namespace torchmake {
+namespace {
+
+using Columns = std::initializer_list<std::string_view>;
+
+std::string value_of(const Facts& facts, std::string_view key) { return facts.get(key).value_or(""); }
+
+const char* truth(bool value) { return value ? "true" : "false"; }
+
+bool is_verified(const Row& row, std::string_view column) {
+  return std::ranges::count(row.list("unverified"), column) == 0;
+}
+
+std::string row_origin(const Row& row, std::string_view column, std::string_view subject) {
+  return fmt::format("the table's row for {}{}", subject, is_verified(row, column) ? "" : ", unverified");
+}
+
+void fill_columns(Facts& facts, std::string_view prefix, const Row& row, Columns columns, std::string_view subject) {
+  for (const auto column : columns) {
+    facts.fill(fmt::format("{}.{}", prefix, column), row.text(column), row_origin(row, column, subject));
+  }
+}
+
+/// The row for the fact PREFIX.version. Past the last one, PREFIX.past_tables says where the table ends.
+const Row* known_release(Facts& facts, const std::string& prefix, const Rows& rows) {
+  const auto version = value_of(facts, prefix + ".version");
+  const auto& last = rows.back().text("version");
+  if (std::is_gt(compare_versions(version, last))) facts.fill(prefix + ".past_tables", last, "the table's last row");
+  return release_row(rows, version);
+}
+
+std::string driver_column(const Facts& facts, std::string column) {
+  return facts.is("os.name", "windows") || facts.is("os.wsl", "true") ? column.append("_windows") : column;
+}
+
+/// Fills PREFIX.COLUMN with the tightest bound that the rows of `archs` give.
+void fill_tightest(Facts& facts, std::string_view prefix, std::string_view column, const Archs& archs) {
+  const Row* tightest = nullptr;
+  for (const auto& arch : archs) {
+    const Row* row = gpu_row(arch);
+    if (row == nullptr || !row->has(column)) continue;
+    if (tightest == nullptr ||
+        std::is_gt(compare_versions(row->text(column), tightest->text(column))) == column.ends_with("_min")) {
+      tightest = row;
+    }
+  }
+  if (tightest != nullptr)
+    fill_columns(facts, prefix, *tightest, {column}, "capability " + tightest->text("capability"));
+}
+
+void identify_gpus(Facts& facts) {
+  for (int i = 0;; ++i) {
+    const auto key = [i](std::string_view part) { return fmt::format("gpu.{}.{}", i, part); };
+    if (facts.has(key("capability")) || facts.has(key("target"))) continue;
+    const auto name = std::string(trim(value_of(facts, key("name")) + " " + value_of(facts, key("pci"))));
+    if (name.empty()) return;
+    if (const auto models = identify_gpu(name); models.size() == 1) {
+      facts.set(key("capability"), models.front().capability, "the table's row for " + name);
+      facts.set(key("target"), models.front().target, "the table's row for " + name);
+    }
+  }
+}
+
+void name_oldest_gpu(Facts& facts, const Archs& gpus) {
+  for (const auto& [key, fact] : facts.all()) {
+    if (!key.starts_with("gpu.") || key == "gpu.capability") continue;
+    const bool is_oldest = gpus.empty() ? key.ends_with(".target")
+                                        : key.ends_with(".capability") && Arch::parse(fact.value) == gpus.front();
+    if (!is_oldest) continue;
+    facts.fill(gpus.empty() ? "gpu.target" : "gpu.capability", fact.value, fact.from);
+    if (const Fact* name = facts.find(key.substr(0, key.rfind('.')) + ".name")) {
+      facts.fill("gpu.name", name->value, name->from);
+    }
+    return;
+  }
+  if (const Fact* name = facts.find("gpu.0.name")) facts.fill("gpu.name", name->value, name->from);
+}
+
+void derive_gpus(Facts& facts, const Archs& gpus) {
+  name_oldest_gpu(facts, gpus);
+  if (const Row* row =
+          facts.has("gpu.target") ? row_with(tables().rocm, "target", value_of(facts, "gpu.target")) : nullptr) {
+    fill_columns(facts, "gpu", *row, {"wheels_from", "override"}, row->text("target"));
+  }
+  if (gpus.empty()) return;
+  facts.fill("gpu.capability_max", gpus.back().text(), "the newest GPU");
+  facts.fill("gpu.archs", arch_list(gpus), "the GPUs");
+  for (const auto* column : {"cuda_min", "cuda_max", "driver_max"}) fill_tightest(facts, "gpu", column, gpus);
+  if (const Row* row = gpu_row(gpus.front())) fill_columns(facts, "gpu", *row, {"generation"}, gpus.front().text());
+  if (const Row* first = release_row(tables().cuda, value_of(facts, "gpu.cuda_min"))) {
+    facts.fill("gpu.driver_min", Version::parse(first->text("driver"))->text(1),
+               "the driver of CUDA " + first->text("version"));
+  }
+  const auto& last = tables().gpus.back().text("capability");
+  if (std::is_gt(compare_versions(gpus.back().text(), last)))
+    facts.fill("gpu.past_tables", last, "the table's last row");
+}
+
+void derive_build(Facts& facts, const Archs& gpus) {
+  auto parser = ArchParser::either;
+  if (facts.is("project.kind", "pytorch")) parser = ArchParser::source;
+  if (facts.is("project.kind", "extension")) parser = ArchParser::extension;
+  if (const auto list = facts.get("env.TORCH_CUDA_ARCH_LIST")) {
+    const auto rejected = rejected_arch_entry(*list, parser);
+    facts.fill("build.arch_rejected", rejected.empty() ? "none" : rejected, "TORCH_CUDA_ARCH_LIST");
+    facts.fill("build.archs", arch_list(parse_named_archs(*list).value_or(Archs{})), "TORCH_CUDA_ARCH_LIST");
+  } else if (facts.is("gpu.count", "0") && !facts.has("build.archs")) {
+    facts.fill("build.archs.missing", "true", "no GPU, and no TORCH_CUDA_ARCH_LIST");
+  }
+  const auto archs = parse_named_archs(value_of(facts, "build.archs")).value_or(Archs{});
+  if (archs.empty()) return;
+  const auto from = facts.find("build.archs")->from;
+  facts.fill("build.arch_min", archs.front().text(), from);
+  facts.fill("build.arch_max", archs.back().text(), from);
+  const auto is_small_tegra = [](const Arch& arch) { return arch.text() == "5.3" || arch.text() == "6.2"; };
+  const auto tegra = std::ranges::find_if(archs, is_small_tegra);
+  facts.fill("build.arch_tegra", tegra == archs.end() ? "none" : tegra->text(), from);
+  facts.fill("build.torch_min", first_torch_accepting(archs, parser),
+             "the first release to accept these architectures");
+  for (const auto* column : {"cuda_min", "cuda_max"}) fill_tightest(facts, "build", column, archs);
+  if (!gpus.empty()) facts.fill("build.serves_gpu", truth(serves(archs, gpus)), "build.archs and gpu.archs");
+}
+
+/// Which optional parts this build will compile.
+void derive_parts(Facts& facts) {
+  const auto is_set_to = [&](std::string_view key, bool wanted) {
+    return parse_switch(value_of(facts, key)) == wanted;
+  };
+  const bool has_cpu_torch = facts.is("project.kind", "extension") && facts.is("torch.cuda", "none");
+  const bool cuda = !is_set_to("env.USE_CUDA", false) && !facts.is("project.cuda", "false") && !has_cpu_torch;
+  const bool nccl = !is_set_to("env.USE_NCCL", false) && !is_set_to("env.USE_SYSTEM_NCCL", true) &&
+                    facts.get("os.name").value_or("linux") == "linux" && !facts.is("project.kind", "extension");
+  facts.fill("cuda.used", truth(cuda), "USE_CUDA and the project");
+  facts.fill("cudnn.used", truth(cuda && !is_set_to("env.USE_CUDNN", false)), "USE_CUDNN");
+  facts.fill("nccl.used", truth(cuda && nccl), "USE_NCCL");
+}
+
+void derive_toolkit(Facts& facts) {
+  if (const auto headers = facts.version("cuda.headers.version")) {
+    facts.fill("cuda.headers.release", headers->text(2), facts.find("cuda.headers.version")->from);
+  }
+  const auto version = facts.version("cuda.version");
+  if (!version) return;
+  const auto from = facts.find("cuda.version")->from;
+  facts.fill("cuda.major", version->text(1), from);
+  facts.fill("cuda.release", version->text(2), from);
+  facts.fill("cuda.tag", cuda_tag(version->text()), from);
+  const Row* row = known_release(facts, "cuda", tables().cuda);
+  if (row == nullptr) return;
+  const auto subject = "CUDA " + row->text("version");
+  fill_columns(facts, "cuda", *row, {"arch_min", "arch_max", "gcc_max", "clang_max", "msvc_max"}, subject);
+  for (const std::string column : {"driver", "driver_min"}) {
+    facts.fill("cuda." + column, row->text(driver_column(facts, column)), row_origin(*row, column, subject));
+  }
+}
+
+/// nvcc calls the system's compiler unless it is told otherwise, and most pastes name only that one.
+void derive_host_compiler(Facts& facts) {
+  if (facts.has("nvcc.host.id") || facts.has("nvcc.host.version") || facts.has("nvcc.host.missing")) return;
+  if (facts.has("env.CUDAHOSTCXX") || facts.has("env.CMAKE_CUDA_HOST_COMPILER")) return;
+  if (!facts.is("cxx.id", "gcc") && !facts.is("cxx.id", "msvc")) return;
+  for (const std::string part : {"id", "version"}) {
+    facts.fill("nvcc.host." + part, value_of(facts, "cxx." + part), "taken to be the C++ compiler");
+  }
+}
+
+void derive_driver(Facts& facts) {
+  const auto driver = value_of(facts, "driver.version");
+  const auto column = driver_column(facts, "driver");
+  const Row* row = nullptr;
+  for (const auto& toolkit : tables().cuda) {
+    if (std::is_gteq(compare_versions(driver, toolkit.text(column)))) row = &toolkit;
+  }
+  if (row != nullptr && !std::is_gt(compare_versions(driver, tables().cuda.back().text(column)))) {
+    facts.fill("driver.cuda", row->text("version"), "the table's row for driver " + row->text(column));
+  }
+  if (const auto cuda = facts.version("driver.cuda")) {
+    facts.fill("driver.cuda_major", cuda->text(1), facts.find("driver.cuda")->from);
+  }
+}
+
+void derive_libraries(Facts& facts) {
+  const auto cudnn = value_of(facts, "cudnn.version");
+  const auto cuda = facts.get("cuda.version").value_or("0");
+  const Row* row = row_in_force(tables().cudnn, cudnn);
+  while (row != nullptr && !admits(*row, "cuda", cuda)) row = row == tables().cudnn.data() ? nullptr : row - 1;
+  if (row != nullptr) fill_columns(facts, "cudnn", *row, {"arch_min"}, "cuDNN " + row->text("version"));
+  if (const Row* nccl = row_in_force(tables().nccl, value_of(facts, "nccl.version"))) {
+    fill_columns(facts, "nccl", *nccl, {"arch_min"}, "NCCL " + nccl->text("version"));
+  }
+  if (const Row* jetpack = jetpack_row(facts)) {
+    fill_columns(facts, "jetpack", *jetpack, {"cuda", "python"}, "JetPack " + jetpack->text("version"));
+  }
+  const Row* runtime = row_in_force(tables().libstdcxx, value_of(facts, "cxx.version"), "gcc");
+  const bool is_known =
+      !std::is_gt(compare_versions(value_of(facts, "cxx.version"), tables().libstdcxx.back().text("gcc")));
+  if (runtime != nullptr && is_known && facts.is("cxx.id", "gcc")) {
+    fill_columns(facts, "cxx", *runtime, {"glibcxx", "cxxabi"}, "GCC " + runtime->text("gcc"));
+  }
+}
+
+/// The table's row for the installed torch, if it is an official wheel. Only those have a version such as 2.5.1+cu124.
+const Row* official_wheel(const Facts& facts) {
+  const auto version = facts.version("torch.version");
+  const auto cuda = facts.version("torch.cuda");
+  if (!version || !cuda || !facts.is("torch.version", version->text() + "+" + cuda_tag(cuda->text()))) return nullptr;
+  const Row* release = release_row(tables().torch, version->text());
+  if (release == nullptr || std::ranges::count(release->list("cuda_wheels"), cuda->text(2)) == 0) return nullptr;
+  const Row* wheel = cuda_wheel_row(version->text(), cuda->text(2), facts.get("cpu.arch").value_or("x86_64"));
+  return wheel != nullptr && is_verified(*wheel, "archs") ? wheel : nullptr;
+}
+
+/// collect_env does not list the installed torch's architectures, but its version may tell them.
+void judge_official_wheel(Facts& facts, const Archs& gpus) {
+  const Row* wheel = official_wheel(facts);
+  if (wheel == nullptr || facts.has("gpu.past_tables")) return;
+  // The table is of Linux's wheels. Those for Windows keep some older GPUs, and have no newer one.
+  const bool is_newer = std::is_gt(compare_versions(value_of(facts, "gpu.cuda_min"), value_of(facts, "torch.cuda")));
+  if (facts.is("os.name", "windows") && !is_newer) return;
+  facts.fill("torch.serves_gpu", truth(wheel_serves(*wheel, gpus)),
+             fmt::format("the official wheel of {} holds {}", value_of(facts, "torch.version"), wheel->text("archs")));
+}
+
+void derive_torch(Facts& facts, const Archs& gpus) {
+  if (const auto cuda = facts.version("torch.cuda")) {
+    const auto from = facts.find("torch.cuda")->from;
+    facts.fill("torch.cuda_major", cuda->text(1), from);
+    facts.fill("torch.cuda_tag", cuda_tag(cuda->text()), from);
+  }
+  const auto archs = parse_archs(value_of(facts, "torch.archs")).value_or(Archs{});
+  if (!archs.empty() && !gpus.empty()) {
+    facts.fill("torch.serves_gpu", truth(serves(archs, gpus)), "torch.archs and gpu.archs");
+  } else if (!gpus.empty()) {
+    judge_official_wheel(facts, gpus);
+  }
+  const Row* row = known_release(facts, "torch", tables().torch);
+  if (row == nullptr) return;
+  const auto subject = "torch " + row->text("version");
+  fill_columns(facts, "torch", *row, {"cxx_standard", "vision", "audio"}, subject);
+  // These limit the compiling of PyTorch itself, which an extension does not do.
+  if (facts.is("project.kind", "extension")) return;
+  fill_columns(facts, "torch", *row,
+               {"python_min", "python_max", "gcc_min", "clang_min", "cmake_min", "cuda_min", "cuda_max", "cudnn_min",
+                "cudnn_max", "arch_min"},
+               subject);
+}
+
+struct WheelBuild {
+  const Row* wheel;
+  std::string cuda;
+
+  bool operator==(const WheelBuild&) const = default;
+};
+
+/// The distinct official CUDA builds that are known to exist, those of the newest release first.
+std::vector<WheelBuild> list_wheel_builds() {
+  std::vector<WheelBuild> builds;
+  for (const Row& torch : std::views::reverse(tables().torch)) {
+    if (!is_verified(torch, "cuda_wheels")) continue;
+    for (const auto& cuda : std::views::reverse(torch.list("cuda_wheels"))) {
+      for (const char* cpu : {"x86_64", "aarch64"}) {
+        const WheelBuild build{cuda_wheel_row(torch.text("version"), cuda, cpu), cuda};
+        if (build.wheel != nullptr && std::ranges::count(builds, build) == 0) builds.push_back(build);
+      }
+    }
+  }
+  return builds;
+}
+
+/// The tag of the newest official wheel that has code for the GPUs and runs under the driver, where they are known.
+std::string newest_wheel_tag(const Facts& facts, const Archs& gpus, const std::string& driver_cuda) {
+  static const std::vector<WheelBuild> k_builds = list_wheel_builds();
+  const auto cpu = facts.get("cpu.arch").value_or("x86_64");
+  for (const auto& [wheel, cuda] : k_builds) {
+    if (wheel->text("cpu") != cpu || std::is_gt(compare_versions(cuda, driver_cuda))) continue;
+    if (wheel_serves(*wheel, gpus)) return cuda_tag(cuda);
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string family_codes(const Archs& archs) {
+  Strings codes;
+  for (const auto& arch : archs) {
+    const auto code = Arch{arch.major, 0}.code();
+    if (std::ranges::count(codes, code) == 0) codes.push_back(code);
+  }
+  return join(codes, ";");
+}
+
+Facts derive_facts(Facts facts) {
+  identify_gpus(facts);
+  const Archs gpus = gpu_archs(facts);
+  derive_gpus(facts, gpus);
+  derive_build(facts, gpus);
+  derive_parts(facts);
+  derive_toolkit(facts);
+  derive_host_compiler(facts);
+  derive_driver(facts);
+  derive_libraries(facts);
+  derive_torch(facts, gpus);
+  if (!gpus.empty() && !facts.has("gpu.wheel_tag"))
+    facts.set("gpu.wheel_tag", newest_wheel_tag(facts, gpus, ""), "the table of wheels");
+  if (const auto cuda = facts.get("driver.cuda"); cuda && !facts.has("driver.tag")) {
+    facts.set("driver.tag", newest_wheel_tag(facts, gpus, *cuda), "the table of wheels");
+  }
+  return facts;
+}
+
+}  // namespace torchmake

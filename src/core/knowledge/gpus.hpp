@@ -1,0 +1,46 @@
+// A GPU's marketing name says little about its design: the "Quadro K620" is no Kepler, and "GT 730" was sold with
+// chips of three generations. PCI ids and chip codes do not lie, so they are believed first.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/knowledge/rows.hpp"
+#include "core/model/arch.hpp"
+#include "core/model/facts.hpp"
+
+namespace torchmake {
+
+struct GpuModel {
+  std::string capability;  ///< "8.6"; empty for an AMD card.
+  std::string target;      ///< "gfx1100"; empty for an NVIDIA card.
+  std::string generation;  ///< "Ampere", where known.
+};
+
+/// What a capability ("8.6", "sm_86"), an AMD target, a PCI id ("10de:2b85"), an lspci line or a product's name may
+/// stand for: nothing if it is unknown, and several models if it was used for several chips.
+std::vector<GpuModel> identify_gpu(std::string_view name);
+
+/// The one model that the name stands for. Throws InputError, with the choices if there are several.
+GpuModel resolve_gpu(std::string_view name);
+
+/// Like parse_archs(), but PyTorch's names ("Ampere", "Kepler+Tesla", "Turing+PTX") are read too, in any letter case.
+tl::expected<Archs, std::string> parse_named_archs(std::string_view text);
+
+/// An architecture list or GPUs' names, as a user may give them: "8.6;Hopper" or "RTX 3090, A100". Throws InputError.
+Archs resolve_archs(std::string_view text);
+
+/// The row of data/tables/gpus.toml for this capability, or null.
+const Row* gpu_row(const Arch& arch);
+
+/// The distinct capabilities among the facts gpu.N.capability, oldest first.
+Archs gpu_archs(const Facts& facts);
+
+/// Whether code built for `archs` runs on each of the `gpus`.
+bool serves(const Archs& archs, const Archs& gpus);
+
+/// Whether the official wheel that this row of wheels.toml describes runs on each of the `gpus`.
+bool wheel_serves(const Row& wheel, const Archs& gpus);
+
+}  // namespace torchmake

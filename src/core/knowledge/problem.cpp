@@ -1,0 +1,174 @@
+#include "core/knowledge/problem.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/knowledge/name_set.hpp"
+#include "core/model/error.hpp"
+
+namespace torchmake {
+namespace {
+
+struct Placeholder {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  std::string_view key;
+  std::optional<std::string_view> otherwise;
+};
+
+/// Every fact's key has a dot, so the braces of "${HOME}" and of C++ are left alone.
+bool is_fact_key(std::string_view key) {
+  const auto is_letter = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '.' || letter == '_' || letter == '-';
+  };
+  return contains(key, ".") && key.front() >= 'a' && key.front() <= 'z' && std::ranges::all_of(key, is_letter);
+}
+
+std::vector<Placeholder> placeholders(std::string_view text) {
+  std::vector<Placeholder> found;
+  for (auto open = text.find('{'); open != std::string_view::npos; open = text.find('{', open + 1)) {
+    const auto close = text.find('}', open);
+    if (close == std::string_view::npos) break;
+    const auto inside = text.substr(open + 1, close - open - 1);
+    const auto bar = inside.find('|');
+    if (!is_fact_key(inside.substr(0, bar))) continue;
+    found.push_back({open, close + 1, inside.substr(0, bar)});
+    if (bar != std::string_view::npos) found.back().otherwise = inside.substr(bar + 1);
+    open = close;
+  }
+  return found;
+}
+
+enum class Quoting { none, shell };
+
+/// Puts the facts into `text`. False if one was unknown, which is then written as "(unknown)".
+bool substitute(std::string& text, const Facts& facts, Quoting quoting = Quoting::none) {
+  std::string result;
+  std::size_t done = 0;
+  bool complete = true;
+  for (const auto& placeholder : placeholders(text)) {
+    result.append(text, done, placeholder.begin - done);
+    done = placeholder.end;
+    if (const Fact* fact = facts.find(placeholder.key)) {
+      result += quoting == Quoting::shell ? shell_quote(fact->value) : fact->value;
+    } else {
+      result += placeholder.otherwise.value_or("(unknown)");
+      complete = complete && placeholder.otherwise;
+    }
+  }
+  text = result.append(text, done);
+  return complete;
+}
+
+/// Half of a fix's commands could mislead, so one whose commands need an unknown fact keeps only its text.
+std::optional<Fix> fill_in_fix(Fix fix, const Facts& facts) {
+  if (!substitute(fix.text, facts)) return std::nullopt;
+  bool complete = true;
+  for (auto& [name, value] : fix.set) complete &= substitute(value, facts);
+  for (auto& name : fix.unset) complete &= substitute(name, facts);
+  for (auto& [manager, packages] : fix.install) complete &= substitute(packages, facts);
+  for (auto& command : fix.run) complete &= substitute(command, facts, Quoting::shell);
+  for (auto& flag : fix.amend) complete &= substitute(flag, facts);
+  complete &= substitute(fix.discard, facts);
+  if (fix.use) complete &= substitute(fix.use->min, facts) && substitute(fix.use->max, facts);
+  if (!complete) return Fix{.text = fix.text};
+  return fix;
+}
+
+bool is_plain_version(std::string_view text) {
+  return text.find_first_not_of("0123456789.") == std::string_view::npos && Version::parse(text);
+}
+
+bool same_value(std::string_view key, std::string_view known, std::string_view wanted) {
+  if (key.starts_with("env.") && parse_switch(wanted)) return parse_switch(known) == parse_switch(wanted);
+  // A version fact may carry a suffix, as "2.6.0+cu124" does. In "9.0a" or "5.0;5.3" the rest matters.
+  if (is_plain_version(wanted) && (is_plain_version(known) || key.ends_with(".version"))) {
+    return Version::parse(known) == Version::parse(wanted);
+  }
+  return known == wanted;
+}
+
+}  // namespace
+
+std::optional<bool> parse_switch(std::string_view value) {
+  constexpr std::array<std::string_view, 5> k_on = {"1", "on", "true", "yes", "y"};
+  constexpr std::array<std::string_view, 5> k_off = {"0", "off", "false", "no", "n"};
+  const auto word = lower_case(trim(value));
+  if (std::ranges::count(k_on, word) != 0) return true;
+  if (std::ranges::count(k_off, word) != 0) return false;
+  return std::nullopt;
+}
+
+std::optional<std::string> fill_in(std::string_view text, const Facts& facts) {
+  std::string result(text);
+  if (!substitute(result, facts)) return std::nullopt;
+  return result;
+}
+
+std::optional<bool> holds(const Comparison& comparison, const Facts& facts) {
+  const Fact* fact = facts.find(comparison.fact);
+  if (fact == nullptr) return std::nullopt;
+  const auto value = fill_in(comparison.value, facts);
+  if (!value) return std::nullopt;
+  if (comparison.op == Operator::equal || comparison.op == Operator::not_equal) {
+    return same_value(comparison.fact, fact->value, *value) == (comparison.op == Operator::equal);
+  }
+  const auto left = Version::parse(fact->value);
+  const auto right = Version::parse(*value);
+  if (!left || !right) return std::nullopt;
+  if (*left == *right) return comparison.op == Operator::less_or_equal || comparison.op == Operator::greater_or_equal;
+  return (*left < *right) == (comparison.op == Operator::less || comparison.op == Operator::less_or_equal);
+}
+
+std::optional<bool> holds(const Condition& condition, const Facts& facts) {
+  std::optional<bool> all = true;
+  for (const auto& comparison : condition) {
+    const auto result = holds(comparison, facts);
+    if (result == false) return false;
+    if (!result) all.reset();
+  }
+  return all;
+}
+
+Strings facts_named(const Condition& condition) {
+  Strings keys;
+  const auto add = [&](std::string_view key) {
+    if (std::ranges::count(keys, key) == 0) keys.emplace_back(key);
+  };
+  for (const auto& comparison : condition) {
+    add(comparison.fact);
+    for (const auto& placeholder : placeholders(comparison.value)) add(placeholder.key);
+  }
+  return keys;
+}
+
+Strings problem_ids(const Strings& typed) {
+  const NameSet made_in_code("data/build/repairs.toml", "made_in_code");
+  Strings ids;
+  for (const auto& word : split(join(typed, ","), ", ")) {
+    const std::string& id = ids.emplace_back(replace_all(lower_case(word), "_", "-"));
+    if (std::ranges::count(builtin_problems(), id, &Problem::id) == 0 && !made_in_code.contains(id)) {
+      throw InputError(fmt::format("--waive {}: no problem has this id; it is the word in a finding's brackets", word));
+    }
+  }
+  return ids;
+}
+
+Finding make_finding(const Problem& problem, const Facts& facts, Confidence confidence) {
+  Finding finding{.id = problem.id,
+                  .family = problem.family,
+                  .severity = problem.severity,
+                  .confidence = confidence,
+                  .summary = problem.summary,
+                  .detail = fill_in(problem.detail, facts).value_or("")};
+  substitute(finding.summary, facts);
+  for (const auto& [when, pattern] : problem.fixes) {
+    if (holds(when, facts) != true) continue;
+    if (auto fix = fill_in_fix(pattern, facts)) finding.fixes.push_back(std::move(*fix));
+  }
+  return finding;
+}
+
+}  // namespace torchmake

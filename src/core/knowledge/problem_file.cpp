@@ -1,0 +1,274 @@
+// Reads data/problems/. A misspelt key would silently weaken a rule, so anything unexpected is an error.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+#include <stdexcept>
+
+#include "core/knowledge/problem.hpp"
+#include "core/knowledge/toml.hpp"
+#include "core/model/error.hpp"
+
+namespace torchmake {
+namespace {
+
+using Names = std::span<const std::string_view>;
+
+constexpr std::array<std::string_view, 6> k_operators = {"==", "!=", "<", "<=", ">", ">="};
+constexpr std::array<std::string_view, 6> k_managers = {"apt", "dnf", "pacman", "conda", "brew", "pip"};
+constexpr std::array<std::string_view, 6> k_tools = {"cxx", "nvcc.host", "cuda", "linker", "cmake", "python"};
+
+/// Compiling every pattern would double the start-up time, so the built-in ones are left to a test.
+enum class Patterns { trusted, checked };
+
+const std::string& string_at(const toml::node& node) {
+  if (!node.is_string()) reject(node.source(), "expected text in quotes");
+  return node.as_string()->get();
+}
+
+const toml::array& array_at(const toml::node& node) {
+  if (!node.is_array()) reject(node.source(), "expected a list in [ ]");
+  return *node.as_array();
+}
+
+const toml::table& table_at(const toml::node& node) {
+  if (!node.is_table()) reject(node.source(), "expected a table in { }");
+  return *node.as_table();
+}
+
+std::size_t index_among(Names names, std::string_view name, const toml::source_region& place) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) reject(place, fmt::format("'{}' is not one of: {}", name, fmt::join(names, ", ")));
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+Comparison read_comparison(const toml::node& node) {
+  const auto* parts = node.as_array();
+  if (parts == nullptr || parts->size() != 3) reject(node.source(), "a comparison is [fact, operator, value]");
+  Comparison comparison{string_at((*parts)[0]),
+                        static_cast<Operator>(index_among(k_operators, string_at((*parts)[1]), node.source())),
+                        string_at((*parts)[2])};
+  const bool orders = comparison.op != Operator::equal && comparison.op != Operator::not_equal;
+  if (orders && !contains(comparison.value, "{") && !Version::parse(comparison.value)) {
+    reject(node.source(), fmt::format("'{}' is not a version, so it has no order", comparison.value));
+  }
+  return comparison;
+}
+
+/// A table that may hold only the given keys.
+class Entry {
+ public:
+  Entry(const toml::table& table, std::initializer_list<std::string_view> keys) : m_table(table) {
+    for (const auto& [key, value] : table) index_among(keys, key.str(), key.source());
+  }
+
+  const toml::source_region& place(std::string_view key) const {
+    const auto* node = m_table.get(key);
+    return node != nullptr ? node->source() : m_table.source();
+  }
+
+  std::string text(std::string_view key) const {
+    const auto* node = m_table.get(key);
+    return node != nullptr ? string_at(*node) : "";
+  }
+
+  std::string required(std::string_view key) const {
+    auto value = text(key);
+    if (value.empty()) reject(place(key), fmt::format("'{}' is missing", key));
+    return value;
+  }
+
+  bool flag(std::string_view key, bool otherwise) const {
+    const auto* node = m_table.get(key);
+    if (node != nullptr && !node->is_boolean()) reject(node->source(), "expected true or false");
+    return node != nullptr ? node->as_boolean()->get() : otherwise;
+  }
+
+  template <typename Enum>
+  Enum choice(std::string_view key, Names names, Enum otherwise) const {
+    return m_table.contains(key) ? static_cast<Enum>(index_among(names, text(key), place(key))) : otherwise;
+  }
+
+  Strings list(std::string_view key) const {
+    Strings items;
+    if (const auto* node = m_table.get(key)) {
+      for (const auto& item : array_at(*node)) items.push_back(string_at(item));
+    }
+    return items;
+  }
+
+  Variables pairs(std::string_view key) const {
+    Variables items;
+    if (const auto* node = m_table.get(key)) {
+      for (const auto& [name, value] : table_at(*node)) items.emplace(name.str(), string_at(value));
+    }
+    return items;
+  }
+
+  Condition condition(std::string_view key) const {
+    Condition comparisons;
+    if (const auto* node = m_table.get(key)) {
+      for (const auto& item : array_at(*node)) comparisons.push_back(read_comparison(item));
+    }
+    return comparisons;
+  }
+
+ private:
+  const toml::table& m_table;
+};
+
+/// The number of captures in the pattern under `key`, which must compile.
+std::size_t checked_captures(const Entry& entry, std::string_view key) {
+  const RE2 pattern(entry.text(key), RE2::Quiet);
+  if (!pattern.ok()) reject(entry.place(key), fmt::format("'{}' is not an RE2 pattern: {}", key, pattern.error()));
+  return static_cast<std::size_t>(pattern.NumberOfCapturingGroups());
+}
+
+Signature read_signature(const toml::table& table, Patterns patterns) {
+  const Entry entry(table, {"match", "gives", "with", "unless", "confidence", "fallback"});
+  Signature signature{.match = entry.required("match"),
+                      .gives = entry.list("gives"),
+                      .with = entry.text("with"),
+                      .unless = entry.text("unless"),
+                      .confidence = entry.choice("confidence", k_confidences, Confidence::likely),
+                      .fallback = entry.flag("fallback", false)};
+  if (patterns == Patterns::checked) {
+    checked_captures(entry, "with");
+    checked_captures(entry, "unless");
+    if (checked_captures(entry, "match") < signature.gives.size()) {
+      reject(entry.place("gives"), "'gives' names more facts than 'match' captures");
+    }
+  }
+  return signature;
+}
+
+ToolChoice read_tool_choice(const toml::table& table) {
+  const Entry entry(table, {"tool", "min", "max"});
+  index_among(k_tools, entry.required("tool"), entry.place("tool"));
+  return {entry.text("tool"), entry.text("min"), entry.text("max")};
+}
+
+Replacement read_replacement(const toml::table& table, Patterns patterns) {
+  const Entry entry(table, {"match", "with"});
+  if (patterns == Patterns::checked) checked_captures(entry, "match");
+  return {entry.required("match"), entry.text("with")};
+}
+
+FixTemplate read_fix(const toml::table& table, Patterns patterns) {
+  const Entry entry(table, {"text", "when", "set", "unset", "install", "use", "action", "run", "amend", "patch",
+                            "discard", "manual"});
+  Fix fix{.text = entry.required("text"),
+          .set = entry.pairs("set"),
+          .unset = entry.list("unset"),
+          .action = entry.choice("action", k_actions, Action::none),
+          .run = entry.list("run"),
+          .amend = entry.list("amend"),
+          .discard = entry.text("discard"),
+          .manual = entry.flag("manual", false)};
+  if (const auto* patch = table.get("patch")) {
+    for (const auto& item : array_at(*patch)) fix.patch.push_back(read_replacement(table_at(item), patterns));
+  }
+  for (const auto& [manager, packages] : entry.pairs("install")) {
+    index_among(k_managers, manager, entry.place("install"));
+    fix.install[manager] = packages;
+  }
+  if (const auto* use = table.get("use")) fix.use = read_tool_choice(table_at(*use));
+  return {entry.condition("when"), std::move(fix)};
+}
+
+Example read_example(const toml::table& table) {
+  const Entry entry(table, {"log", "facts", "found", "fix_has"});
+  Example example{.log = entry.text("log"), .found = entry.flag("found", true), .fix_has = entry.text("fix_has")};
+  for (const auto& [key, value] : entry.pairs("facts")) example.facts.set(key, value, "the example");
+  return example;
+}
+
+Problem read_problem(const toml::table& table, const std::string& family, Patterns patterns) {
+  const Entry entry(table, {"id", "summary", "detail", "source", "severity", "when", "only", "predicted", "trial",
+                            "signature", "fix", "example"});
+  Problem problem{.id = entry.required("id"),
+                  .family = family,
+                  .severity = entry.choice("severity", k_severities, Severity::error),
+                  .predicted = entry.choice("predicted", k_confidences, Confidence::likely),
+                  .summary = entry.required("summary"),
+                  .detail = entry.text("detail"),
+                  .source = entry.required("source"),
+                  .trial = entry.text("trial"),
+                  .when = entry.condition("when"),
+                  .only = entry.condition("only")};
+  if (problem.id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    reject(entry.place("id"), "an id is lower-case letters, digits and dashes");
+  }
+  for (const auto* item : toml_entries(table, "signature")) {
+    problem.signatures.push_back(read_signature(*item, patterns));
+  }
+  for (const auto* item : toml_entries(table, "fix")) problem.fixes.push_back(read_fix(*item, patterns));
+  for (const auto* item : toml_entries(table, "example")) problem.examples.push_back(read_example(*item));
+  return problem;
+}
+
+/// Named by the file's folder, or else by the file.
+std::string family_of_file(std::string_view path) {
+  const auto parts = split(path.substr(0, path.rfind('.')), "/\\");
+  for (std::size_t i = parts.size() < 2 ? 0 : parts.size() - 2; i < parts.size(); ++i) {
+    if (std::ranges::count(k_families, parts[i]) != 0) return parts[i];
+  }
+  throw InputError(
+      fmt::format("{}: name the file, or its folder, after a family: {}", path, fmt::join(k_families, ", ")));
+}
+
+void add_problems(const TextFile& file, Patterns patterns, Problems& problems, std::set<std::string>& ids) {
+  const auto family = family_of_file(file.path);
+  const auto document = parse_toml(file);
+  const Entry top(document, {"problem"});
+  for (const auto* entry : toml_entries(document, "problem")) {
+    const auto& id = problems.emplace_back(read_problem(*entry, family, patterns)).id;
+    if (!ids.insert(id).second) reject(entry->source(), fmt::format("the id '{}' is already taken", id));
+  }
+}
+
+std::string without_examples(std::string_view text) {
+  std::string kept;
+  while (!text.empty()) {
+    const std::string_view table = text.substr(0, text.find("\n[[problem", 1));
+    if (!table.starts_with("\n[[problem.example]]")) kept += table;
+    text.remove_prefix(table.size());
+  }
+  return kept;
+}
+
+}  // namespace
+
+Problems parse_problems(const TextFile& file) {
+  Problems problems;
+  std::set<std::string> ids;
+  add_problems(file, Patterns::checked, problems, ids);
+  return problems;
+}
+
+Problems read_builtin_problems(Examples examples) {
+  Problems problems;
+  std::set<std::string> ids;
+  for (const auto& [path, text] : embedded_files()) {
+    if (!path.starts_with("data/problems/")) continue;
+    add_problems({path, examples == Examples::kept ? std::string(text) : without_examples(text)}, Patterns::trusted,
+                 problems, ids);
+  }
+  return problems;
+}
+
+const Problems& builtin_problems() {
+  static const Problems k_problems = read_builtin_problems(Examples::skipped);
+  return k_problems;
+}
+
+const Problem& builtin_problem(std::string_view id) {
+  const auto found = std::ranges::find(builtin_problems(), id, &Problem::id);
+  if (found == builtin_problems().end()) throw std::logic_error(fmt::format("there is no problem '{}'", id));
+  return *found;
+}
+
+}  // namespace torchmake

@@ -1,0 +1,76 @@
+#include "core/model/text.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+namespace torchmake {
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view k_space = " \t\r\n";
+  const auto first = text.find_first_not_of(k_space);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(k_space) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return result;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (auto at = text.find(from); !from.empty() && at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+Strings split(std::string_view text, std::string_view separators) {
+  Strings pieces;
+  for (auto start = text.find_first_not_of(separators); start != std::string_view::npos;) {
+    const auto end = text.find_first_of(separators, start);
+    pieces.emplace_back(text.substr(start, end - start));
+    start = text.find_first_not_of(separators, end);
+  }
+  return pieces;
+}
+
+std::string join(const Strings& pieces, std::string_view separator) {
+  std::string result;
+  for (const auto& piece : pieces) {
+    if (&piece != pieces.data()) result += separator;
+    result += piece;
+  }
+  return result;
+}
+
+std::optional<long long> parse_integer(std::string_view text) {
+  text = trim(text);
+  long long value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
+std::string shell_quote(std::string_view word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || contains("_-+=.,/:@%", std::string(1, static_cast<char>(letter)));
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  return std::string("'").append(replace_all(word, "'", R"('\'')")).append("'");
+}
+
+std::string shell_join(const Strings& words) {
+  Strings quoted;
+  std::ranges::transform(words, std::back_inserter(quoted), shell_quote);
+  return join(quoted, " ");
+}
+
+}  // namespace torchmake

@@ -1,0 +1,191 @@
+// Lists what could be tried. Only what is no fault, and so no problem of `check`'s, is decided here: which wheels
+// exist.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/knowledge/derive.hpp"
+#include "core/knowledge/tables.hpp"
+#include "core/model/error.hpp"
+#include "core/plan/choice.hpp"
+
+namespace torchmake {
+namespace {
+
+struct Offer {
+  const Row* row;
+  std::string version;
+};
+
+bool is_listed(const Strings& list, const std::string& item) { return std::ranges::count(list, item) != 0; }
+
+/// The rows that the user's version admits, newest first. One past the table gets the last row.
+std::vector<Offer> offers(const Rows& rows, const std::string& wanted, std::string_view what) {
+  std::vector<Offer> found;
+  const auto version = Version::parse(wanted);
+  for (const Row& row : std::views::reverse(rows)) {
+    if (!version || version == Version::parse(row.text("version"))) {
+      const bool names_patch = version && version->parts.size() > 2 && row.has("latest");
+      found.push_back({&row, names_patch ? version->text(3) : row.text(row.has("latest") ? "latest" : "version")});
+    }
+  }
+  if (!found.empty()) return found;
+  const auto& last = rows.back().text("version");
+  if (!std::is_gt(compare_versions(wanted, last))) {
+    throw InputError(fmt::format("{} {} is not a release that torchmake knows: its table runs from {} to {}", what,
+                                 wanted, rows.front().text("version"), last));
+  }
+  auto text = fmt::format("{}.{}", version->part(0), version->part(1));
+  if (rows.back().has("latest")) text += fmt::format(".{}", version->part(2));
+  return {{&rows.back(), text}};
+}
+
+void choose_python(const Site& site, Choice& choice) {
+  const auto installed = site.installed.version("python.version");
+  choice.keeps_python = installed && admits(*choice.release, "python", installed->text(2));
+  // A release's newest Python is often a preview, for which other packages have no wheels yet.
+  const auto newest = *Version::parse(choice.release->text("python_max"));
+  choice.python = choice.keeps_python ? installed->text(2) : fmt::format("{}.{}", newest.part(0), newest.part(1) - 1);
+}
+
+/// The installed driver if it serves, else the oldest that does.
+void choose_driver(const Site& site, const Facts& gpus, Choice& choice) {
+  if (choice.toolkit == nullptr || site.jetpack != nullptr || site.is_on("macos")) return;
+  const bool is_windows = site.is_on("windows") || site.fixed.is("os.wsl", "true");
+  choice.driver = choice.toolkit->text(is_windows ? "driver_min_windows" : "driver_min");
+  const auto first = gpus.get("gpu.driver_min").value_or("");
+  if (std::is_gt(compare_versions(first, choice.driver))) choice.driver = first;
+  if (const auto installed = site.installed.get("driver.version")) {
+    choice.keeps_driver = !std::is_lt(compare_versions(*installed, choice.driver)) &&
+                          !std::is_gt(compare_versions(*installed, gpus.get("gpu.driver_max").value_or("")));
+    if (choice.keeps_driver) choice.driver = *installed;
+  }
+}
+
+/// Each GPU's own architecture; where the toolkit predates it, the newest whose machine code runs there.
+Archs archs_for_toolkit(const Archs& gpus, const std::string& cuda) {
+  Strings chosen;
+  for (const auto& gpu : gpus) {
+    chosen.push_back(gpu.text());
+    const Row* own = gpu_row(gpu);
+    if (own == nullptr || !std::is_lt(compare_versions(cuda, own->text("cuda_min")))) continue;
+    for (const auto& row : tables().gpus) {
+      const bool runs = !row.has("tegra") && Arch::parse(row.text("capability"))->cubin_runs_on(gpu);
+      if (runs && admits(row, "cuda", cuda)) chosen.back() = row.text("capability");
+    }
+  }
+  return parse_archs(join(chosen, ";")).value();
+}
+
+std::vector<Choice> toolkit_choices(const Site& site, Refusals& refusals) {
+  const Facts gpus = derive_facts(site.fixed);
+  std::vector<Choice> choices;
+  for (const auto& [row, version] : offers(tables().cuda, site.request.cuda, "CUDA")) {
+    Choice choice{.toolkit = row, .cuda = version, .archs = archs_for_toolkit(site.archs, version)};
+    choice.keeps_toolkit = std::is_eq(compare_versions(site.installed.get("cuda.version").value_or(""), version));
+    choose_driver(site, gpus, choice);
+    if (site.jetpack != nullptr && !choice.keeps_toolkit) {
+      if (!site.request.cuda.empty())
+        refusals.add(
+            fmt::format("JetPack {} comes with CUDA {}", site.jetpack->text("name"), site.jetpack->text("cuda")));
+    } else if (site.is_on("macos") && !row->has("macos")) {
+      refusals.add("the last CUDA for macOS is 10.2");
+    } else if (!admits(*row, "glibc", site.fixed.get("glibc.version").value_or(""))) {
+      refusals.add(fmt::format("CUDA {} needs glibc {}", Version::parse(version)->text(1), row->text("glibc_min")));
+    } else {
+      choices.push_back(std::move(choice));
+    }
+  }
+  return choices;
+}
+
+const Row* cpu_wheel_row(const Site& site, const std::string& torch) {
+  for (const auto& row : tables().cpu_wheels) {
+    if (site.is_on(row.text("os")) && site.fixed.is("cpu.arch", row.text("cpu")) && admits(row, "torch", torch))
+      return &row;
+  }
+  return nullptr;
+}
+
+/// An AMD card is served by its own code, or by another target's where an override is known to work.
+bool rocm_wheel_serves(const Site& site, Choice& choice) {
+  const auto has_code = [&](const std::string& target) {
+    const Row* row = row_with(tables().rocm, "target", target);
+    return row != nullptr && std::is_gteq(compare_versions(choice.torch, row->text("wheels_from")));
+  };
+  if (std::ranges::all_of(site.targets, has_code)) return true;
+  const Row* row = site.targets.size() == 1 ? row_with(tables().rocm, "target", site.targets.front()) : nullptr;
+  if (row == nullptr || !has_code(row->text("override_target"))) return false;
+  choice.env["HSA_OVERRIDE_GFX_VERSION"] = row->text("override");
+  return true;
+}
+
+bool find_wheel(const Site& site, Choice& choice) {
+  if (release_row(tables().torch, choice.torch) == nullptr) return false;
+  const auto cpu = site.fixed.get("cpu.arch").value_or("");
+  if (choice.toolkit != nullptr) {
+    if (!choice.is_official || site.is_on("macos") || (site.is_on("windows") && cpu != "x86_64")) return false;
+    choice.wheel = cuda_wheel_row(choice.torch, choice.cuda, cpu);
+    if (choice.wheel == nullptr || !wheel_serves(*choice.wheel, site.archs)) return false;
+  } else if (!choice.rocm.empty()) {
+    if (cpu != "x86_64" || !rocm_wheel_serves(site, choice)) return false;
+    choice.wheel = row_in_force(tables().rocm_wheels, choice.rocm);
+  } else {
+    choice.wheel = cpu_wheel_row(site, choice.torch);
+  }
+  return choice.wheel != nullptr &&
+         !std::is_lt(compare_versions(site.fixed.get("glibc.version").value_or(""), choice.wheel->text("glibc")));
+}
+
+/// Lower is better. Within a rank, newer is better.
+auto toolkit_rank(const Choice& choice) {
+  const bool is_unverified = is_listed(choice.toolkit->list("unverified"), "arch_min");
+  return std::tuple(!choice.keeps_driver, !choice.keeps_toolkit || choice.kind != PlanKind::source, !choice.is_official,
+                    is_unverified, tables().cuda.data() - choice.toolkit);
+}
+
+std::vector<Choice> choices_for_release(const Site& site, PlanKind kind, const Offer& release,
+                                        std::vector<Choice> choices) {
+  if (!site.targets.empty()) {
+    const Strings& versions = release.row->list("rocm_wheels");
+    choices.clear();
+    if (!versions.empty()) choices.push_back({.rocm = versions.back()});
+  }
+  for (auto& choice : choices) {
+    choice.kind = kind;
+    choice.release = release.row;
+    choice.torch = release.version;
+    choice.is_official = choice.toolkit == nullptr || is_listed(release.row->list("cuda_wheels"), choice.cuda);
+    choose_python(site, choice);
+  }
+  if (choices.size() > 1) std::ranges::sort(choices, {}, toolkit_rank);
+  return choices;
+}
+
+}  // namespace
+
+std::vector<Choice> candidates(const Site& site, PlanKind kind, Refusals& refusals) {
+  const auto releases = offers(tables().torch, site.request.torch, "torch");
+  const bool uses_cuda =
+      !site.archs.empty() || !site.request.cuda.empty() || (site.request.any_gpu && site.targets.empty());
+  const auto toolkits = uses_cuda ? toolkit_choices(site, refusals) : std::vector<Choice>(1);
+  if (!site.targets.empty() && (uses_cuda || !site.is_on("linux"))) {
+    refusals.add(uses_cuda ? "an AMD GPU needs ROCm, not CUDA" : "torchmake knows ROCm only on Linux");
+    return {};
+  }
+  for (const Row* companion : site.companions) {
+    if (uses_cuda || !companion->has("gpu")) continue;
+    refusals.add(fmt::format("torchmake knows {} only with an NVIDIA GPU", companion->text("name")));
+    return {};
+  }
+  std::vector<Choice> all;
+  for (const auto& release : releases) {
+    for (auto& choice : choices_for_release(site, kind, release, toolkits)) {
+      if (kind == PlanKind::source || find_wheel(site, choice)) all.push_back(std::move(choice));
+    }
+  }
+  return all;
+}
+
+}  // namespace torchmake

@@ -1,0 +1,87 @@
+// The search's working state, shared by this folder's files.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/plan/plan.hpp"
+
+namespace torchmake {
+
+/// One machine to plan for. A Jetson whose JetPack is not known is several.
+struct Site {
+  const Problems& problems;
+  const PlanRequest& request;
+  Facts fixed;      ///< What no plan changes: the system, the CPU, glibc and the GPUs.
+  Facts installed;  ///< What a plan keeps if it can: the driver, toolkit, compiler and Python.
+  Archs archs;
+  Strings targets;  ///< The AMD GPUs, where there is no NVIDIA one.
+  const Row* jetpack = nullptr;
+  std::vector<const Row*> companions;
+
+  bool is_on(std::string_view system) const { return fixed.is("os.name", system); }
+};
+
+/// Versions, chosen a few at a time. An empty one is not chosen yet, or does not apply.
+struct Choice {
+  PlanKind kind = PlanKind::wheel;
+  const Row* release = nullptr;  ///< Of torch.toml. For a version past the tables, the last row stands in.
+  const Row* toolkit = nullptr;  ///< Of cuda.toml, likewise.
+  const Row* wheel = nullptr;
+  std::string torch;
+  std::string cuda;
+  std::string rocm;
+  std::string python;
+  std::string driver;
+  std::string gcc;
+  std::string cudnn;
+  std::string sysroot;  ///< The glibc whose headers replace the system's.
+  Archs archs;
+  bool is_official = false;  ///< PyTorch itself builds this release with this toolkit.
+  bool keeps_driver = true;
+  bool keeps_python = false;
+  bool keeps_toolkit = false;
+  bool keeps_gcc = false;
+  bool keeps_cudnn = false;
+  Variables env;
+  Strings gives_up;
+  Findings warnings;
+};
+
+/// Why choices were turned down, without repeats.
+struct Refusals {
+  Strings reasons;
+  Findings findings;
+
+  void add(const std::string& reason);
+  void add(const Finding& finding);
+};
+
+const Rows& companion_rows();
+
+// site.cpp
+std::vector<Site> sites_for(const Problems& problems, const PlanRequest& request, Refusals& refusals);
+
+// candidates.cpp: every release with every toolkit, best first, with its Python and driver.
+std::vector<Choice> candidates(const Site& site, PlanKind kind, Refusals& refusals);
+
+// judge.cpp
+/// Whether anything is compiled.
+bool compiles(const Site& site, const Choice& choice);
+bool is_compiled(const Row& companion, const Choice& choice);
+bool takes_toolkit_from_conda(const Site& site, const Choice& choice);
+Facts facts_of_choice(const Site& site, const Choice& choice);
+/// Whether `check` finds no error, once optional parts are off and glibc's headers replaced where that helps.
+bool settle(const Site& site, Choice& choice, Refusals& refusals);
+/// The candidate with a compiler and a cuDNN, if it holds.
+std::optional<Choice> complete(const Site& site, Choice choice, Refusals& refusals);
+
+// search.cpp
+Plans search_plans(const Problems& problems, const PlanRequest& request, Refusals& refusals);
+
+// describe.cpp and steps.cpp
+Plan describe(const Site& site, const Choice& choice);
+void add_steps(const Site& site, const Choice& choice, Plan& plan);
+
+}  // namespace torchmake

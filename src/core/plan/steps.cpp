@@ -1,0 +1,137 @@
+// The stock commands that carry a choice out. What the machine lacks comes from conda-forge, which needs no root.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/knowledge/derive.hpp"
+#include "core/knowledge/tables.hpp"
+#include "core/plan/choice.hpp"
+
+namespace torchmake {
+namespace {
+
+std::string conda_platform(const Site& site) {
+  return site.fixed.is("cpu.arch", "aarch64") ? "linux-aarch64" : "linux-64";
+}
+
+bool takes_gcc_from_conda(const Choice& choice) { return !choice.gcc.empty() && !choice.keeps_gcc; }
+
+void prepare_environment(const Site& site, const Choice& choice, Plan& plan) {
+  Strings packages;
+  if (takes_gcc_from_conda(choice)) packages.push_back(fmt::format("gxx_{}={}", conda_platform(site), choice.gcc));
+  if (!choice.sysroot.empty()) packages.push_back(fmt::format("sysroot_{}={}", conda_platform(site), choice.sysroot));
+  if (takes_toolkit_from_conda(site, choice)) {
+    packages.insert(packages.end(), {"cuda-toolkit", "cuda-version=" + choice.cuda});
+    if (!choice.cudnn.empty()) packages.push_back("cudnn=" + Version::parse(choice.cudnn)->text(2));
+  }
+  const bool has_python = choice.keeps_python || (!compiles(site, choice) && !site.installed.has("python.version"));
+  if (packages.empty() && has_python) return;
+  const auto name = "torch-" + Version::parse(choice.torch)->text(2);
+  packages.insert(packages.begin(), {"python=" + choice.python, "pip"});
+  plan.prepare.push_back(fmt::format("conda create -y -n {} -c conda-forge {}", name, join(packages, " ")));
+  plan.prepare.push_back("conda activate " + name);
+}
+
+void point_at_toolkit(const Site& site, const Choice& choice, Variables& env) {
+  if (!choice.archs.empty()) env["TORCH_CUDA_ARCH_LIST"] = arch_list(choice.archs);
+  if (site.is_on("windows")) return;  // NVIDIA's installer sets CUDA_PATH.
+  if (takes_toolkit_from_conda(site, choice)) {
+    env["CUDA_HOME"] = "$CONDA_PREFIX";
+    env["CUDA_INC_PATH"] =
+        fmt::format("$CONDA_PREFIX/targets/{}-linux", site.fixed.is("cpu.arch", "aarch64") ? "sbsa" : "x86_64");
+  } else {
+    const auto usual = (site.is_on("macos") ? "/Developer/NVIDIA/CUDA-" : "/usr/local/cuda-") + choice.cuda;
+    const auto home = choice.keeps_toolkit ? site.installed.get("cuda.home").value_or(usual) : usual;
+    env["CUDA_HOME"] = home;
+    env["CUDACXX"] = home + "/bin/nvcc";
+  }
+  if (takes_gcc_from_conda(choice)) env["CUDAHOSTCXX"] = "$CXX";
+}
+
+/// The facts that the texts of companions.toml may name.
+Facts companion_facts(const Choice& choice) {
+  Facts facts;
+  for (const char* column : {"vision", "vision_latest", "audio"}) {
+    facts.set(std::string("torch.") + column, choice.release->text(column), "");
+  }
+  facts.set("build.family_codes", family_codes(choice.archs), "");
+  return facts;
+}
+
+std::string pip_install(const Strings& words) { return "python -m pip install " + shell_join(words); }
+
+/// The companion's requirement in this column. For a torch past the tables the matching release is not known.
+std::optional<std::string> requirement(const Row& companion, const char* column, const Choice& choice, Plan& plan) {
+  const bool is_known = release_row(tables().torch, choice.torch) != nullptr;
+  auto text = fill_in(companion.text(column), is_known ? companion_facts(choice) : Facts{});
+  if (!text) plan.notes.push_back(fmt::format("the {} that goes with this torch is not known", companion.text("name")));
+  return text;
+}
+
+void install_wheel(const Site& site, const Choice& choice, Plan& plan) {
+  Strings words = {"torch==" + choice.torch};
+  for (const Row* companion : site.companions) {
+    if (is_compiled(*companion, choice)) continue;
+    if (auto text = requirement(*companion, "wheel", choice, plan)) words.push_back(*text);
+  }
+  std::string tag = "cpu";
+  if (!choice.cuda.empty()) tag = cuda_tag(choice.cuda);
+  if (!choice.rocm.empty()) tag = "rocm" + choice.rocm;
+  // Where a system has only CPU wheels, they are the ones on PyPI.
+  const bool is_on_pypi = tag == "cpu" && choice.wheel->has("pypi");
+  if (!is_on_pypi) words.insert(words.end(), {"--index-url", tables().wheel_index + "/" + tag});
+  plan.install.push_back(pip_install(words));
+}
+
+void build_source(const Site& site, const Choice& choice, Plan& plan) {
+  plan.prepare.push_back(
+      fmt::format("git clone --recursive --branch v{} https://github.com/pytorch/pytorch", choice.torch));
+  plan.prepare.emplace_back("cd pytorch");
+  Strings words = {"-r", "requirements.txt", "ninja", "wheel"};
+  const Strings& pins = choice.release->list("pins");
+  words.insert(words.end(), pins.begin(), pins.end());
+  plan.prepare.push_back(pip_install(words));
+  plan.env["USE_CUDA"] = choice.toolkit != nullptr ? "1" : "0";
+  plan.env["BUILD_TEST"] = "0";
+  if (!choice.rocm.empty()) {
+    plan.prepare.emplace_back("python tools/amd_build/build_amd.py");
+    plan.env["USE_ROCM"] = "1";
+  }
+  plan.install.push_back(pip_install({"--no-build-isolation", "-v", "."}));
+  if (!site.companions.empty()) plan.install.emplace_back("cd ..");  // Here, `import torch` finds the source.
+}
+
+void build_companions(const Site& site, const Choice& choice, Plan& plan) {
+  if (choice.kind == PlanKind::wheel && compiles(site, choice)) {
+    Strings words = {"ninja", "wheel", "packaging", "psutil", "setuptools"};
+    const Strings& pins = choice.release->list("pins");
+    words.insert(words.end(), pins.begin(), pins.end());
+    plan.install.push_back(pip_install(words));
+  }
+  for (const Row* companion : site.companions) {
+    const auto text = is_compiled(*companion, choice) ? requirement(*companion, "source", choice, plan) : std::nullopt;
+    if (!text) continue;
+    for (const auto& [name, value] : choice.toolkit != nullptr ? companion->table("set") : Variables{}) {
+      if (const auto filled = fill_in(value, companion_facts(choice))) plan.env[name] = *filled;
+    }
+    Strings words = {"--no-build-isolation", "-v", *text};
+    if (companion->has("pins_torch")) words.insert(words.begin(), "--no-deps");
+    plan.install.push_back(pip_install(words));
+  }
+}
+
+}  // namespace
+
+void add_steps(const Site& site, const Choice& choice, Plan& plan) {
+  prepare_environment(site, choice, plan);
+  if (compiles(site, choice) && choice.toolkit != nullptr) point_at_toolkit(site, choice, plan.env);
+  if (compiles(site, choice) && !choice.rocm.empty()) plan.env["PYTORCH_ROCM_ARCH"] = join(site.targets, ";");
+  if (choice.kind == PlanKind::wheel) {
+    install_wheel(site, choice, plan);
+  } else {
+    build_source(site, choice, plan);
+  }
+  build_companions(site, choice, plan);
+}
+
+}  // namespace torchmake

@@ -1,0 +1,120 @@
+#include "core/report/catalogue.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "core/explain/kinds.hpp"
+#include "core/model/error.hpp"
+#include "core/model/sort.hpp"
+#include "core/model/spelling.hpp"
+#include "core/report/commands.hpp"
+#include "core/report/text.hpp"
+
+namespace torchmake {
+namespace {
+
+/// A problem's text where no fact is known: `{key|words}` gives its words, and `{key}` gives `<key>`.
+std::string in_general(std::string text) {
+  static const RE2 k_with_words(R"(\{[a-z][\w-]*\.[\w.-]+\|([^}]*)\})");
+  static const RE2 k_bare(R"(\{([a-z][\w-]*\.[\w.-]+)\})");
+  RE2::GlobalReplace(&text, k_with_words, R"(\1)");
+  RE2::GlobalReplace(&text, k_bare, R"(<\1>)");
+  return printable(text);
+}
+
+/// None for a fix that depends on a fact.
+Strings general_commands(const FixTemplate& fix) {
+  const Finding finding = make_finding({.fixes = {fix}}, {}, Confidence::certain);
+  return finding.fixes.empty() ? Strings{} : fix_commands(finding.fixes.front(), {});
+}
+
+Json problem_json(const Problem& problem) {
+  Json object = {{"id", problem.id},
+                 {"family", problem.family},
+                 {"severity", name_of(problem.severity)},
+                 {"summary", in_general(problem.summary)},
+                 {"detail", in_general(problem.detail)},
+                 {"source", problem.source},
+                 {"signatures", Json::array()},
+                 {"fixes", Json::array()}};
+  for (const auto& signature : problem.signatures) object["signatures"].push_back(signature.match);
+  for (const auto& fix : problem.fixes) {
+    object["fixes"].push_back({{"text", in_general(fix.fix.text)}, {"commands", general_commands(fix)}});
+  }
+  return object;
+}
+
+std::string problem_description(const Problem& problem) {
+  std::string text = fmt::format("{}[{}]: {}\n", name_of(problem.severity), problem.id, in_general(problem.summary));
+  if (!problem.detail.empty()) text += fmt::format("  {}\n", in_general(problem.detail));
+  text += fmt::format("family: {}\nsource: {}\n", problem.family, printable(problem.source));
+  if (!problem.when.empty()) text += fmt::format("foreseen from: {}\n", join(facts_named(problem.when), ", "));
+  for (const auto& signature : problem.signatures) text += fmt::format("matches: {}\n", printable(signature.match));
+  for (const auto& fix : problem.fixes) {
+    text += fmt::format("{} {}\n", &fix == problem.fixes.data() ? "fix:" : "or:", in_general(fix.fix.text));
+  }
+  return text;
+}
+
+std::string problem_list(const Problems& problems) {
+  std::size_t width = 0;
+  for (const auto& problem : problems) width = std::max(width, problem.id.size());
+  std::string text;
+  std::string_view family;
+  for (const auto& problem : problems) {
+    if (problem.family != family) text += fmt::format("{}{}\n", family.empty() ? "" : "\n", problem.family);
+    family = problem.family;
+    text += fmt::format("  {:{}}  {}\n", problem.id, width, in_general(problem.summary));
+  }
+  return text;
+}
+
+}  // namespace
+
+Problems guessed_problems() {
+  Problems guesses;
+  for (const auto& kind : builtin_kinds()) {
+    const Finding& guess = kind.finding;
+    if (std::ranges::count(guesses, guess.id, &Problem::id) != 0) continue;
+    guesses.push_back(
+        {.id = guess.id, .family = guess.family, .summary = guess.summary, .source = "the tool and its wording"});
+    for (const auto& fix : guess.fixes) guesses.back().fixes.push_back({.fix = fix});
+  }
+  return guesses;
+}
+
+Problems select_problems(Problems all, const std::string& typed) {
+  const auto name = replace_all(lower_case(trim(typed)), "_", "-");
+  for (auto& guess : guessed_problems()) {
+    if (guess.id == name) all = {std::move(guess)};
+  }
+  Strings similar;
+  Strings known(k_families.begin(), k_families.end());
+  for (const auto& problem : all) {
+    if (contains(problem.id, name)) similar.push_back(problem.id);
+    known.push_back(problem.id);
+  }
+  if (const auto meant = likely_meant(name, known)) similar = {*meant};
+  std::erase_if(all,
+                [&](const Problem& problem) { return !name.empty() && problem.id != name && problem.family != name; });
+  if (all.empty()) {
+    throw InputError(fmt::format("no problem or family is called '{}'; {}", typed,
+                                 similar.empty() ? "`torchmake problems` lists them" : "try " + join(similar, ", ")));
+  }
+  sort_stably(all, [](const Problem& problem) { return std::ranges::find(k_families, problem.family); });
+  return all;
+}
+
+std::string problems_text(const Problems& problems) {
+  return problems.size() == 1 ? problem_description(problems.front()) : problem_list(problems);
+}
+
+Json problems_json(const Problems& problems) {
+  Json list = Json::array();
+  for (const auto& problem : problems) list.push_back(problem_json(problem));
+  return list;
+}
+
+}  // namespace torchmake

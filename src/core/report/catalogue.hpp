@@ -1,0 +1,21 @@
+// The known problems, described in general: with no machine's facts in their texts.
+#pragma once
+
+#include <string>
+
+#include "core/knowledge/problem.hpp"
+#include "core/report/json.hpp"
+
+namespace torchmake {
+
+/// The guesses that `explain` makes where no problem matches, as problems.
+Problems guessed_problems();
+
+/// The problems or the guess that an id or a family names, by family; all problems for "". Throws InputError.
+Problems select_problems(Problems all, const std::string& typed);
+
+/// One problem in full, or a list of several.
+std::string problems_text(const Problems& problems);
+Json problems_json(const Problems& problems);
+
+}  // namespace torchmake

@@ -1,0 +1,119 @@
+#include "core/report/packages.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/report/shell.hpp"
+
+namespace torchmake {
+namespace {
+
+const std::map<std::string, std::string> k_installers = {
+    {"apt", "sudo apt install"},  {"dnf", "sudo dnf install"},
+    {"pacman", "sudo pacman -S"}, {"conda", "conda install -c conda-forge"},
+    {"brew", "brew install"},     {"pip", "python -m pip install"},
+};
+
+std::string installer(const std::string& manager, const Facts& facts) {
+  if (manager != "pip") return k_installers.at(manager);
+  return facts.is("python.environment", "uv") ? "uv pip install" : k_installers.at(manager);
+}
+
+bool is_linux(const Facts& facts) { return facts.get("os.name").value_or("linux") == "linux"; }
+
+/// "cmake>=3.18,<4". A bound covers its whole series, so a maximum of 3 allows 3.31.
+std::string requirement(std::string_view package, const ToolChoice& choice) {
+  Strings bounds;
+  if (!choice.min.empty()) bounds.push_back(">=" + choice.min);
+  if (auto max = Version::parse(choice.max)) {
+    ++max->parts.back();
+    bounds.push_back("<" + max->text());
+  }
+  return std::string(package) + join(bounds, ",");
+}
+
+bool allows(const ToolChoice& choice, const Version& version) {
+  const auto min = Version::parse(choice.min);
+  const auto max = Version::parse(choice.max);
+  return (!min || version >= *min) && (!max || version <= *max);
+}
+
+Preparation prepare_compiler(const Fix& fix, const Version& version, const Facts& facts) {
+  // A choice gives versions alone. Whose they are is in the fix's words.
+  const auto words = lower_case(fix.text);
+  const bool is_gcc = contains(words, "gcc");
+  if (!is_linux(facts) || (!is_gcc && !contains(words, "clang"))) return {};
+  const int major = version.part(0);
+  const bool has_apt = !facts.is("python.environment", "conda") && facts.get("os.packages").value_or("apt") == "apt";
+  const auto program = [&](std::string_view name) {
+    return has_apt ? fmt::format("{}-{}", name, major) : fmt::format("$CONDA_PREFIX/bin/{}", name);
+  };
+  const std::string cc = is_gcc ? "gcc" : "clang";
+  const std::string cxx = is_gcc ? "g++" : "clang++";
+  const auto package = has_apt
+                           ? std::pair("apt", program(is_gcc ? cxx : cc))
+                           : std::pair("conda", fmt::format("{0}={2} {1}={2}", cc, is_gcc ? "gxx" : "clangxx", major));
+  // PyTorch's build gives nvcc CUDAHOSTCXX, and an extension's gives it CC.
+  return {install_commands({package}, facts),
+          {{"CC", program(cc)}, {"CXX", program(cxx)}, {"CUDAHOSTCXX", program(cxx)}}};
+}
+
+Preparation prepare_toolkit(const ToolChoice& choice, const Version& wanted, const Facts& facts) {
+  if (!is_linux(facts)) return {};
+  const auto select = [](const std::string& home) {
+    return Variables{{"CUDA_HOME", home}, {"PATH", home + "/bin:$PATH"}};
+  };
+  for (int i = 0; const auto home = facts.get(fmt::format("toolkit.{}.home", i)); ++i) {
+    const auto version = facts.version(fmt::format("toolkit.{}.version", i));
+    if (version && allows(choice, *version)) return {{}, select(*home)};
+  }
+  // conda-forge's compilers start with CUDA 12.
+  if (facts.is("python.environment", "conda") && wanted.part(0) >= 12) {
+    return {install_commands({{"conda", "cuda-toolkit=" + wanted.text(2)}}, facts), select("$CONDA_PREFIX")};
+  }
+  return {{fmt::format("# install CUDA {} from https://developer.nvidia.com/cuda-toolkit-archive", wanted.text(2))},
+          select("/usr/local/cuda-" + wanted.text(2))};
+}
+
+Strings new_python(const Version& version, const Facts& facts) {
+  const auto name = fmt::format("py{}{}", version.part(0), version.part(1));
+  if (facts.is("python.environment", "uv")) return {fmt::format("uv venv --python {} {}", version.text(2), name)};
+  return {fmt::format("conda create -n {} -c conda-forge python={}", name, version.text(2)), "conda activate " + name};
+}
+
+}  // namespace
+
+Strings install_commands(const std::map<std::string, std::string>& packages, const Facts& facts) {
+  const Shell shell(facts);
+  const auto command = [&](const std::string& manager) {
+    std::string line = installer(manager, facts);
+    for (const auto& word : split(packages.at(manager), " ")) line += " " + shell.word(word);
+    return line;
+  };
+  const std::string system = facts.get("os.packages").value_or(facts.is("os.name", "macos") ? "brew" : "");
+  for (const std::string& manager : Strings{facts.is("python.environment", "conda") ? "conda" : "", "pip", system}) {
+    if (packages.contains(manager)) return {command(manager)};
+  }
+  Strings choices;
+  for (const std::string manager : {"apt", "dnf", "pacman", "conda"}) {
+    const bool may_apply = manager == "conda" || (system.empty() && is_linux(facts));
+    if (may_apply && packages.contains(manager)) choices.push_back(command(manager));
+  }
+  return choices.empty() ? Strings() : Strings{join(choices, "  # or: ")};
+}
+
+Preparation prepare_tool(const Fix& fix, const Facts& facts) {
+  if (!fix.use) return {};
+  const ToolChoice& choice = *fix.use;
+  const auto version = Version::parse(choice.max.empty() ? choice.min : choice.max);
+  if (choice.tool == "cmake") return {install_commands({{"pip", requirement("cmake", choice)}}, facts)};
+  if (choice.tool == "linker") {
+    return {is_linux(facts) ? install_commands({{"conda", requirement("binutils", choice)}}, facts) : Strings()};
+  }
+  if (!version) return {};
+  if (choice.tool == "python") return {new_python(*version, facts)};
+  return choice.tool == "cuda" ? prepare_toolkit(choice, *version, facts) : prepare_compiler(fix, *version, facts);
+}
+
+}  // namespace torchmake

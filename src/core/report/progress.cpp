@@ -1,0 +1,59 @@
+#include "core/report/progress.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <cmath>
+
+#include "core/model/text.hpp"
+
+namespace torchmake {
+
+void Progress::read(std::string_view line, double seconds) {
+  static const LazyRE2 k_ninja = {R"(^\[(\d+)/(\d+)\] )"};
+  static const LazyRE2 k_make = {R"(^\[ *(\d+)%\] )"};
+  int done = 0;
+  int total = 100;
+  const re2::StringPiece start = line.substr(0, 32);
+  const bool percent = RE2::PartialMatch(start, *k_make, &done);
+  if (!percent && !RE2::PartialMatch(start, *k_ninja, &done, &total)) return;
+  // Ninja runs anew for each module, and after CMake has regenerated. Parallel Makes print out of order.
+  if (m_total == 0 || (!percent && (done < m_done || total > m_total))) {
+    m_started = seconds;
+    m_recent.clear();
+  }
+  // The pace is that of the later half of the time, since builds open with hundreds of quick or cached steps.
+  m_recent.emplace_back(seconds, done);
+  while (m_recent.size() > 2 && m_recent[1].first <= (m_started + seconds) / 2) m_recent.pop_front();
+  m_done = done;
+  m_total = total;
+  m_percent = percent;
+  m_rehearsing = contains(line.substr(0, 32), "] rehearsal: ");
+}
+
+std::string Progress::text(std::string_view activity, const std::optional<RunningStep>& slowest, double seconds) const {
+  // A wave's count says nothing of how long the build will take.
+  std::string text(m_rehearsing ? "rehearsing" : activity);
+  // A finished count is of the module before: Ninja prints nothing of the next until a step ends.
+  if (m_done < m_total) text += m_percent ? fmt::format(" [{}%]", m_done) : fmt::format(" [{}/{}]", m_done, m_total);
+  if (!m_rehearsing && m_done < m_total && m_done > m_recent.front().second) {
+    const double seconds_each = (seconds - m_recent.front().first) / (m_done - m_recent.front().second);
+    text += fmt::format(", about {} left", duration_text(seconds_each * (m_total - m_done)));
+  }
+  if (slowest) {
+    const auto mib = slowest->memory_mib;
+    text += fmt::format(
+        "; {}, {:.0f}% CPU, {}: {}", duration_text(slowest->seconds), slowest->cores * 100,
+        mib < 1024 ? fmt::format("{} MiB", mib) : fmt::format("{:.1f} GiB", static_cast<double>(mib) / 1024),
+        slowest->name);
+  }
+  return text;
+}
+
+std::string duration_text(double seconds) {
+  const auto minutes = std::lround(seconds / 60);
+  if (seconds < 100) return fmt::format("{:.0f} s", seconds);
+  return minutes < 100 ? fmt::format("{} min", minutes) : fmt::format("{} h {:02} min", minutes / 60, minutes % 60);
+}
+
+}  // namespace torchmake

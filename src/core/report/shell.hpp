@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/model/facts.hpp"
+#include "core/model/finding.hpp"
+
+namespace torchmake {
+
+/// Writes commands in one shell's syntax. Words and values may come from a stranger's log, so all are quoted.
+class Shell {
+ public:
+  /// The one in `os.shell`; else cmd on Windows, where Visual Studio's prompt is one; else sh.
+  explicit Shell(const Facts& facts);
+
+  std::string word(std::string_view text) const;
+  /// A command that was written for sh, as far as its quotes go.
+  std::string from_sh(const std::string& command) const;
+  /// Finished commands, with escapes for what a terminal cannot show. Leaving that out would name another file, or
+  /// take a quote with it.
+  Strings spelled(Strings commands) const;
+
+  /// `$NAME` and `${NAME}` in a value refer to other variables.
+  std::string set(std::string_view name, std::string_view text) const;
+  std::string unset(std::string_view name) const;
+  /// The command, run with the variables.
+  Strings with(const Variables& variables, const std::string& command) const;
+
+  std::string remove_file(std::string_view path) const;
+  std::string remove_folder(std::string_view path) const;
+  /// The command, with both of its streams saved in build.log.
+  std::string logged(const std::string& command) const;
+
+ private:
+  enum class Syntax { sh, powershell, cmd };
+
+  std::string value(std::string_view text) const;
+
+  Syntax m_syntax = Syntax::sh;
+};
+
+}  // namespace torchmake

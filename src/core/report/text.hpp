@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/model/facts.hpp"
+#include "core/model/finding.hpp"
+
+namespace torchmake {
+
+/// One line of outside text, made safe for a terminal: no escapes and no control characters.
+std::string printable(std::string_view text);
+
+/// " (likely; 24 times)", or nothing for a finding that is certain and single.
+std::string qualifiers(const Finding& finding);
+
+/// "build.log:4  the line", made printable.
+std::string evidence_text(const Evidence& evidence);
+
+std::string findings_text(const Findings& findings, const Facts& facts, bool colour);
+
+}  // namespace torchmake

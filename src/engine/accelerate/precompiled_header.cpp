@@ -1,0 +1,101 @@
+#include "engine/accelerate/precompiled_header.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "engine/accelerate/dependency_file.hpp"
+#include "engine/accelerate/includes.hpp"
+#include "sys/hash.hpp"
+
+namespace torchmake {
+
+namespace {
+
+/// Without its dots, by the disk where they follow a link: Clang names its library through /bin/../lib.
+fs::path plain_path(const fs::path& path) {
+  fs::path plain = path.lexically_normal();
+  std::error_code absent;
+  return plain == path || fs::equivalent(plain, path, absent) ? plain : real_path(path);
+}
+
+}  // namespace
+
+bool suits_precompiled_header(const CompileCommand& command) {
+  // The first changes what a header is compiled to, and the rest how headers are read, beyond what includes.hpp
+  // follows.
+  static const LazyRE2 k_unsuited = {"-(?:fmodule|iquote|imacros|I-$|iwithprefix)", RE2::Latin1};
+  const auto is_unsuited = [&](const std::string& flag) {
+    re2::StringPiece start = flag;
+    // A flag that is this file's own would get a header of its own.
+    return RE2::Consume(&start, *k_unsuited) || contains(flag, command.output) || contains(flag, command.source);
+  };
+  return command.language == Language::cxx && !command.dependency_file.empty() &&
+         std::ranges::none_of(command.flags, is_unsuited);
+}
+
+PrecompiledHeader::PrecompiledHeader(const fs::path& folder, std::string text, bool for_clang)
+    : m_header(folder / "headers.hpp"), m_text(std::move(text)), m_for_clang(for_clang) {
+  const DependencyFile kept = DependencyFile::parse(read_file(beside(".inputs")).value_or(""));
+  m_stamp = kept.target;
+  m_inputs = kept.inputs;
+}
+
+std::string PrecompiledHeader::stamp() const {
+  std::string times;
+  for (const auto& input : m_inputs) times.append(std::to_string(content_changed_at(input).value_or(0))).push_back(' ');
+  return text_hash(times);
+}
+
+bool PrecompiledHeader::is_current() {
+  if (!m_stamp.empty() && (m_stamp != stamp() || !is_file(beside(".gch")))) m_stamp.clear();
+  return !m_stamp.empty() && !m_failed;
+}
+
+Strings PrecompiledHeader::start_making(const CompileCommand& like) {
+  fs::remove_all(m_header.parent_path());
+  write_file(m_header, m_text);
+  m_making_since = content_changed_at(m_header);
+  Strings command = {like.compiler};
+  std::ranges::copy_if(like.flags, std::back_inserter(command), std::not_fn(defines_unread_macro));
+  // Clang can also do the templates' instantiation once for all.
+  if (m_for_clang) command.emplace_back("-fpch-instantiate-templates");
+  command.insert(command.end(), {"-MD", "-MF", beside(".d"), "-x", "c++-header", "-c", m_header, "-o", beside(".gch")});
+  return command;
+}
+
+void PrecompiledHeader::finish_making(bool succeeded, const fs::path& ran_in) {
+  const auto started = std::exchange(m_making_since, std::nullopt);
+  m_inputs.clear();
+  for (const auto& input : DependencyFile::parse(read_file(beside(".d")).value_or("")).inputs) {
+    if (const fs::path path = plain_path(ran_in / input); path != m_header) m_inputs.push_back(path);
+  }
+  // An input whose name was misread could change unseen.
+  const auto is_unsure = [&](const std::string& input) {
+    const auto changed = content_changed_at(input);
+    return !changed || changed > started;
+  };
+  if (!succeeded || m_inputs.empty() || std::ranges::any_of(m_inputs, is_unsure)) return;
+  const std::string made = stamp();
+  write_file(beside(".inputs"), DependencyFile{made, m_inputs}.text());
+  m_stamp = made;
+}
+
+CompileCommand PrecompiledHeader::applied_to(CompileCommand command) const {
+  // Both compilers look for the .gch file beside the first forced header.
+  command.forced_headers = {m_header};
+  return command;
+}
+
+void PrecompiledHeader::complete_dependencies(const CompileCommand& command) const {
+  const fs::path path = command.path(command.dependency_file);
+  DependencyFile file = DependencyFile::parse(read_file(path).value_or(""));
+  const std::unordered_set<std::string_view> own(m_inputs.begin(), m_inputs.end());
+  std::erase_if(file.inputs, [&](const std::string& input) { return own.contains(input) || contains(input, name()); });
+  file.inputs.insert(file.inputs.end(), m_inputs.begin(), m_inputs.end());
+  write_file(path, file.text());
+}
+
+}  // namespace torchmake

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "core/model/text.hpp"
+#include "sys/files.hpp"
+
+namespace torchmake {
+
+enum class Language { c, cxx, cuda, other };
+
+Language language_of_file(const fs::path& file);
+
+/// A command that compiles one file, in the grammar that GCC, Clang and nvcc share.
+struct CompileCommand {
+  fs::path folder;  ///< Where it runs. The paths below are as it spells them.
+  std::string compiler;
+  Language language = Language::other;
+  std::string source;
+  std::string output;
+  std::string dependency_file;
+  bool lists_system_headers = false;  ///< -MD, rather than -MMD.
+  Strings forced_headers;             ///< -include.
+  Strings dependency_flags;
+  Strings flags;  ///< All the rest.
+
+  fs::path path(const std::string& spelled) const { return (folder / spelled).lexically_normal(); }
+
+  /// The values of a flag that is written either as `-Ivalue` or as `-I value`.
+  Strings values(std::string_view flag) const;
+
+  Strings words() const;
+};
+
+/// Nothing for a link, and for whatever is not understood: several sources, a response file.
+std::optional<CompileCommand> parse_compile(const Strings& words, const fs::path& folder);
+
+/// The command with CMake's precompiled header replaced by the headers that it stands for; nothing if it uses none.
+std::optional<Strings> without_cmake_pch(const Strings& words);
+
+/// The file that a source stands for, if all it does is to include one by its absolute path; else the source itself.
+/// PyTorch makes such a source for each instruction set, and that path would miss the cache in another checkout.
+fs::path forwarded_source(const fs::path& source);
+
+/// How many architectures nvcc compiles at once, each with its own memory.
+int nvcc_threads(const CompileCommand& command, int cores);
+
+}  // namespace torchmake

@@ -1,0 +1,74 @@
+#include "engine/rehearse/flag_trials.hpp"
+
+#include <algorithm>
+
+#include "engine/rehearse/commands.hpp"
+
+namespace torchmake {
+namespace {
+
+std::string first_error_line(const std::string& messages) {
+  for (const auto& line : split(messages, "\n")) {
+    if (contains(line, "error") || contains(line, "fatal")) return line;
+  }
+  return "";
+}
+
+/// Such as the module map that CMake makes for each C++20 file, whose absence GCC does not call a missing file.
+bool names_generated_file(const BuildGraph& graph, const std::string& message) {
+  return std::ranges::any_of(split(message, " /=:@'\"`"), [&](const std::string& word) {
+    // In a UTF-8 locale, GCC's quotes are three bytes each.
+    return graph.makes_name(replace_all(replace_all(word, "\xE2\x80\x98", ""), "\xE2\x80\x99", "")) &&
+           contains(word, ".");
+  });
+}
+
+/// Words that an empty file and the real one both draw are about the command, so no generated header can change them.
+/// That saves waiting for generators and external projects.
+void confirm_refusal(Waves& waves, std::size_t id, const std::string& trial_messages) {
+  const GraphStep& step = waves.graph()[id];
+  const std::string refusal = first_error_line(trial_messages);
+  if (refusal.empty() || file_said_missing(refusal) || names_generated_file(waves.graph(), refusal) ||
+      waves.graph().before({id}).empty())
+    return;
+  fs::create_directories(fs::absolute(step.output).parent_path());
+  const Output real = run_together({waves.outside_ninja(id)}, 1).front();
+  fs::remove(step.output);
+  if (!real.ok() && contains(real.err, refusal)) throw fault_of(step, step.command, real.out + real.err);
+}
+
+}  // namespace
+
+CompileCommand with_trial_source(const Waves& waves, std::size_t step, std::string_view text,
+                                 const std::string& output) {
+  CompileCommand command = *waves.graph()[step].compile;
+  command.output = waves.scratch() / output;
+  command.source = command.output + fs::path(command.source).extension().string();
+  command.forced_headers.clear();
+  command.dependency_flags.clear();
+  write_file(command.source, text);
+  return command;
+}
+
+StepIds try_flag_sets(Waves& waves, const std::vector<StepIds>& sets) {
+  StepIds tried;
+  std::vector<Command> trials;
+  for (const auto& set : sets) {
+    if (!waves.graph()[set.front()].compile) continue;
+    const std::string output = "flags" + std::to_string(tried.size()) + ".o";
+    // ISO C forbids a file with nothing in it, and without code an assembler is given no line numbers.
+    const char* text = "int trial(void);\nint trial(void) { return 0; }\n";
+    trials.push_back(waves.trial(with_trial_source(waves, set.front(), text, output).words()));
+    tried.push_back(set.front());
+  }
+  const auto outputs = run_together(trials, waves.jobs());
+  StepIds suspects;
+  for (std::size_t i = 0; i < tried.size(); ++i) {
+    if (outputs[i].ok()) continue;
+    if (suspects.empty()) confirm_refusal(waves, tried[i], outputs[i].err);
+    suspects.push_back(tried[i]);
+  }
+  return suspects;
+}
+
+}  // namespace torchmake

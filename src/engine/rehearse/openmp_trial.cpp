@@ -1,0 +1,74 @@
+#include "engine/rehearse/openmp_trial.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "engine/rehearse/commands.hpp"
+#include "engine/rehearse/flag_trials.hpp"
+
+namespace torchmake {
+namespace {
+
+constexpr std::string_view k_parallel_source =
+    "void work(void);\nvoid trial(void);\nvoid trial(void) {\n#pragma omp parallel\n  work();\n}\n";
+
+/// What the loader makes of an object, once it is linked with a link's libraries.
+struct OpenMpLoad {
+  std::string runtime;  ///< The one that it loads, if any.
+  std::string lacking;  ///< The function that starts a parallel region, if it is sure that no library has it.
+};
+
+OpenMpLoad load_with(const Waves& waves, const OutsideLink& link, const std::string& object) {
+  static const LazyRE2 k_runtime = {R"(lib[gi]?omp[\w.-]*\.so\S* => (.*) \(0x)"};
+  static const LazyRE2 k_lacking = {R"(undefined symbol: (__kmpc_fork_call|GOMP_parallel\w*))"};
+  const fs::path library = waves.scratch() / "openmp.so";
+  const auto outputs = run_together(
+      {waves.trial(link.command({object, "-Wl,--no-as-needed"}, library)), waves.trial({"ldd", "-r", library})}, 1);
+  const std::string account = outputs[1].out + outputs[1].err;
+  OpenMpLoad load;
+  if (!outputs[0].ok() || contains(account, "not found")) return load;
+  RE2::PartialMatch(account, *k_runtime, &load.runtime);
+  RE2::PartialMatch(account, *k_lacking, &load.lacking);
+  return load;
+}
+
+bool compiles_with_openmp(const GraphStep& step) {
+  return step.compile && step.compile->language != Language::cuda &&
+         std::ranges::any_of(step.compile->flags, [](const std::string& flag) {
+           return flag == "-fopenmp" || flag.starts_with("-fopenmp=");
+         });
+}
+
+}  // namespace
+
+void try_openmp(Waves& waves, const std::vector<OutsideLink>& links) {
+  const BuildGraph& graph = waves.graph();
+  for (const auto& link : links) {
+    const StepIds objects = link.is_shared ? graph.objects_of(link.step) : StepIds{};
+    const auto model =
+        std::ranges::find_if(objects, [&](std::size_t step) { return compiles_with_openmp(graph[step]); });
+    if (model == objects.end()) continue;
+    const CompileCommand probe = with_trial_source(waves, *model, k_parallel_source, "openmp.o");
+    if (!run_together({waves.trial(probe.words())}, 1).front().ok()) continue;
+    // With no runtime at all, it may count on the one that torch has loaded.
+    const OpenMpLoad load = load_with(waves, link, probe.output);
+    if (load.lacking.empty() || load.runtime.empty()) continue;
+    // Another of the project's libraries may bring the right one, as libtorch_global_deps does with MKL.
+    const auto may_supply = [&](const OutsideLink& other) {
+      return other.is_shared && load_with(waves, other, probe.output).lacking.empty();
+    };
+    if (std::ranges::any_of(links, may_supply)) continue;
+
+    // ATen's parallel_for is a template that holds the pragma.
+    for (const auto user : objects_that_mention(waves, link.step, {"omp", "parallel_for"})) {
+      waves.build("a file with a parallel loop, whose OpenMP runtime seems to be missing", {user});
+      if (!contains(read_file(graph[user].output).value_or(""), load.lacking)) continue;
+      throw fault_of(
+          graph[link.step], shell_join(link.command({graph[user].output}, graph[link.step].output)),
+          fmt::format("{}: error: undefined symbol: {}, which {} calls and {} lacks", graph[link.step].output,
+                      load.lacking, graph[user].source.filename().string(), load.runtime));
+    }
+  }
+}
+
+}  // namespace torchmake

@@ -1,0 +1,178 @@
+#include "engine/rehearse/rehearse.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <fstream>
+#include <iostream>
+#include <thread>
+
+#include "core/model/error.hpp"
+#include "engine/rehearse/commands.hpp"
+#include "engine/rehearse/flag_trials.hpp"
+#include "engine/rehearse/include_scan.hpp"
+#include "engine/rehearse/openmp_trial.hpp"
+#include "sys/environment.hpp"
+
+namespace torchmake {
+namespace {
+
+constexpr const char* k_off_variable = "TORCHMAKE_NO_REHEARSAL";
+/// With fewer compiles than this, the real build finds a fault as soon.
+constexpr std::ptrdiff_t k_fewest_compiles = 8;
+/// A wave that rests on a hunch has no more steps than this.
+constexpr std::size_t k_most_hunches = 8;
+
+class Rehearsal {
+ public:
+  Rehearsal(Waves& waves, fs::path root, fs::path state)
+      : m_waves(waves), m_graph(waves.graph()), m_root(std::move(root)), m_state(std::move(state)) {}
+
+  /// From the cheapest to the dearest, since any of them may end the build.
+  void run() {
+    const auto sets = m_graph.flag_sets();
+    m_waves.build("the steps that failed last time", within_reach(failed_last_time()));
+    StepIds suspects = try_flag_sets(m_waves, sets);
+    m_waves.build("a file whose flags seem to be refused", within_reach(suspects));
+    const auto links = outside_links(m_graph);
+    try_links(m_waves, links);
+    try_openmp(m_waves, links);
+    IncludeScan scan = scan_includes(m_waves, sets);
+    m_waves.build("the files whose headers seem to be missing", within_reach(needing_headers(scan)));
+    m_waves.build("the files that were changed here", within_reach(changed_here(scan)));
+
+    const std::size_t generators = m_graph.due(GraphStep::Kind::generator).size();
+    m_waves.build("external projects, generators and a file for each set of flags", first_of_each_kind(sets));
+    if (m_graph.due(GraphStep::Kind::generator).size() < generators) scan = scan_includes(m_waves, m_graph.flag_sets());
+    // These may wait for much of the build, but nothing else is left to find sooner.
+    for (const auto step : needing_headers(scan)) suspects.push_back(step);
+    suspects.resize(std::min(suspects.size(), k_most_hunches));
+    m_waves.build("the remaining files that seem to lack a header or to have a refused flag", suspects);
+  }
+
+ private:
+  StepIds within_reach(const StepIds& steps) const {
+    StepIds chosen;
+    for (const auto step : steps) {
+      if (chosen.size() < k_most_hunches && m_graph[step].due && m_waves.in_reach(step)) chosen.push_back(step);
+    }
+    return chosen;
+  }
+
+  StepIds needing_headers(const IncludeScan& scan) const {
+    std::set<std::size_t> steps;
+    for (const auto& [header, step] : scan.missing) {
+      if (m_graph[step].due) steps.insert(step);
+    }
+    return m_graph.smallest_first({steps.begin(), steps.end()});
+  }
+
+  /// This build's log has the attempts before a repair.
+  StepIds failed_last_time() const {
+    static const LazyRE2 k_failed = {R"(FAILED: (?:\[code=-?\d+\] )?(.*?) ?)", RE2::Latin1};
+    StepIds steps;
+    for (const char* name : {"build.log", "build.previous.log"}) {
+      std::ifstream log(m_state / name);
+      for (std::string line, outputs; std::getline(log, line);) {
+        if (!line.starts_with("FAILED: ") || !RE2::FullMatch(line, *k_failed, &outputs)) continue;
+        auto step = m_graph.maker_of(outputs);
+        if (!step) step = m_graph.maker_of(outputs.substr(0, outputs.find(' ')));
+        if (step) steps.push_back(*step);
+      }
+    }
+    return steps;
+  }
+
+  /// A step for each file that differs from the last commit, the latest edit first.
+  StepIds changed_here(const IncludeScan& scan) const {
+    const Command edited{
+        {"git", "--no-optional-locks", "diff", "-z", "--name-only", "--relative", "--ignore-submodules", "HEAD"},
+        {},
+        m_root};
+    const Command added{{"git", "ls-files", "-z", "--others", "--exclude-standard", "--directory"}, {}, m_root};
+    std::multimap<std::int64_t, std::size_t, std::greater<>> by_age;
+    for (const auto& listing : run_together({edited, added}, m_waves.jobs())) {
+      for (const auto& name : split(listing.out, std::string_view("\0", 1))) {
+        const auto reader = scan.readers.find(m_root / name);
+        if (reader != scan.readers.end() && !m_graph.maker_of(reader->first))
+          by_age.emplace(changed_at(reader->first).value_or(0), reader->second);
+      }
+    }
+    StepIds steps;
+    steps.reserve(by_age.size());
+    for (const auto& [time, step] : by_age) steps.push_back(step);
+    return steps;
+  }
+
+  StepIds first_of_each_kind(const std::vector<StepIds>& sets) const {
+    StepIds users = m_graph.due(GraphStep::Kind::compile);
+    for (const auto link : m_graph.due(GraphStep::Kind::link)) users.push_back(link);
+    StepIds steps = m_graph.before(users);
+    std::erase_if(steps, [&](std::size_t step) { return m_graph[step].kind != GraphStep::Kind::generator; });
+    for (const auto& set : sets) {
+      // Other cores would idle through a sample, so a set that the real build starts with gets none.
+      const auto is_tried = [&](std::size_t step) {
+        return !m_graph[step].due || m_graph[step].turn <= m_waves.jobs();
+      };
+      if (std::ranges::none_of(set, is_tried)) steps.push_back(set.front());
+    }
+    std::erase_if(steps, [&](std::size_t step) { return !m_waves.in_reach(step); });
+    return steps;
+  }
+
+  Waves& m_waves;
+  const BuildGraph& m_graph;
+  fs::path m_root;
+  fs::path m_state;
+};
+
+std::size_t rehearsal_jobs() {
+  const long long asked = parse_integer(variable(current_environment(), "MAX_JOBS").value_or("")).value_or(0);
+  return asked > 0 ? static_cast<std::size_t>(asked) : std::max(1U, std::thread::hardware_concurrency());
+}
+
+void rehearse(const NinjaCall& call, const fs::path& root, const fs::path& state) {
+  Strings due = due_commands(call, state);
+  const auto is_compile = [](const std::string& command) {
+    return contains(command, " -c ") || contains(command, ".o.Release.cmake");
+  };
+  if (std::ranges::count_if(due, is_compile) < k_fewest_compiles) return;
+  if (is_file("CMakeCache.txt")) {
+    const auto written = changed_at(call.manifest);
+    if (run_attached({call.with({"-f", call.manifest, call.manifest})}) != 0) throw RehearsedFault{};
+    if (changed_at(call.manifest) != written) due = due_commands(call, state);
+  }
+  BuildGraph graph(call, due);
+  Waves waves(call, graph, rehearsal_jobs());
+  Rehearsal(waves, root, state).run();
+  std::cout << "torchmake: rehearsal found nothing\n";
+}
+
+}  // namespace
+
+Strings with_rehearsal(const Strings& ninja_command, const fs::path& root, const fs::path& state) {
+  Strings command = {own_executable(), std::string(k_rehearse_argument), root, state};
+  command.insert(command.end(), ninja_command.begin(), ninja_command.end());
+  return command;
+}
+
+int run_rehearsal(const Strings& arguments) {
+  if (arguments.size() < 3) throw InputError("--rehearse is for torchmake's own use");
+  const Strings ninja(arguments.begin() + 2, arguments.end());
+  try {
+    const auto call = variable(current_environment(), k_off_variable) ? std::nullopt : parse_ninja_call(ninja);
+    if (call) rehearse(*call, arguments[0], arguments[1]);
+  } catch (const RehearsedFault& fault) {
+    std::cout << fault.report
+              << fmt::format("torchmake: rehearsal stopped the build ({}=1 skips it)\n", k_off_variable);
+    return 1;
+  } catch (const RehearsalAbandoned& abandoned) {
+    std::cout << "torchmake: rehearsal ends early: " << abandoned.reason << '\n';
+  } catch (const std::exception& error) {
+    std::cout << "torchmake: rehearsal ends early: " << error.what() << '\n';
+  }
+  std::cout.flush();
+  replace_process(ninja);
+}
+
+}  // namespace torchmake

@@ -1,0 +1,66 @@
+#include "engine/schedule/memory_watch.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "host/machine/machine.hpp"
+#include "sys/process_table.hpp"
+
+namespace torchmake {
+namespace {
+
+bool is_compiler_proper(const std::string& name) {
+  return name == "cc1" || name == "cc1plus" || name == "cicc" || name == "ptxas" || name == "cudafe++" ||
+         name.starts_with("clang");
+}
+
+/// The session's processes, each with the nearest of the `jobs` above it, or 0.
+std::vector<std::pair<ProcessState, int>> processes_by_job(const std::set<int>& jobs) {
+  int session = -1;
+  for (auto job = jobs.begin(); job != jobs.end() && session < 0; ++job) session = getsid(*job);
+  if (session < 0) return {};
+  std::map<int, int> parents;
+  std::vector<std::pair<ProcessState, int>> processes;
+  for (auto& process : session_processes(session)) {
+    parents[process.id] = process.parent;
+    if (!jobs.contains(process.id)) processes.emplace_back(std::move(process), 0);
+  }
+  for (auto& [process, job] : processes) {
+    int above = process.parent;
+    while (!jobs.contains(above) && parents.contains(above)) above = parents[above];
+    if (jobs.contains(above)) job = above;
+  }
+  return processes;
+}
+
+}  // namespace
+
+const MemoryLoad& MemoryWatch::sample(const std::set<int>& jobs) {
+  m_load = {};
+  m_total_mib = 0;
+  m_cpu_seconds.clear();
+  for (const auto& [process, job] : processes_by_job(jobs)) {
+    if (job == 0 && !is_compiler_proper(process.name)) continue;
+    const long long mib = private_memory_mib(process.id);
+    m_total_mib += mib;
+    m_load.other_compilers += static_cast<int>(job == 0);
+    m_load.used_mib[job] += mib;
+    m_cpu_seconds[job] += process.cpu_seconds;
+  }
+  const auto available = parse_integer(probe_memory().get("memory.available").value_or(""));
+  m_load.free_mib = std::min(available.value_or(m_allowance_mib), m_allowance_mib - m_total_mib);
+  return m_load;
+}
+
+void MemoryWatch::forget(int job) {
+  if (const auto used = m_load.used_mib.extract(job)) m_load.free_mib += used.mapped();
+}
+
+void MemoryWatch::kill_job(int job) {
+  for (const auto& [process, above] : processes_by_job({job})) {
+    if (above == job) kill(process.id, SIGKILL);
+  }
+}
+
+}  // namespace torchmake

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/model/text.hpp"
+#include "core/report/json.hpp"
+
+namespace torchmake {
+
+/// One run of a compiler, a linker or the cache.
+struct TimedStep {
+  enum class Kind { compile, link, header, hit, lookup, stopped, failed };
+
+  std::string name;
+  Kind kind = Kind::compile;
+  double start = 0;
+  double seconds = 0;
+  double cpu_seconds = 0;
+  long long mib = 0;
+  bool remote = false;
+  std::string header;  ///< The precompiled header that it made or used.
+  std::size_t header_files = 0;
+};
+
+/// Where a build's time went.
+struct Timeline {
+  std::vector<TimedStep> steps;
+  std::size_t compiles = 0;  ///< Hits too.
+  bool counts_hits = false;
+  bool cache_overflowed = false;
+  long long peak_mib = 0;
+  double saved_seconds = 0;  ///< What the hits cost when they were compiled here, as far as that is known.
+
+  /// A few lines for the end of a build; none if it compiled nothing.
+  Strings summary() const;
+  Json json() const;
+
+  /// In Chrome's trace event format, which Perfetto opens.
+  std::string trace() const;
+};
+
+}  // namespace torchmake

@@ -1,0 +1,123 @@
+#include "engine/shim/shim.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <iostream>
+
+#include "core/model/error.hpp"
+#include "sys/environment.hpp"
+#include "sys/event_loop.hpp"
+
+namespace torchmake {
+namespace {
+
+// A message is one line of words, each ended by a NUL. JSON would not do: arguments need not be UTF-8.
+std::string encode_words(const Strings& words) {
+  std::string line;
+  for (const auto& word : words) line.append(replace_all(replace_all(word, "%", "%%"), "\n", "%n")).push_back('\0');
+  return line;
+}
+
+Strings decode_words(std::string_view line) {
+  Strings words(1);
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (line[i] == '\0') {
+      words.emplace_back();
+    } else if (line[i] == '%' && i + 1 < line.size()) {
+      words.back() += line[++i] == 'n' ? '\n' : '%';
+    } else {
+      words.back() += line[i];
+    }
+  }
+  words.pop_back();
+  return words;
+}
+
+constexpr std::array<std::string_view, 4> k_shim_names = {"build-tool", "launcher", "miss", "report"};
+constexpr const char* k_outer_variable = "TORCHMAKE_LAUNCHER";
+
+int number_in_word(const std::string& word) { return static_cast<int>(parse_integer(word).value_or(0)); }
+
+/// Nothing if no one answers.
+std::optional<ShimReply> ask_build(const std::string& socket, const std::string& shim, const Strings& words) {
+  const char* outer = std::getenv(k_outer_variable);
+  Strings request = {shim, fs::current_path(), std::to_string(getpid()), outer != nullptr ? outer : "0"};
+  request.insert(request.end(), words.begin(), words.end());
+  const Strings answer = decode_words(ask_socket(socket, encode_words(request)).value_or(""));
+  if (answer.size() < 2) return std::nullopt;
+  ShimReply reply{.verb = static_cast<ShimReply::Verb>(number_in_word(answer[0]))};
+  auto word = answer.begin() + 2;
+  for (int count = number_in_word(answer[1]); count > 0; --count, word += 2) reply.variables[word[0]] = word[1];
+  reply.command.assign(word, answer.end());
+  return reply;
+}
+
+}  // namespace
+
+std::string stub_text(Shim shim, const fs::path& build_tool) {
+  const std::string command =
+      build_tool.empty() ? R"("$@")" : fmt::format(R"({} "$@")", shell_quote(build_tool.string()));
+  return fmt::format("#!/bin/sh\n[ -S \"${0}\" ] && exec \"${1}\" {2} {3} {4}; exec {4}\n", k_socket_variable,
+                     k_program_variable, k_shim_argument, k_shim_names.at(static_cast<std::size_t>(shim)), command);
+}
+
+ShimRequest decode_request(std::string_view line) {
+  const Strings words = decode_words(line);
+  const auto* name = words.size() < 5 ? k_shim_names.end() : std::ranges::find(k_shim_names, words[0]);
+  if (name == k_shim_names.end()) throw SystemError("a shim sent a request that cannot be read");
+  ShimRequest request{static_cast<Shim>(name - k_shim_names.begin()),
+                      words[1],
+                      number_in_word(words[2]),
+                      number_in_word(words[3]),
+                      {words.begin() + 4, words.end()}};
+  if (request.shim == Shim::report) {
+    request.result = {.status = number_in_word(words.at(4)),
+                      .err = words.at(7),
+                      .cpu_seconds = number_in_word(words.at(5)) / 1000.0,
+                      .peak_mib = number_in_word(words.at(6))};
+  }
+  return request;
+}
+
+std::string encode_reply(const ShimReply& reply) {
+  Strings words = {std::to_string(static_cast<int>(reply.verb)), std::to_string(reply.variables.size())};
+  for (const auto& [name, value] : reply.variables) words.insert(words.end(), {name, value});
+  words.insert(words.end(), reply.command.begin(), reply.command.end());
+  return encode_words(words);
+}
+
+int run_shim(const Strings& arguments) {
+  using enum ShimReply::Verb;
+  constexpr std::size_t k_reported_bytes = 2000;
+  const char* listening = std::getenv(k_socket_variable);
+  if (arguments.size() < 2 || listening == nullptr) throw InputError("--shim is for torchmake's own use");
+  const std::string socket = listening;
+  // A server that was killed leaves its socket behind.
+  const ShimReply stock{become, {arguments.begin() + 1, arguments.end()}};
+  ShimReply reply = ask_build(socket, arguments.front(), stock.command).value_or(stock);
+  // What a compiler starts in its turn is part of this step.
+  if (arguments.front() != "build-tool") unsetenv(k_socket_variable);
+  Output last{.status = 1};
+  while (reply.verb == attempt) {
+    Variables environment = current_environment();
+    environment[k_outer_variable] = std::to_string(getpid());
+    for (const auto& [name, value] : reply.variables) environment[name] = value;
+    last = run_measured({reply.command, environment});
+    const std::string end = last.err.substr(last.err.size() - std::min(last.err.size(), k_reported_bytes));
+    reply = ask_build(socket, "report",
+                      {std::to_string(last.status), std::to_string(std::lround(last.cpu_seconds * 1000)),
+                       std::to_string(last.peak_mib), replace_all(end, std::string_view("\0", 1), "")})
+                .value_or(stock);
+  }
+  if (reply.verb == become) replace_process(reply.command);
+  std::cout << last.out << std::flush;
+  std::cerr << last.err;
+  return reply.verb == finish ? last.status : 1;
+}
+
+}  // namespace torchmake

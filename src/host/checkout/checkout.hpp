@@ -1,0 +1,37 @@
+// What a source tree says about itself. Its files are only read: none of its code runs, and nothing in it changes.
+#pragma once
+
+#include "core/model/facts.hpp"
+#include "core/model/finding.hpp"
+#include "sys/files.hpp"
+
+namespace torchmake {
+
+/// Whether it is a setup.py, a pyproject.toml or a CMakeLists.txt, which stands for its folder.
+bool is_entry_file(const fs::path& path);
+/// Whether the folder has one of those.
+bool holds_project(const fs::path& folder);
+/// The real path of the project that the user named, by its folder or an entry file. Throws InputError if there is
+/// none to `verb`.
+fs::path project_folder(const fs::path& named, std::string_view verb);
+
+/// The project's kind and name, its own minimums and the state of its submodules: see docs/check.md.
+Facts probe_checkout(const fs::path& root);
+
+/// The machine's facts as they stand for building this checkout: PyTorch's source replaces the installed torch, and
+/// nvcc's host compiler is the one that this kind of build would give it. With an empty `environment` the
+/// machine is not this one, and nothing is run.
+Facts with_checkout(Facts machine, const Facts& checkout, const Variables& environment);
+
+/// The `tree.` facts: what in the CMake cache of build/ is not this machine's choice now.
+Facts probe_build_folder(const fs::path& root, const Facts& machine);
+
+// The parts of probe_checkout.
+Facts probe_cmake_files(const fs::path& root);
+Facts probe_submodules(const fs::path& root, bool is_pytorch);
+Facts probe_extension_sources(const fs::path& root);
+
+/// The text of a regular file; empty for anything else, such as a pipe that would never end.
+std::string project_file(const fs::path& path);
+
+}  // namespace torchmake

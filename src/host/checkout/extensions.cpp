@@ -1,0 +1,66 @@
+#include "host/checkout/extensions.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "host/checkout/checkout.hpp"
+#include "host/checkout/walk.hpp"
+#include "sys/environment.hpp"
+
+namespace torchmake {
+namespace {
+
+bool script_uses_torch(const fs::path& root) {
+  static const LazyRE2 k_use = {R"((?m)cpp_extension|^\s*(?:import|from) torch\b|find_package\(\s*Torch)"};
+  const bool is_package = is_file(root / "setup.py") || is_file(root / "pyproject.toml");
+  return is_package &&
+         RE2::PartialMatch(project_file(root / "setup.py") + project_file(root / "CMakeLists.txt"), *k_use);
+}
+
+/// A folder that only happens to lie above some projects, such as a home, is no request to build them all.
+bool is_repository(const fs::path& root) {
+  return real_path(root) != real_path(variable(current_environment(), "HOME").value_or("/")) &&
+         !glob(root, "{.git,README*,readme*,requirements*.txt,environment.y*ml,pyproject.toml,setup.py}").empty();
+}
+
+bool is_below(const fs::path& path, const std::vector<fs::path>& folders) {
+  return std::ranges::any_of(folders,
+                             [&](const fs::path& folder) { return path.string().starts_with((folder / "").string()); });
+}
+
+}  // namespace
+
+bool has_compiled_sources(const fs::path& root, const std::vector<fs::path>& others) {
+  static const LazyRE2 k_source = {R"(\.(?:c|cc|cpp|cxx|cu|hip|pyx)$)"};
+  bool found = false;
+  walk_project(root, [&](const std::string& path) {
+    found =
+        found || (!path.starts_with("build/") && RE2::PartialMatch(path, *k_source) && !is_below(root / path, others));
+  });
+  return found;
+}
+
+bool compiles_against_torch(const fs::path& root) { return script_uses_torch(root) && has_compiled_sources(root); }
+
+std::vector<fs::path> extensions_below(const fs::path& root) {
+  if (!is_repository(root) || script_uses_torch(root) || is_file(root / "CMakeLists.txt")) return {};
+  std::vector<fs::path> folders;
+  walk_project(root, [&](const std::string& path) {
+    const bool is_script = path.ends_with("/setup.py") || path.ends_with("/pyproject.toml");
+    if (is_script && !contains("/" + path, "/build/")) folders.push_back((root / path).parent_path());
+  });
+  std::ranges::sort(folders);
+  std::vector<fs::path> extensions;
+  for (const auto& folder : folders) {
+    // What lies inside an extension is its own: examples, or optional parts.
+    if (!is_below(folder / "", extensions) && compiles_against_torch(folder)) extensions.push_back(folder);
+  }
+  // torch is never replaced as a side effect.
+  std::erase_if(extensions, [](const fs::path& folder) { return is_folder(folder / "aten"); });
+  // Its own script may leave torch to a helper.
+  if (!extensions.empty() && is_file(root / "setup.py") && has_compiled_sources(root, extensions)) return {};
+  return extensions;
+}
+
+}  // namespace torchmake

@@ -1,0 +1,177 @@
+// No one source names every GPU. The driver's library is exact, but needs a working driver. nvidia-smi cannot give a
+// capability on the drivers that old cards need, and most Jetsons lack it. The PCI bus needs no driver, but shows
+// neither a Jetson's GPU nor one under WSL. So they are tried from the most exact to the least.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+
+#include "core/knowledge/embedded.hpp"
+#include "core/knowledge/tables.hpp"
+#include "core/log/tool_output.hpp"
+#include "host/machine/parts.hpp"
+#include "sys/environment.hpp"
+
+namespace torchmake {
+namespace {
+
+constexpr std::string_view k_nvidia_vendor = "10de";
+constexpr std::string_view k_amd_vendor = "1002";
+
+struct Sighting {
+  std::vector<Gpu> gpus;
+  std::string origin;
+};
+
+Output ask_driver(const ProbeRequest& request) {
+  const auto python = choose_python(request);
+  if (!python) return {};
+  return ask(request,
+             {*python, "-B", "-I", "-S", "-c", std::string(embedded_text("src/host/machine/nvidia_driver.py"))});
+}
+
+Output ask_nvidia_smi(const ProbeRequest& request, Strings arguments) {
+  const fs::path under_wsl = request.root / "usr/lib/wsl/lib/nvidia-smi";
+  arguments.insert(arguments.begin(), find_program("nvidia-smi", request.environment).value_or(under_wsl));
+  return ask(request, arguments);
+}
+
+Output query_nvidia_smi(const ProbeRequest& request) {
+  const auto query = [&](const std::string& fields) {
+    return ask_nvidia_smi(request, {"--query-gpu=" + fields, "--format=csv,noheader"});
+  };
+  const Output output = query("name,compute_cap,driver_version,uuid");
+  return output.ok() || output.timed_out ? output : query("name,driver_version,uuid");
+}
+
+Sighting kernel_module_gpus(const fs::path& root) {
+  Sighting seen{.origin = root / "proc/driver/nvidia/gpus"};
+  for (const auto& file : glob(seen.origin, "*/information")) {
+    const std::string name = match_in_file(file, R"(^Model:\s*(.*))");
+    if (name.empty() || name == "Unknown") return {};
+    seen.gpus.push_back({.name = name, .uuid = match_in_file(file, R"(^GPU UUID:\s*(\S+))")});
+  }
+  return seen;
+}
+
+Sighting jetson_gpu(const fs::path& root) {
+  Sighting seen{.origin = root / "proc/device-tree/compatible"};
+  const std::string chip = match_in_file(seen.origin, R"(nvidia,(tegra\d\d))");
+  if (chip.empty()) return seen;
+  for (const Row& row : embedded_rows("data/facts/jetson.toml")) {
+    if (row.text("chip") == chip) seen.gpus.push_back({row.text("name"), row.text("capability")});
+  }
+  return seen;
+}
+
+void read_jetpack(Facts& facts, const fs::path& root) {
+  const fs::path file = root / "etc/nv_tegra_release";
+  const std::string release = match_in_file(file, R"(^# R(\d+))");
+  if (release.empty()) return;
+  facts.set("l4t.version", release + "." + match_in_file(file, R"(REVISION: ([\d.]+))"), file.string());
+  if (const Row* row = jetpack_row(facts))
+    facts.set("jetpack.version", split(row->text("version"), ".").front(), file.string());
+}
+
+/// "GK104GL [Quadro K4200]", from the system's copy of the PCI id list.
+std::string pci_name(const fs::path& root, std::string_view vendor, const std::string& device) {
+  for (const auto& file : glob(root, "usr/share/{misc/,hwdata/,}pci.ids")) {
+    std::string name = match_in_file(file, fmt::format(R"(^{} .*\n(?:[\t#].*\n)*?\t{} +(.*))", vendor, device));
+    if (!name.empty()) return name;
+  }
+  return "";
+}
+
+Sighting pci_gpus(const fs::path& root, std::string_view vendor) {
+  Sighting seen{.origin = root / "sys/bus/pci/devices"};
+  for (const auto& folder : glob(seen.origin, "*")) {
+    const auto id = [&](const char* name) { return match_in_file(folder / name, "0x([0-9a-f]+)"); };
+    if (id("vendor") != vendor || !id("class").starts_with("03")) continue;  // Class 03 is display and 3D.
+    seen.gpus.push_back(
+        {.name = pci_name(root, vendor, id("device")), .pci = fmt::format("{}:{}", vendor, id("device"))});
+  }
+  return seen;
+}
+
+Sighting amd_gpus(const fs::path& root) {
+  Sighting seen{.origin = root / "sys/class/kfd/kfd/topology/nodes"};
+  for (const auto& file : glob(seen.origin, "{?,??}/properties")) {
+    // 90010 is gfx90a. Processors are nodes too, with version 0.
+    const long long code = parse_integer(match_in_file(file, R"(^gfx_target_version (\d+))")).value_or(0);
+    if (code != 0)
+      seen.gpus.push_back({.target = fmt::format("gfx{}{:x}{:x}", code / 10000, code / 100 % 100, code % 100)});
+  }
+  return seen;
+}
+
+/// Applies a list of indexes or UUID prefixes, which ends at its first entry that names no GPU.
+Sighting keep_visible(Sighting seen, const Variables& environment, const char* name) {
+  const auto list = environment.find(name);
+  if (list == environment.end() || list->second.starts_with("MIG-")) return seen;
+  Sighting visible{.origin = fmt::format("{}, within {}", seen.origin, name)};
+  for (const auto& entry : split(list->second, ", ")) {
+    auto gpu = std::ranges::find_if(seen.gpus, [&](const Gpu& each) { return each.uuid.starts_with(entry); });
+    if (const auto index = parse_integer(entry); index >= 0 && index < std::ssize(seen.gpus))
+      gpu = seen.gpus.begin() + *index;
+    if (gpu != seen.gpus.end()) {
+      visible.gpus.push_back(*gpu);
+    } else if (entry.starts_with("GPU-") && seen.gpus.front().uuid.empty()) {
+      return seen;  // This source cannot tell which one is meant.
+    } else {
+      break;
+    }
+  }
+  return visible;
+}
+
+void record_gpus(Facts& facts, const Sighting& seen) {
+  facts.set("gpu.count", std::to_string(seen.gpus.size()), seen.origin);
+  for (std::size_t i = 0; i < seen.gpus.size(); ++i) {
+    const Gpu& gpu = seen.gpus[i];
+    for (const auto& [part, value] :
+         {std::pair("name", gpu.name), {"capability", gpu.capability}, {"pci", gpu.pci}, {"target", gpu.target}}) {
+      facts.set(fmt::format("gpu.{}.{}", i, part), value, seen.origin);
+    }
+  }
+}
+
+/// Says that there is no GPU, if every place where one would show can be seen.
+void record_absence(Facts& facts, const fs::path& root) {
+  if (!glob(root, "{dev/dxg,dev/nvidia[0-9]*,dev/kfd,etc/nv_tegra_release}").empty()) return;
+  const Sighting amd = pci_gpus(root, k_amd_vendor);
+  if (is_folder(amd.origin) && amd.gpus.empty()) facts.set("gpu.count", "0", amd.origin);
+}
+
+}  // namespace
+
+Facts probe_gpus(const ProbeRequest& request) {
+  auto asking_table = std::async(std::launch::async, [&] { return ask_nvidia_smi(request, {}); });
+  auto asking_query = std::async(std::launch::async, [&] { return query_nvidia_smi(request); });
+  const Output driver = ask_driver(request);
+  const Output query = asking_query.get();
+  const Facts table = tool_output_facts(asking_table.get().out);
+  const Sighting queried{query.ok() ? queried_gpus(query.out) : std::vector<Gpu>{}, "nvidia-smi --query-gpu"};
+
+  Facts facts = script_facts(driver.out);
+  if (!queried.gpus.empty()) facts.fill("driver.version", queried.gpus.front().driver, queried.origin);
+  for (const char* key : {"driver.version", "driver.cuda"}) facts.fill(key, table.get(key).value_or(""), "nvidia-smi");
+  const fs::path module = request.root / "proc/driver/nvidia/version";
+  facts.fill("driver.version", match_in_file(module, R"(^NVRM version:.*? (\d{3,}(?:\.\d+)+) )"), module.string());
+  read_jetpack(facts, request.root);
+  if (facts.has("gpu.count")) return facts;
+
+  const fs::path& root = request.root;
+  for (const auto& seen : {jetson_gpu(root), queried, kernel_module_gpus(root), pci_gpus(root, k_nvidia_vendor)}) {
+    if (seen.gpus.empty()) continue;
+    record_gpus(facts, keep_visible(seen, request.environment, "CUDA_VISIBLE_DEVICES"));
+    return facts;
+  }
+  if (const Sighting seen = amd_gpus(root); !seen.gpus.empty()) {
+    record_gpus(facts, keep_visible(seen, request.environment, "HIP_VISIBLE_DEVICES"));
+  } else if (!driver.timed_out && !query.timed_out) {
+    record_absence(facts, root);
+  }
+  return facts;
+}
+
+}  // namespace torchmake

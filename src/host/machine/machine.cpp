@@ -1,0 +1,46 @@
+#include "host/machine/machine.hpp"
+
+#include <future>
+
+#include "core/log/tool_output.hpp"
+#include "host/machine/parts.hpp"
+#include "host/machine/runtime.hpp"
+#include "sys/environment.hpp"
+
+namespace torchmake {
+namespace {
+
+Facts build_variables(const Variables& environment) {
+  Facts facts;
+  for (const auto& [name, value] : environment) {
+    facts.set("env." + name, build_variable(name, value).value_or(""), "the environment");
+  }
+  return facts;
+}
+
+/// The request as it would be with the Python's environment activated.
+ProbeRequest activated(ProbeRequest request, const Facts& python) {
+  const auto prefix = python.get("python.prefix");
+  const Strings path = split(variable(request.environment, "PATH").value_or(""), ":");
+  if (prefix && !python.is("python.environment", "system") && std::ranges::count(path, *prefix + "/bin") == 0) {
+    request.environment["PATH"] = *prefix + "/bin:" + variable(request.environment, "PATH").value_or("/usr/bin:/bin");
+  }
+  return request;
+}
+
+}  // namespace
+
+Facts probe_machine(const ProbeRequest& request) {
+  auto system = std::async(std::launch::async, [&] { return probe_system(request); });
+  auto gpus = std::async(std::launch::async, [&] { return probe_gpus(request); });
+  Facts facts = probe_python(request);
+  const ProbeRequest inside = activated(request, facts);
+  auto tools = std::async(std::launch::async, [&] { return probe_tools(inside); });
+  facts.fill(probe_runtime(request, facts));
+  facts.fill(probe_toolkits(inside, facts));
+  facts.fill(build_variables(request.environment));
+  for (auto* probe : {&system, &gpus, &tools}) facts.fill(probe->get());
+  return facts;
+}
+
+}  // namespace torchmake

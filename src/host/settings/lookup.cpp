@@ -1,0 +1,94 @@
+#include "host/settings/lookup.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "core/knowledge/name_set.hpp"
+#include "core/model/error.hpp"
+#include "sys/environment.hpp"
+
+namespace torchmake {
+namespace {
+
+constexpr const char* k_settings_name = "torchmake.toml";
+
+/// The folder and those above it in its repository. Outside one, a folder above may be anyone's, as /tmp is.
+std::vector<fs::path> repository_folders(const fs::path& folder) {
+  std::vector<fs::path> folders = {real_path(folder)};
+  for (; folders.back().has_relative_path(); folders.push_back(folders.back().parent_path())) {
+    if (is_folder(folders.back() / ".git"))
+      return folders;  // A submodule's is a file, and its parent's settings count.
+  }
+  while (folders.size() > 1 && !is_file(folders.back() / ".git")) folders.pop_back();
+  return folders;
+}
+
+Settings settings_in(const fs::path& file) {
+  if (!is_file(file)) return {};
+  const auto text = read_file(file);
+  if (!text) throw InputError(fmt::format("cannot read {}", file.string()));
+  return parse_settings({file.native(), *text});
+}
+
+bool lies_within(const fs::path& path, const std::vector<fs::path>& folders) {
+  return std::ranges::any_of(
+      folders, [&](const fs::path& folder) { return real_path(path).string().starts_with((folder / "").string()); });
+}
+
+bool is_inert(const std::string& name, const std::string& value, const std::vector<fs::path>& checkout,
+              const Variables& environment) {
+  constexpr std::string_view k_file = "data/build/variables.toml";
+  static const NameSet k_plain(k_file, "plain");
+  static const NameSet k_compilers(k_file, "compilers");
+  static const NameSet k_toolkits(k_file, "toolkits");
+  static const LazyRE2 k_compiler = {
+      R"((?:/[\w./+-]*/)?(?:\w[\w-]*-)?(?:g?cc|[cg]\+\+|clang(?:\+\+)?|nvcc)(?:-[\d.]+)?)"};
+  if (k_plain.contains(name)) return true;
+  if (k_toolkits.contains(name)) return value.starts_with('/') && !lies_within(fs::path(value) / "bin/nvcc", checkout);
+  if (!k_compilers.contains(name) || !RE2::FullMatch(value, *k_compiler)) return false;
+  const auto program = find_program(value, environment);
+  return !program || !lies_within(*program, checkout);
+}
+
+/// `ignored` is null where every variable is wanted.
+Settings gather_settings(const fs::path& folder, const Variables& environment, Strings* ignored) {
+  const auto named = variable(environment, "TORCHMAKE_SETTINGS");
+  if (named == "none") return {};
+  if (named && !is_file(*named)) throw InputError(fmt::format("TORCHMAKE_SETTINGS names {}, which is no file", *named));
+
+  std::vector<fs::path> folders = repository_folders(folder);
+  for (const auto& each : repository_folders(".")) {
+    if (std::ranges::count(folders, each) == 0) folders.push_back(each);
+  }
+  Settings settings;
+  for (const auto& each : folders) settings.fill(settings_in(each / k_settings_name));
+  if (ignored != nullptr) {
+    std::erase_if(settings.variables, [&](const auto& entry) {
+      if (is_inert(entry.first, entry.second.value, folders, environment)) return false;
+      ignored->push_back(entry.first);
+      return true;
+    });
+  }
+  const auto home = variable(environment, "HOME");
+  const fs::path own = variable(environment, "XDG_CONFIG_HOME").value_or(home ? *home + "/.config" : "");
+  if (own.is_absolute()) settings.fill(settings_in(own / "torchmake" / k_settings_name));
+  settings.fill(settings_in(named ? real_path(*named) : fs::path("/etc") / k_settings_name));
+  return settings;
+}
+
+}  // namespace
+
+Settings load_settings(const fs::path& folder, const Variables& environment) {
+  return gather_settings(folder, environment, nullptr);
+}
+
+Settings load_inert_settings(const fs::path& folder, const Variables& environment, Strings& ignored) {
+  return gather_settings(folder, environment, &ignored);
+}
+
+Variables with_settings(Variables environment, const Options& settings) {
+  for (const auto& [name, option] : settings) environment.try_emplace(name, option.value);
+  return environment;
+}
+
+}  // namespace torchmake

@@ -1,0 +1,111 @@
+"""Lists the installed packages and their compiled files, as JSON, in the user's Python (3.6 or later).
+
+    installed.py [NAME]
+
+It imports none of them.
+"""
+
+import glob
+import importlib.machinery
+import importlib.util
+import json
+import os
+import pkgutil
+import re
+import sys
+from typing import Any, Dict, Iterator, List
+from urllib.parse import quote
+
+
+def encoded(path: str) -> str:
+    return quote(os.fsencode(path))
+
+
+def read_lines(path: str) -> List[str]:
+    if not os.path.isfile(path):
+        return []
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read().splitlines()
+
+
+def recorded_files(metadata: str) -> List[str]:
+    return [line.rsplit(",", 2)[0].strip('"') for line in read_lines(os.path.join(metadata, "RECORD"))]
+
+
+def files_of(spec: Any) -> Iterator[str]:
+    yield spec.origin or ""
+    for location in spec.submodule_search_locations or []:
+        if os.path.isdir(location):
+            yield from glob.glob(os.path.join(glob.escape(location), "**", "*.so"), recursive=True)
+            continue
+        # meson-python's places are made up, and only its finder knows what is in them.
+        for _, name, _ in pkgutil.iter_modules([location], spec.name + "."):
+            finders = [each for each in sys.meta_path if hasattr(each, "find_spec")]
+            inner = next(filter(None, (each.find_spec(name, [location]) for each in finders)), None)
+            yield from files_of(inner) if inner else []
+
+
+def modules_below(name: str) -> List[str]:
+    """For an editable install, whose record does not list them. Those of other Pythons may lie there too."""
+    spec = importlib.util.find_spec(name)
+    files = files_of(spec) if spec else []
+    own_suffix = importlib.machinery.EXTENSION_SUFFIXES[0]
+    return [file for file in files if file.endswith(own_suffix) or (file.endswith(".so") and ".cpython-" not in file)]
+
+
+def metadata_folders() -> Iterator[str]:
+    for folder in filter(os.path.isdir, sys.path):
+        for pattern in ("*.dist-info", "*.egg-info", "EGG-INFO"):
+            yield from filter(os.path.isdir, sorted(glob.glob(os.path.join(glob.escape(folder), pattern))))
+
+
+def header(folder: str, field: str) -> str:
+    for name in ("METADATA", "PKG-INFO"):
+        for line in read_lines(os.path.join(folder, name)):
+            if line.startswith(field + ":"):
+                return line.partition(":")[2].strip()
+    return ""
+
+
+def is_loadable(path: str) -> bool:
+    """Modules of other Pythons may lie beside this one's."""
+    if ".cpython-" in os.path.basename(path):
+        return path.endswith(importlib.machinery.EXTENSION_SUFFIXES[0])
+    return re.search(r"\.so(\.\d+)*$", path) is not None
+
+
+def compiled_files(folder: str, name: str) -> List[str]:
+    recorded = recorded_files(folder)
+    files = [os.path.join(os.path.dirname(folder), file) for file in recorded if ".so" in file and is_loadable(file)]
+    is_editable = any(file.endswith(".pth") for file in recorded)
+    if files or (recorded and not is_editable):
+        return files
+    names = read_lines(os.path.join(folder, "top_level.txt")) or [name.replace("-", "_")]
+    try:
+        return [file for each in names if each.isidentifier() for file in modules_below(each)]
+    except (ImportError, OSError, ValueError):  # One broken editable install must not hide the other packages.
+        return []
+
+
+def canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def main(wanted: str = "") -> None:
+    del sys.path[0]
+    packages: Dict[str, Dict[str, Any]] = {}
+    for folder in metadata_folders():
+        name = canonical(header(folder, "Name"))
+        # One that comes earlier on the path hides the others.
+        if name and name not in packages and canonical(wanted) in ("", name):
+            packages[name] = {
+                "name": name,
+                "version": header(folder, "Version"),
+                "metadata": encoded(folder),
+                "files": list(map(encoded, compiled_files(folder, name))),
+            }
+    print(json.dumps(list(packages.values())))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,123 @@
+#include "supply/python/pins.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "core/knowledge/gpus.hpp"
+#include "core/knowledge/tables.hpp"
+
+namespace torchmake {
+namespace {
+
+struct Pins {
+  std::string torch;
+  std::string cuda;
+  bool is_for_cpu = false;
+  std::vector<Evidence> lines;
+};
+
+Pins pins_of(const Requirements& requirements) {
+  static const LazyRE2 k_version = {R"([=~]=+(\d+(?:\.\d+)*))"};
+  // "+cu113", ".../whl/cu113" and conda's build "py3.8_cuda11.3_cudnn8".
+  static const LazyRE2 k_toolkit = {R"([+/_]cu(?:da)?(\d{1,2})\.?(\d)(?:\D|$))"};
+  Pins pins;
+  const auto read = [&](const Requirement& entry, bool names_toolkit) {
+    const Wanted& wanted = entry.wanted;
+    std::string version;
+    std::string major;
+    std::string minor;
+    RE2::PartialMatch(wanted.specifier, *k_version, &version);
+    if (RE2::PartialMatch(wanted.text, *k_toolkit, &major, &minor)) {
+      pins.cuda = fmt::format("{}.{}", major, minor);
+    } else if (version.empty()) {
+      return;
+    }
+    if (!version.empty()) (names_toolkit ? pins.cuda : pins.torch) = version;
+    pins.lines.push_back({entry.file, entry.line, wanted.shown()});
+  };
+  for (const auto& index : requirements.indexes) read(index, true);
+  for (const auto& entry : requirements.entries) {
+    const std::string& name = entry.wanted.name;
+    const bool is_torch = name == "torch" || name == "pytorch";
+    const bool is_toolkit = entry.is_conda && RE2::FullMatch(name, "cudatoolkit|pytorch-cuda|cuda-version");
+    if (is_torch || is_toolkit) read(entry, is_toolkit);
+    pins.is_for_cpu = pins.is_for_cpu || name == "cpuonly" || (is_torch && contains(entry.wanted.text, "+cpu"));
+  }
+  return pins;
+}
+
+struct OfficialBuild {
+  const Row* release;
+  std::string cuda;
+  bool serves;
+};
+
+/// Oldest first, and only those whose architectures are known.
+std::vector<OfficialBuild> official_builds(const Archs& gpus, const std::string& cpu) {
+  std::vector<OfficialBuild> builds;
+  for (const auto& release : tables().torch) {
+    for (const auto& cuda : release.list("cuda_wheels")) {
+      if (const Row* wheel = cuda_wheel_row(release.text("version"), cuda, cpu))
+        builds.push_back({&release, cuda, wheel_serves(*wheel, gpus)});
+    }
+  }
+  return builds;
+}
+
+std::optional<Finding> pins_that_cannot_serve(const Pins& pins, const Archs& gpus, const std::string& cpu) {
+  const auto builds = official_builds(gpus, cpu);
+  const auto allows = [](const std::string& pin, const std::string& version) {
+    return pin.empty() || std::is_eq(compare_versions(pin, version));
+  };
+  const Row* pinned = nullptr;
+  for (const auto& [release, cuda, serves] : builds) {
+    if (!allows(pins.torch, release->text("version")) || !allows(pins.cuda, cuda)) continue;
+    if (serves) return std::nullopt;
+    pinned = release;
+  }
+  if (pinned == nullptr) return std::nullopt;
+
+  const OfficialBuild* nearest = nullptr;
+  const auto distance = [&](const OfficialBuild& build) { return std::abs(build.release - pinned); };
+  for (const auto& build : builds) {
+    if (build.serves && (nearest == nullptr || distance(build) < distance(*nearest))) nearest = &build;
+  }
+  Finding finding{.id = "pins-cannot-serve-gpu",
+                  .family = "gpu-arch",
+                  .severity = Severity::warning,
+                  .summary = fmt::format("the file pins torch{}{}, whose official build has no code for capability {}",
+                                         pins.torch.empty() ? "" : " " + pins.torch,
+                                         pins.cuda.empty() ? "" : " for CUDA " + pins.cuda, arch_list(gpus)),
+                  .evidence = pins.lines};
+  Strings plan = {"torchmake", "plan", "--gpu", arch_list(gpus)};
+  std::string advice = "no official build serves it; this says what can be built";
+  if (nearest != nullptr) {
+    advice =
+        fmt::format("the nearest that has is torch {} for CUDA {}", nearest->release->text("latest"), nearest->cuda);
+    plan.insert(plan.end(), {"--torch", nearest->release->text("version"), "--cuda", nearest->cuda});
+  }
+  finding.fixes = {{.text = advice, .run = {shell_join(plan)}}};
+  return finding;
+}
+
+}  // namespace
+
+Findings judge_pins(const Requirements& requirements, const Archs& gpus, const Facts& machine) {
+  const Pins pins = pins_of(requirements);
+  Findings findings;
+  if (!gpus.empty() && !pins.lines.empty() && !pins.is_for_cpu) {
+    if (const auto finding = pins_that_cannot_serve(pins, gpus, machine.get("cpu.arch").value_or("x86_64")))
+      findings.push_back(*finding);
+  }
+  const auto installed = machine.get("torch.version");
+  if (installed && !pins.torch.empty() && !std::is_eq(compare_versions(pins.torch, *installed))) {
+    findings.push_back({.id = "pinned-torch-differs",
+                        .family = "python-env",
+                        .severity = Severity::note,
+                        .summary = fmt::format("the file pins torch {}; everything is built against the installed {}",
+                                               pins.torch, *installed)});
+  }
+  return findings;
+}
+
+}  // namespace torchmake

@@ -1,0 +1,159 @@
+#include "supply/python/pip.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "core/model/error.hpp"
+#include "core/report/json.hpp"
+#include "host/settings/recipes.hpp"
+#include "supply/python/source_spec.hpp"
+#include "sys/environment.hpp"
+
+namespace torchmake {
+namespace {
+
+Strings followed_by(Strings words, const Strings& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+bool index_unreachable(const Output& output) {
+  return contains(output.err, "after connection broken") || contains(output.err, "Could not fetch URL");
+}
+
+SystemError pip_failure(const Output& output) {
+  constexpr std::size_t k_longest = 400;
+  if (output.timed_out) return SystemError("pip did not finish");
+  const Strings lines = split(output.err, "\r\n");
+  auto reason = std::ranges::find_if(lines, [](const std::string& line) { return line.starts_with("ERROR: "); });
+  if (reason != lines.end() && contains(*reason, "Ignored the following") && reason + 1 != lines.end()) ++reason;
+  const std::string text = reason != lines.end() ? reason->substr(7) : lines.empty() ? "" : lines.back();
+  return SystemError(without_credentials(index_unreachable(output)
+                                             ? "pip cannot reach its index; --fetch-only gets everything beforehand"
+                                             : "pip says: " + text.substr(0, k_longest)));
+}
+
+/// uv cannot fetch an sdist without building it, so pip does that for uv's users too, from the same places.
+void follow_uv_indexes(Variables& environment) {
+  static const LazyRE2 k_index_name = {R"((^|\s)[\w.-]+=)"};
+  for (const auto& [uv, pip] : {std::pair("UV_DEFAULT_INDEX", "PIP_INDEX_URL"),
+                                {"UV_INDEX_URL", "PIP_INDEX_URL"},
+                                {"UV_INDEX", "PIP_EXTRA_INDEX_URL"},
+                                {"UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"}}) {
+    auto addresses = variable(environment, uv);
+    if (!addresses) continue;
+    RE2::GlobalReplace(&*addresses, *k_index_name, R"(\1)");
+    environment.try_emplace(pip, *addresses);
+  }
+}
+
+Json last_json(const std::string& out) {
+  const Strings lines = split(out, "\n");
+  return Json::parse(lines.empty() ? "" : lines.back());
+}
+
+fs::path only_file(const fs::path& folder) {
+  const auto files = glob(folder, "*");
+  if (files.size() != 1) throw SystemError("pip ended without downloading it");
+  return files.front();
+}
+
+}  // namespace
+
+Pip::Pip(std::string python, PipSettings settings) : m_python(std::move(python)), m_settings(std::move(settings)) {
+  write_file(m_scratch.path() / "index.py", embedded_text("src/supply/python/index.py"));
+}
+
+Output Pip::attempt(Strings arguments) const {
+  const bool downloads = arguments.front() == "pip" || arguments.front() == "sdist";
+  // A recipe's wheel comes from its publisher, whatever a requirements file says.
+  const bool names_place =
+      std::ranges::count(arguments, "--index-url") + std::ranges::count(arguments, "--no-index") > 0;
+  if (downloads && !names_place) arguments = followed_by(arguments, m_settings.options);
+  Variables environment = current_environment();
+  environment["TMPDIR"] = m_scratch.path();
+  for (const char* name : {"PIP_DISABLE_PIP_VERSION_CHECK", "PIP_NO_INPUT", "PIP_NO_COLOR"}) environment[name] = "1";
+  follow_uv_indexes(environment);
+  return capture({followed_by({m_python, m_scratch.path() / "index.py"}, arguments), environment},
+                 std::chrono::hours(2));
+}
+
+std::string Pip::run(const Strings& arguments) const {
+  const Output output = attempt(arguments);
+  if (!output.ok()) throw pip_failure(output);
+  return output.out;
+}
+
+fs::path Pip::download_sdist(const std::string& name, const std::string& specifier, const fs::path& folder) const {
+  run({"sdist", folder, name, "--dest", folder, name + specifier});
+  return only_file(folder);
+}
+
+fs::path Pip::download_wheel(const Strings& arguments, const fs::path& folder) const {
+  run(followed_by({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", folder}, arguments));
+  return only_file(folder);
+}
+
+void Pip::stock(const Strings& requirements, const fs::path& constraints, const fs::path& folder) const {
+  // `pip download` ignores what is installed, and would fetch a second torch for any package that asks for one.
+  const fs::path report = m_scratch.path() / "report.json";
+  const Output plan = attempt(followed_by({"pip", "install", "--dry-run", "--report", report, "--prefer-binary",
+                                           "--no-build-isolation", "--constraint", constraints},
+                                          requirements));
+  if (contains(plan.err, "no such option")) throw SystemError("fetching dependencies ahead needs pip 22.2 or later");
+  if (!plan.ok()) throw pip_failure(plan);
+  Strings pins;
+  const Json planned = Json::parse(read_file(report).value_or(""));
+  for (const auto& each : planned.at("install")) {
+    const Json& metadata = each.at("metadata");
+    // Under its name, the index may have a stranger's package.
+    if (each.value("is_direct", false)) {
+      const std::string url = each.at("download_info").value("url", "");
+      if (url.starts_with("file:")) continue;
+      throw SystemError(
+          fmt::format("{} cannot be fetched ahead: download it, and list its path", without_credentials(url)));
+    }
+    pins.push_back(fmt::format("{}=={}", metadata.value("name", ""), metadata.value("version", "")));
+  }
+  if (!pins.empty()) run(followed_by({"pip", "download", "--no-deps", "--no-build-isolation", "--dest", folder}, pins));
+}
+
+Strings Pip::without_wheels(Strings requirements) const {
+  static const LazyRE2 k_lacking = {R"(No matching distribution found for ([\w.-]+))"};
+  Strings names;
+  // pip stops at the first that it cannot find.
+  while (!requirements.empty()) {
+    const Output output = attempt(
+        followed_by({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", m_scratch.path() / "wheels"},
+                    requirements));
+    if (output.ok()) break;
+    std::string name;
+    const auto is_it = [&](const std::string& line) {
+      const auto wanted = parse_requirement(line, "");
+      return wanted && wanted->name == canonical_name(name);
+    };
+    if (index_unreachable(output) || !RE2::PartialMatch(output.err, *k_lacking, &name) ||
+        std::erase_if(requirements, is_it) == 0) {
+      throw pip_failure(output);
+    }
+    names.push_back(canonical_name(name));
+  }
+  return names;
+}
+
+Unmet Pip::unmet(const Strings& requirements) const {
+  Strings compiled;
+  compiled.reserve(recipes().size());
+  for (const auto& recipe : recipes()) compiled.push_back(recipe.text("name"));
+  const Json answer = last_json(run(followed_by({"unmet", join(compiled, ",")}, requirements)));
+  return {answer.value("unmet", Strings{}), answer.value("inapplicable", Strings{}), answer.value("held", Strings{})};
+}
+
+std::optional<std::string> Pip::newest(const std::string& specifier, const Strings& versions) const {
+  const Json answer = last_json(run(followed_by({"newest", specifier}, versions)));
+  return answer.is_string() ? std::optional(answer.get<std::string>()) : std::nullopt;
+}
+
+Strings Pip::declared(const fs::path& path) const { return last_json(run({"declared", path})).get<Strings>(); }
+
+}  // namespace torchmake

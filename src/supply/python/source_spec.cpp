@@ -1,0 +1,123 @@
+#include "supply/python/source_spec.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "core/model/error.hpp"
+#include "core/model/spelling.hpp"
+#include "core/model/words.hpp"
+#include "host/settings/recipes.hpp"
+
+namespace torchmake {
+namespace {
+
+/// As in pip, where ruamel.yaml is a name.
+bool looks_like_path(const std::string& text) {
+  static const LazyRE2 k_file = {R"((?i)^[.~]|[/\\]|\.(zip|tar|t?gz|t?bz2?|t?xz|tar\.zst|whl)$)"};
+  return RE2::PartialMatch(text, *k_file);
+}
+
+/// A wheel's file tells its name: NAME-VERSION-….whl.
+void name_by_wheel(Wanted& wanted) {
+  static const LazyRE2 k_wheel = {R"((?:^|/)([\w.]+)-\d[^/]*\.whl(?:[?#]|$))"};
+  if (std::string name; wanted.name.empty() && RE2::PartialMatch(wanted.location, *k_wheel, &name))
+    wanted.name = canonical_name(name);
+}
+
+void read_url(Wanted& wanted, const std::string& text, const fs::path& folder) {
+  // The "@" of a ref comes after the host, which may have one of its own.
+  static const LazyRE2 k_ref = {R"(([^/]*//[^/]*/.*|[^/@]+@[^/:]+:.*)@([^@]+))"};
+  static const LazyRE2 k_egg = {R"([#&]egg=([\w.-]+))"};
+  static const LazyRE2 k_subdirectory = {R"([#&]subdirectory=([^&]+))"};
+  static const LazyRE2 k_file = {"file:(?://(?:localhost)?)?(.*)"};
+  if (std::string egg; wanted.name.empty() && RE2::PartialMatch(text, *k_egg, &egg)) wanted.name = canonical_name(egg);
+  RE2::PartialMatch(text, *k_subdirectory, &wanted.subdirectory);
+  const std::string url = text.substr(0, text.find('#'));
+  if (url.starts_with("git+")) {
+    wanted.kind = Wanted::Kind::git;
+    const std::string address = url.substr(4);
+    if (!RE2::FullMatch(address, *k_ref, &wanted.location, &wanted.ref)) wanted.location = address;
+    wanted.ref = percent_decoded(wanted.ref);
+  } else if (std::string path; RE2::FullMatch(url, *k_file, &path)) {
+    wanted.location = (folder / percent_decoded(path) / wanted.subdirectory).lexically_normal();
+    if (wanted.location.size() > 1 && wanted.location.ends_with('/')) wanted.location.pop_back();
+  } else {
+    wanted.kind = Wanted::Kind::url;
+    wanted.location = text;
+  }
+}
+
+}  // namespace
+
+std::string without_credentials(std::string text) {
+  static const LazyRE2 k_credentials = {"(https?://)[^/ ]*@"};
+  RE2::GlobalReplace(&text, *k_credentials, R"(\1)");
+  return text;
+}
+
+std::string Wanted::exact_version() const {
+  static const LazyRE2 k_exact = {R"((?:.*,)?={2,3}v?([\w.!]+)(?:\+[\w.]+)?(?:,.*)?)"};
+  std::string version;
+  RE2::FullMatch(specifier, *k_exact, &version);
+  return version;
+}
+
+std::string Wanted::shown() const { return without_credentials(text); }
+
+std::optional<Wanted> parse_requirement(std::string_view line, const fs::path& folder) {
+  static const LazyRE2 k_marked = {R"((.*?)\s*;\s*(.*["'].*))"};
+  static const LazyRE2 k_url = {R"((?:([\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*)?((?:git\+|file:|[a-z+]+://).+))"};
+  static const LazyRE2 k_name = {R"(([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*)"
+                                 R"(\(?((?:\s*(?:===?|[<>]=?|[~!]=)\s*[\w.*+!-]+\s*,?)*)\)?)"};
+  static const LazyRE2 k_extras = {R"(\[[\w ,.-]*\]$)"};
+  Wanted wanted{.text = std::string(trim(line))};
+  std::string text;
+  if (!RE2::FullMatch(wanted.text, *k_marked, &text, &wanted.marker)) text = wanted.text;
+  if (std::string url; RE2::FullMatch(text, *k_url, &wanted.name, &url)) {
+    wanted.name = canonical_name(wanted.name);
+    read_url(wanted, url, folder);
+  } else if (std::string path = text; RE2::Replace(&path, *k_extras, ""), looks_like_path(path)) {
+    wanted.location = folder / replace_all(path, "\\", "/");
+  } else if (RE2::FullMatch(text, *k_name, &wanted.name, &wanted.extras, &wanted.specifier)) {
+    wanted.kind = Wanted::Kind::name;
+    const Recipe* recipe = find_recipe(wanted.name);
+    wanted.name = canonical_name(recipe != nullptr ? recipe->text("name") : wanted.name);
+    wanted.specifier = join(split(wanted.specifier, " \t"), "");
+  } else {
+    return std::nullopt;
+  }
+  name_by_wheel(wanted);
+  return wanted;
+}
+
+Wanted wanted_from_argument(const std::string& text) {
+  if (is_file(text) || is_folder(text)) return {.text = text, .location = text};
+  const auto wanted = parse_requirement(text, "");
+  // On a command line, these are more likely files that are not there than packages.
+  const bool is_like_file =
+      wanted && wanted->kind == Wanted::Kind::name && RE2::PartialMatch(text, R"((?i)\.(py|txt|toml|ya?ml|cfg)$)");
+  const bool is_absent = is_like_file || (wanted && wanted->kind == Wanted::Kind::local && !is_file(wanted->location) &&
+                                          !is_folder(wanted->location));
+  std::error_code ignored;
+  if (!wanted || is_absent || fs::is_symlink(text, ignored)) {
+    const bool has_lone_equals = !wanted && std::ranges::count(text, '=') == 1;
+    throw InputError(fmt::format("there is no folder or sdist named {}{}", text,
+                                 has_lone_equals ? "; a package's version is written NAME==VERSION" : ""));
+  }
+  if (wanted->kind == Wanted::Kind::url) {
+    throw InputError(fmt::format("{} is no git+ URL: write git+URL for a repository, and download an archive first",
+                                 wanted->shown()));
+  }
+  return *wanted;
+}
+
+std::string similar_local_name(const std::string& name) {
+  Variables folders;
+  Strings names;
+  for (const auto& path : glob(".", "*")) {
+    if (is_folder(path)) folders[names.emplace_back(canonical_name(path.filename().string()))] = path.filename();
+  }
+  return folders[likely_meant(name, names).value_or("")];
+}
+
+}  // namespace torchmake

@@ -1,0 +1,129 @@
+#include "supply/sources/clone.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "core/model/error.hpp"
+#include "supply/python/source_spec.hpp"
+#include "sys/environment.hpp"
+#include "sys/lock.hpp"
+#include "sys/process.hpp"
+
+namespace torchmake {
+namespace {
+
+constexpr std::string_view k_tags = "refs/tags/";
+
+/// git keeps the terminal, on which it may ask for a password and shows its progress. Its output is returned.
+std::optional<std::string> run_git(const Strings& arguments) {
+  const TemporaryFolder scratch;
+  const fs::path out = scratch.path() / "out";
+  Strings command = {"sh", "-c", R"(exec git -c advice.detachedHead=false "$@" >"$0")", out};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return run_attached({command, git_environment()}) == 0 ? read_file(out) : std::nullopt;
+}
+
+struct RemoteRef {
+  std::string name;
+  std::string commit;
+};
+
+/// The commit of each ref that matches a pattern.
+Variables remote_refs(const std::string& url, Strings patterns) {
+  if (!find_program("git", current_environment())) throw SystemError("git is not installed");
+  patterns.insert(patterns.begin(), {"ls-remote", "--", url});
+  const auto listing = run_git(patterns);
+  if (!listing) throw SystemError(fmt::format("git cannot read {}", without_credentials(url)));
+  Variables commits;
+  for (const auto& line : split(*listing, "\n")) {
+    if (const Strings fields = split(line, "\t"); fields.size() == 2) commits[fields[1]] = fields[0];
+  }
+  return commits;
+}
+
+std::optional<RemoteRef> find_remote_ref(const std::string& url, const std::string& ref) {
+  Variables commits = remote_refs(url, {ref, ref + "^{}"});
+  for (const auto& name : {"refs/heads/" + ref, "refs/tags/" + ref, ref}) {
+    // An annotated tag is listed twice, the second time with its commit.
+    for (const auto& key : {name + "^{}", name}) {
+      if (commits.contains(key)) return RemoteRef{name, commits[key]};
+    }
+  }
+  return std::nullopt;
+}
+
+bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, const std::string& commit,
+               const fs::path& folder) {
+  const auto git = [&](Strings arguments) {
+    arguments.insert(arguments.begin(), {"-C", folder});
+    return run_git(arguments).has_value();
+  };
+  const auto clone = [&](Strings arguments) {
+    arguments.insert(arguments.begin(), {"clone", "--no-checkout", "--origin", "origin"});
+    arguments.insert(arguments.end(), {"--", url, folder});
+    fs::remove_all(folder);
+    return run_git(arguments).has_value();
+  };
+  // Projects take their version from `git describe`. A tag needs no history for that; any other commit does, but not
+  // the history's files. Not every server can leave out either, nor give a submodule's commit without the rest.
+  const bool is_tag = remote && remote->name.starts_with(k_tags);
+  const Strings least =
+      is_tag ? Strings{"--depth", "1", "--branch", remote->name.substr(k_tags.size())} : Strings{"--filter=blob:none"};
+  if (!clone(least) && !clone({})) return false;
+  // A pull request's commit is on no branch.
+  const bool fetched = git({"rev-parse", "--quiet", "--verify", commit + "^{commit}"}) ||
+                       git({"fetch", "--no-recurse-submodules", "origin", remote ? remote->name : commit});
+  return fetched && git({"-c", "submodule.recurse=false", "checkout", "--quiet", "--detach", commit}) &&
+         (git({"submodule", "update", "--init", "--recursive", "--depth", "1"}) ||
+          (git({"submodule", "deinit", "--force", "--all"}) && fs::remove_all(folder / ".git/modules") > 0 &&
+           git({"submodule", "update", "--init", "--recursive"})));
+}
+
+}  // namespace
+
+Strings remote_tags(const std::string& url) {
+  Strings tags;
+  for (const auto& [name, commit] : remote_refs(url, {fmt::format("{}*", k_tags)})) {
+    if (name.starts_with(k_tags) && !name.ends_with("^{}")) tags.push_back(name.substr(k_tags.size()));
+  }
+  return tags;
+}
+
+Clone clone_repository(const std::string& url, const std::string& ref, const fs::path& parent) {
+  constexpr std::size_t k_short_commit = 7;
+  if (ref.starts_with('-')) throw InputError(fmt::format("{} is no branch, tag or commit", ref));
+  const bool is_commit = RE2::FullMatch(ref, "[0-9a-f]{7,64}");
+  const std::string name = fs::path(join(split(url, "/:"), "/")).stem();
+  const auto place = [&](const std::string& commit) {
+    return parent / fmt::format("{}-{}", name, commit.substr(0, k_short_commit));
+  };
+  const auto existing = [&](const std::string& commit) -> std::optional<Clone> {
+    if (!is_folder(place(commit))) return std::nullopt;
+    const std::string head(trim(run_git({"-C", place(commit), "rev-parse", "HEAD"}).value_or("")));
+    if (head.starts_with(commit)) return Clone{place(commit), head};
+    throw SystemError(fmt::format("{} is no longer at commit {}: build that folder, or move it away",
+                                  place(commit).string(), commit));
+  };
+  if (const auto clone = is_commit ? existing(ref) : std::nullopt) return *clone;
+
+  const auto remote = find_remote_ref(url, ref.empty() ? "HEAD" : ref);
+  if (!remote && !is_commit)
+    throw SystemError(fmt::format("{} has no branch or tag named {}", without_credentials(url), ref));
+  const std::string commit = remote ? remote->commit : ref;
+  fs::create_directories(parent);
+  FileLock lock(place(commit).concat(".lock"));
+  if (!lock.acquire()) throw SystemError(fmt::format("another torchmake is fetching {}", name));
+  if (const auto clone = existing(commit)) return *clone;
+
+  const fs::path draft = place(commit).concat(".partial");
+  fs::remove_all(draft);
+  if (!check_out(url, remote, commit, draft)) {
+    fs::remove_all(draft);
+    throw SystemError(
+        fmt::format("git could not check out {} of {} with its submodules", commit, without_credentials(url)));
+  }
+  fs::rename(draft, place(commit));
+  return *existing(commit);
+}
+
+}  // namespace torchmake

@@ -1,0 +1,36 @@
+// The toolchains that can be fetched: data/tables/toolchains.toml.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/knowledge/rows.hpp"
+#include "core/model/facts.hpp"
+
+namespace torchmake {
+
+struct ToolchainName {
+  std::string kind;     ///< "gcc".
+  std::string version;  ///< "12".
+
+  std::string text() const { return kind + "-" + version; }
+  /// "GCC 12".
+  std::string title() const;
+};
+
+/// Reads "gcc-12", "GCC 12" or "cuda=12.4". Throws InputError, with the choices, for one that cannot be fetched.
+ToolchainName parse_toolchain_name(std::string_view typed);
+
+/// The versions of this kind, oldest first.
+Strings toolchain_versions(std::string_view kind);
+
+/// The table's entries outside its rows.
+const Row& toolchain_settings();
+
+/// "linux-64".
+std::string conda_subdir();
+
+/// What to ask conda for on this machine.
+Strings toolchain_packages(const ToolchainName& name, const Facts& machine);
+
+}  // namespace torchmake

@@ -1,0 +1,180 @@
+// A compiler is half of the matter: what it builds has to load in the user's Python, beside the libstdc++ that torch
+// has already brought in. A run path cannot replace a library that is loaded. So a GCC no newer than that libstdc++ is
+// preferred, and a newer private one links its own in, hidden. Neither leaves a run path into the cache.
+#include <fmt/core.h>
+
+#include "core/knowledge/tables.hpp"
+#include "core/model/error.hpp"
+#include "host/machine/machine.hpp"
+#include "host/machine/parts.hpp"
+#include "host/trials/trials.hpp"
+#include "supply/toolchain/supplier.hpp"
+#include "sys/environment.hpp"
+#include "sys/host.hpp"
+
+namespace torchmake {
+namespace {
+
+/// It uses the parts of libstdc++ whose symbols have been given new versions.
+constexpr std::string_view k_library_trial = R"(
+#include <condition_variable>
+#include <iostream>
+void hold(std::condition_variable& changed, std::unique_lock<std::mutex>& lock) { changed.wait(lock); std::cout << 1; }
+)";
+constexpr const char* k_load_script = "import ctypes, sys; ctypes.CDLL('libstdc++.so.6'); ctypes.CDLL(sys.argv[1])";
+
+struct GccPrograms {
+  fs::path cc;
+  fs::path cxx;
+};
+
+bool compiles_cuda(const ToolNeed& need) { return need.facts.is("cuda.used", "true") && need.facts.has("cuda.nvcc"); }
+
+/// One GCC serves for C++ and as nvcc's host, so it has to meet the limits of both torch and the toolkit.
+ToolNeed narrowed_to_gcc(ToolNeed need) {
+  ToolChoice& choice = need.choice;
+  if (contains(need.facts.get(choice.tool + ".id").value_or(""), "clang")) choice.min = choice.max = "";
+  const auto tighten = [](std::string& bound, const std::string& other, std::partial_ordering tighter) {
+    if (bound.empty() || compare_versions(other, bound) == tighter) bound = other;
+  };
+  if (compiles_cuda(need))
+    tighten(choice.max, need.facts.get("cuda.gcc_max").value_or(""), std::partial_ordering::less);
+  const Row* release = release_row(tables().torch, need.facts.get("torch.version").value_or(""));
+  const std::string oldest = need.facts.get("torch.gcc_min").value_or(release ? release->text("gcc_min") : "");
+  if (!std::is_gt(compare_versions(oldest, choice.max))) tighten(choice.min, oldest, std::partial_ordering::greater);
+  return need;
+}
+
+bool runtime_serves_gcc(const ToolNeed& need, const std::string& version) {
+  const Row* library = row_in_force(tables().libstdcxx, version, "gcc");
+  return library != nullptr &&
+         std::is_lteq(compare_versions(library->text("glibcxx"), need.facts.get("libstdcxx.glibcxx").value_or("")));
+}
+
+bool outruns_runtime(const ToolNeed& need, const fs::path& cxx) {
+  const Output library = capture({{cxx, "-print-file-name=libstdc++.so"}, need.environment});
+  // libstdc++.so.6.0.N has the symbols of GLIBCXX_3.4.N. Red Hat's toolsets have a script there, and need nothing new.
+  const std::string number = first_match(real_path(trim(library.out)).string(), R"(\.so\.6\.0\.(\d+)$)");
+  return !number.empty() &&
+         std::is_gt(compare_versions("3.4." + number, need.facts.get("libstdcxx.glibcxx").value_or("")));
+}
+
+Variables selecting_gcc(const ToolNeed& need, const GccPrograms& gcc) {
+  // PyTorch's build gives nvcc CUDAHOSTCXX, and an extension's gives it CC.
+  Variables variables = {{"CC", gcc.cc}, {"CXX", gcc.cxx}};
+  if (compiles_cuda(need)) variables["CUDAHOSTCXX"] = gcc.cxx;
+  for (const std::string name : {"CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_HOST_COMPILER", "CUDAHOSTCXX"}) {
+    if (variable(need.environment, name)) variables[name] = name == "CMAKE_C_COMPILER" ? gcc.cc : gcc.cxx;
+  }
+  return variables;
+}
+
+std::string first_complaint(std::string_view output) {
+  const std::string line = first_match(output, R"(^(.*(?:[Ee]rror|cannot|not found).*)$)");
+  return line.empty() ? first_match(output, "(.+)") : line;
+}
+
+TriedTool try_gcc(const ToolNeed& need, const GccPrograms& gcc, const std::string& description) {
+  const Variables variables = selecting_gcc(need, gcc);
+  const ProbeRequest request{.environment = need.environment_with(variables)};
+
+  const TemporaryFolder folder;
+  const fs::path library = folder.path() / "trial.so";
+  write_file(folder.path() / "trial.cpp", k_library_trial);
+  Output output = capture(
+      {{gcc.cxx, "-std=c++11", "-shared", "-fPIC", "trial.cpp", "-o", library}, request.environment, folder.path()},
+      std::chrono::minutes(1));
+  if (const auto python = need.facts.get("python.path"); python && output.ok()) {
+    output = capture({{*python, "-I", "-c", k_load_script, library}, need.environment}, std::chrono::seconds(30));
+  }
+  if (!output.ok()) return tl::unexpected("a trial library failed: " + first_complaint(output.err));
+
+  Facts facts = need.facts;
+  for (const std::string role : {"cxx", "nvcc.host"}) {
+    facts.erase_under(role + ".");
+    facts.fill(probe_compiler(request, role, gcc.cxx));
+  }
+  const Facts trials = run_trials(facts, request.environment);
+  for (const std::string name : {"trial.cxx-standard", "trial.nvcc-preprocess", "trial.nvcc-compile"}) {
+    if (trials.is(name, "failed")) return tl::unexpected(first_complaint(trials.get(name + ".output").value_or("")));
+  }
+  return SuppliedTool{description, variables};
+}
+
+std::optional<SuppliedTool> find_installed_gcc(const ToolNeed& asked) {
+  const ToolNeed need = narrowed_to_gcc(asked);
+  const fs::path in_use = real_path(need.facts.get(need.choice.tool + ".path").value_or("/"));
+  std::map<std::vector<int>, std::vector<GccPrograms>, std::greater<>> newest_first;
+  for (const auto& cxx : need.programs("{,*-linux-gnu-}g++{,-[0-9]*,[0-9]*}")) {
+    const GccPrograms gcc{cxx.parent_path() / replace_all(cxx.filename().string(), "g++", "gcc"), cxx};
+    if (!is_executable(gcc.cc) || in_use == real_path(gcc.cc) || in_use == real_path(gcc.cxx)) continue;
+    const Facts found = probe_compiler({.environment = need.environment}, "cxx", cxx);
+    if (found.is("cxx.id", "gcc") && need.allows(found.get("cxx.version").value_or(""))) {
+      newest_first[found.version("cxx.version")->parts].push_back(gcc);
+    }
+  }
+  for (const auto& [version, compilers] : newest_first) {
+    for (const auto& gcc : compilers) {
+      if (outruns_runtime(need, gcc.cxx)) continue;
+      const auto description = fmt::format("GCC {} ({})", Version{version}.text(), gcc.cxx.string());
+      if (auto tool = try_gcc(need, gcc, description)) return *tool;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<ToolchainName> private_gccs(const ToolNeed& asked) {
+  const ToolNeed need = narrowed_to_gcc(asked);
+  std::vector<ToolchainName> names;
+  for (const auto& major : toolchain_versions("gcc")) {
+    if (!need.allows(major)) continue;
+    const bool fits = runtime_serves_gcc(need, major + ".99");  // The last release of that series.
+    names.insert(fits ? names.begin() : names.end(), {"gcc", major});
+  }
+  if (names.empty()) {
+    throw SystemError(fmt::format("conda-forge has no GCC {}{}{}: install one, and point CC and CXX at it",
+                                  need.choice.min.empty() ? "" : "from " + need.choice.min + " ",
+                                  need.choice.max.empty() ? "on" : "up to ", need.choice.max));
+  }
+  return names;
+}
+
+/// conda's GCC sees only its own sysroot. These scripts let it find the system's other headers and libraries too, and
+/// last: Debian's Python.h needs one.
+GccPrograms wrap_private_gcc(const GccPrograms& real, const fs::path& folder, bool links_runtime_in) {
+  const std::string multiarch = host_architecture() + "-linux-gnu";
+  write_file(folder / "specs",
+             fmt::format("*link_libgcc:\n+ -L/usr/local/lib -L/usr/lib/{} -L/usr/lib64 -L/usr/lib{}\n\n", multiarch,
+                         links_runtime_in ? " --exclude-libs libstdc++.a" : ""));
+  Strings words = {real.cc, "-specs=" + (folder / "specs").string()};
+  for (const std::string& include : Strings{"/usr/local/include", "/usr/include/" + multiarch, "/usr/include"}) {
+    words.insert(words.end(), {"-idirafter", include});
+  }
+  write_wrapper(folder / "gcc", words);
+  words.front() = real.cxx;
+  if (links_runtime_in) words.emplace_back("-static-libstdc++");
+  write_wrapper(folder / "g++", words);
+  return {folder / "gcc", folder / "g++"};
+}
+
+TriedTool adopt_gcc(const ToolNeed& need, const PrivateToolchain& toolchain) {
+  for (const auto& specs : glob(toolchain.folder, "lib/gcc/*/*/specs")) {
+    const std::string run_path = "-rpath " + (toolchain.folder / "lib").string();
+    write_file(specs, replace_all(read_file(specs).value_or(""), run_path, ""));
+  }
+  const std::string stem = toolchain.folder / "bin" / conda_triple();
+  const GccPrograms real{stem + "-gcc", stem + "-g++"};
+  const std::string description = fmt::format("the private GCC {}, with its own linker", toolchain.version);
+  // Older ones link against conda's newest libstdc++, so the version has to tell, and then the trial.
+  if (runtime_serves_gcc(need, toolchain.version)) {
+    if (auto tool = try_gcc(need, wrap_private_gcc(real, toolchain.folder / "use", false), description)) return tool;
+  }
+  return try_gcc(need, wrap_private_gcc(real, toolchain.folder / "use-static", true),
+                 description + " and with its libstdc++ linked in, as this Python's is older");
+}
+
+}  // namespace
+
+ToolSupplier compiler_supplier() { return {find_installed_gcc, private_gccs, adopt_gcc}; }
+
+}  // namespace torchmake

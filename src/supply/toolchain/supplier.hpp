@@ -1,0 +1,49 @@
+// What supply.cpp needs to know about each kind of tool.
+#pragma once
+
+#include <vector>
+
+#include "supply/toolchain/store.hpp"
+#include "supply/toolchain/supply.hpp"
+
+namespace torchmake {
+
+struct ToolNeed {
+  ToolChoice choice;
+  Facts facts;  ///< With the derived ones.
+  Variables environment;
+
+  bool allows(std::string_view version) const;
+  /// The programs that match a shell pattern: on PATH, in the Python's prefix, and in the usual folders.
+  std::vector<fs::path> programs(std::string_view pattern) const;
+  Variables environment_with(const Variables& variables) const;
+  /// The variable's value with `front` before it.
+  std::string prepended(std::string_view name, const std::string& front, std::string_view separator) const;
+};
+
+/// A tool that works, or what is wrong with it.
+using TriedTool = tl::expected<SuppliedTool, std::string>;
+
+struct ToolSupplier {
+  std::optional<SuppliedTool> (*find_installed)(const ToolNeed&);
+  /// The private toolchains that would do, best first. Throws SystemError, with advice, if there is none.
+  std::vector<ToolchainName> (*private_choices)(const ToolNeed&);
+  /// Readies a fetched one for this build, and tries it.
+  TriedTool (*adopt)(const ToolNeed&, const PrivateToolchain&);
+};
+
+ToolSupplier compiler_supplier();
+ToolSupplier linker_supplier();
+ToolSupplier cmake_supplier();
+ToolSupplier toolkit_supplier();
+
+/// Writes a script that runs `words`, followed by its own arguments.
+void write_wrapper(const fs::path& script, const Strings& words);
+
+/// A short name for a folder that stands for this text.
+std::string folder_key(std::string_view text);
+
+/// "x86_64-conda-linux-gnu".
+std::string conda_triple();
+
+}  // namespace torchmake

@@ -1,0 +1,297 @@
+#include "workflow/batch/batch.hpp"
+
+#include <fmt/core.h>
+
+#include "core/knowledge/problem.hpp"
+#include "core/knowledge/tables.hpp"
+#include "core/model/error.hpp"
+#include "core/model/stop.hpp"
+#include "core/report/progress.hpp"
+#include "host/checkout/checkout.hpp"
+#include "host/checkout/extensions.hpp"
+#include "host/machine/machine.hpp"
+#include "supply/python/pins.hpp"
+#include "sys/environment.hpp"
+#include "workflow/batch/ready_made.hpp"
+#include "workflow/batch/worklist.hpp"
+#include "workflow/dependencies.hpp"
+
+namespace torchmake {
+namespace {
+
+BatchResult result_of_build(const std::string& name, const BuildOutcome& outcome, bool dry_run) {
+  const auto error = std::ranges::find(outcome.findings, Severity::error, &Finding::severity);
+  if (outcome.interrupted || outcome.out_of_time) return {name, Ending::stopped, "the same command resumes", outcome};
+  if (error != outcome.findings.end()) return {name, Ending::failed, error->summary, outcome};
+  if (dry_run) return {name, Ending::planned, "", outcome};
+  const std::string wheel = outcome.artifacts.empty() ? "" : fs::path(outcome.artifacts.front()).filename();
+  return {name, Ending::built, fmt::format("{} in {}", wheel, duration_text(outcome.seconds)), outcome};
+}
+
+BuildRequest request_for(BuildRequest request, const BatchItem& item, const Source& source) {
+  const Wanted& wanted = item.wanted;
+  const Recipe* recipe = wanted.kind == Wanted::Kind::name ? find_recipe(wanted.name) : nullptr;
+  request.source = source.folder;
+  // After an upgrade, it is the release for the new torch that has to be built.
+  request.origin = recipe != nullptr && follows_torch(*recipe) ? wanted.name : source.origin;
+  request.with_dependencies = item.is_listed || wanted.kind != Wanted::Kind::local;
+  if (wanted.editable && request.mode == Mode::install) request.mode = Mode::develop;
+  request.flags.insert(item.flags.begin(), item.flags.end());
+  request.settings.insert(item.settings.begin(), item.settings.end());
+  for (const auto& [name, text] : recipe != nullptr ? recipe->table("stamp") : Variables{}) {
+    if (const auto value = fill_in(text, recipe_facts({}, source.version))) request.flags.try_emplace(name, *value);
+  }
+  return request;
+}
+
+bool is_torch(const BatchItem& item) { return item.wanted.name == "torch"; }
+
+Source local_source(const fs::path& path) { return {.folder = path, .origin = real_path(path)}; }
+
+class Batch {
+ public:
+  explicit Batch(const BatchRequest& request) : m_request(request), m_base(request.base) {}
+
+  BatchOutcome run() {
+    std::vector<BatchItem> items = m_request.items;
+    try {
+      probe();
+      read_files(items);
+      // Which release of the others fits depends on torch, so torch is finished first.
+      if (const auto torch = std::ranges::find_if(items, is_torch); torch != items.end()) {
+        work_through({*torch});
+        items.erase(torch);
+        m_is_stopped = m_is_stopped || m_outcome.results.back().ending == Ending::failed;
+        probe();
+      }
+      work_through(items);
+    } catch (const Stop& stop) {
+      m_outcome.findings.insert(m_outcome.findings.end(), stop.findings.begin(), stop.findings.end());
+    } catch (const Interrupted&) {
+      m_outcome.results.push_back(result_of_build("pip", {.interrupted = true}, false));
+    }
+    return std::move(m_outcome);
+  }
+
+ private:
+  const Facts& machine() const { return m_outcome.facts; }
+
+  void probe() {
+    m_outcome.facts = probe_machine({.python = m_base.python, .environment = current_environment()});
+    m_outcome.facts.set("build.command", m_base.command, "the command line");
+    require_python(machine());
+    use_pip(m_base.pip);
+  }
+
+  void use_pip(const PipSettings& settings) {
+    m_base.pip = settings;
+    m_pip.emplace(machine().get("python.path").value_or(""), settings);
+  }
+
+  void read_files(std::vector<BatchItem>& items) {
+    if (m_request.requirement_files.empty()) return;
+    const Requirements requirements = read_requirements(m_request.requirement_files);
+    m_outcome.findings = judge_pins(requirements, wanted_gpus(m_base, machine()), machine());
+    for (const auto& finding : m_outcome.findings) {
+      m_console.say(name_of(finding.severity), finding.summary);
+      for (const auto& fix : finding.fixes) m_console.say("", fix.text);
+    }
+    if (std::ranges::none_of(items, is_torch)) require_installed_torch(machine());
+    for (const auto& each : requirements.ignored)
+      m_console.say("note",
+                    fmt::format("{}:{}: {} is ignored", each.file, each.line, without_credentials(each.wanted.name)));
+    use_pip({.options = requirements.index_options()});
+    SortedRequirements sorted = sort_requirements(requirements, *m_pip, machine(), m_console);
+    items.insert(items.end(), sorted.items.begin(), sorted.items.end());
+    m_others = sorted.others;
+    use_pip({m_base.pip.options, sorted.constraints});
+  }
+
+  void work_through(const std::vector<BatchItem>& items) {
+    m_jobs.clear();
+    for (const auto& item : items) {
+      const std::string name = item.wanted.name.empty() ? item.wanted.shown() : item.wanted.name;
+      if (m_is_stopped) {
+        m_outcome.results.push_back({name});
+      } else {
+        guarded(name, [&] { obtain(item); });
+      }
+    }
+    for (const auto& job : m_jobs) m_base.built_with.push_back(job.name);
+    // The others come first, since extensions often import what they do not declare. But they may need the extensions.
+    see_to_others(/*may_wait=*/!m_jobs.empty());
+    for (const auto& job : in_build_order(m_jobs)) guarded(job.name, [&] { carry_out(job); });
+    see_to_others(/*may_wait=*/false);
+    if (m_is_stopped || m_base.dry_run) return;
+    for (const auto& job : m_jobs) mark_unfinished(job.source, false);
+  }
+
+  /// What goes wrong with one item becomes its result, unless it is all that was asked for and cannot be read.
+  void guarded(const std::string& name, const std::function<void()>& work) {
+    const auto fail = [&](const Findings& findings) {
+      m_outcome.results.push_back(result_of_build(name, {.findings = findings, .facts = machine()}, false));
+    };
+    const auto not_got = [&](const std::exception& error) {
+      fail({{.id = "source-not-available",
+             .family = "checkout",
+             .summary = contains(error.what(), name) ? error.what() : fmt::format("{}: {}", name, error.what())}});
+    };
+    try {
+      work();
+    } catch (const Stop& stop) {
+      fail(stop.findings);
+    } catch (const InputError& error) {
+      if (m_request.requirement_files.empty() && m_request.items.size() == 1 && m_jobs.size() <= 1) throw;
+      not_got(error);
+    } catch (const SystemError& error) {
+      not_got(error);
+    }
+  }
+
+  bool is_working_already(const Wanted& wanted) {
+    if (m_request.source_only || m_base.mode != Mode::install) return false;
+    const std::string version = wanted_version(wanted, machine());
+    if (!m_pip->unmet({wanted.name + (version.empty() ? wanted.specifier : "==" + version)}).unmet.empty())
+      return false;
+    const VerifyRequest verify{
+        .name = wanted.name, .archs = wanted_gpus(m_base, machine()), .environment = current_environment()};
+    return verify_package(verify, machine()).findings.empty();
+  }
+
+  bool takes_ready_made(const Wanted& wanted, const std::string& version) {
+    if (m_request.source_only || m_request.fetch_only) return false;
+    const auto result = offer_ready_made(m_base, wanted, version, machine(), m_console);
+    if (result) m_outcome.results.push_back(*result);
+    return result.has_value();
+  }
+
+  void obtain(const BatchItem& item) {
+    const Wanted& wanted = item.wanted;
+    if (wanted.kind == Wanted::Kind::local) return add_jobs(item, local_source(wanted.location));
+    if (wanted.kind == Wanted::Kind::name && wanted.name != "torch") require_installed_torch(machine());
+    if (item.is_listed && wanted.kind == Wanted::Kind::name && is_working_already(wanted))
+      return m_outcome.results.push_back({wanted.name, Ending::already_there, "it passes verification"});
+    // What was fetched ahead is meant for a machine without a network.
+    const bool may_offer = !was_fetched_ahead(wanted, machine());
+    const std::string version = wanted_version(wanted, machine());
+    if (may_offer && takes_ready_made(wanted, version)) return;
+    m_console.say("fetching", wanted.shown());
+    const Source source = fetch_source(wanted, *m_pip, machine(), m_request.fetch_only);
+    m_console.say("source", fmt::format("{} ({})", source.folder.string(), source.reason));
+
+    const Recipe* recipe = wanted.kind == Wanted::Kind::name ? find_recipe(wanted.name) : nullptr;
+    const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->text("pure_from")));
+    if (is_pure && recipe->has("note")) m_console.say("note", recipe->text("note"));
+    if (is_pure) return m_others.push_back(fmt::format("{}=={}", wanted.name, source.version));
+    if (may_offer && version.empty() && takes_ready_made(wanted, source.version)) return;
+    add_jobs(item, source);
+  }
+
+  /// One job for a project, and one for each extension of a repository that compiles nothing itself.
+  void add_jobs(const BatchItem& item, const Source& source) {
+    const Wanted& wanted = item.wanted;
+    const auto below = wanted.kind == Wanted::Kind::name ? std::vector<fs::path>{} : extensions_below(source.folder);
+    for (const auto& folder : below) {
+      Source part = source;
+      part.folder = folder;
+      part.origin = wanted.kind == Wanted::Kind::local
+                        ? real_path(folder).string()
+                        : fmt::format("{}{}{}", source.origin, wanted.subdirectory.empty() ? "#subdirectory=" : "/",
+                                      folder.lexically_relative(source.folder).string());
+      add_job(item, part, open_project(folder));
+    }
+    if (!below.empty() && !(item.is_listed && is_file(source.folder / "setup.py"))) return;
+
+    const Project project = open_project(source.folder);
+    const bool compiles =
+        project.recipe != nullptr || compiles_against_torch(project.root) ||
+        (!item.is_listed && (wanted.kind == Wanted::Kind::local || has_compiled_sources(project.root)));
+    if (compiles && below.empty()) return add_job(item, source, project);
+    if (wanted.kind == Wanted::Kind::name) return m_others.push_back(wanted.text);
+    m_others.push_back((wanted.editable ? "--editable=" : "") + project.root.string());
+  }
+
+  void add_job(const BatchItem& item, const Source& source, const Project& project) {
+    Job job{item, source, package_name(project)};
+    for (const auto& requirement : requirements_of(project, *m_pip)) job.needs.push_back(required_name(requirement));
+    if (std::ranges::none_of(m_jobs, [&](const Job& other) { return other.source.origin == source.origin; }))
+      m_jobs.push_back(job);
+  }
+
+  void see_to_others(bool may_wait) {
+    if (m_others.empty() || m_is_stopped) return;
+    const Strings others = std::exchange(m_others, {});
+    const std::string name =
+        others.size() == 1 ? without_credentials(others.front()) : counted(others.size(), "other package");
+    guarded(name, [&] {
+      BatchResult result{.ending = Ending::fetched};
+      if (m_request.fetch_only) {
+        stock_dependencies(*m_pip, others, "", m_base.built_with);
+      } else {
+        const Severity severity = m_request.requirement_files.empty() ? Severity::error : Severity::note;
+        result = install_with_pip(m_base, others, *m_pip, machine(), m_console, severity);
+      }
+      if (result.ending == Ending::failed && may_wait) {
+        m_console.say("", "pip could not install these yet, and will try again after the builds");
+        m_others = others;
+        return;
+      }
+      result.name = name;
+      result.detail = result.ending == Ending::failed ? result.outcome.findings.front().summary
+                                                      : "nothing to compile against torch";
+      m_outcome.results.push_back(result);
+    });
+  }
+
+  void carry_out(const Job& job) {
+    std::vector<BatchResult>& results = m_outcome.results;
+    const auto lacking = std::ranges::find_if(results, [&](const BatchResult& result) {
+      return (result.ending == Ending::failed || result.ending == Ending::not_begun) && result.name != job.name &&
+             std::ranges::count(job.needs, result.name) > 0;
+    });
+    if (m_is_stopped || lacking != results.end())
+      return results.push_back({job.name, Ending::not_begun, m_is_stopped ? "" : "it needs " + lacking->name});
+    const BuildRequest request = request_for(m_base, job.item, job.source);
+    if (m_request.fetch_only) {
+      const Project project = open_project(job.source.folder);
+      if (request.with_dependencies)
+        stock_dependencies(*m_pip, requirements_of(project, *m_pip), job.name, m_base.built_with);
+      return results.push_back({job.name, Ending::fetched, project.root});
+    }
+    if (m_jobs.size() > 1) m_console.say("building", job.name);
+    if (!request.dry_run) mark_unfinished(job.source, true);
+    results.push_back(result_of_build(job.name, run_build(request), request.dry_run));
+    m_is_stopped = results.back().ending == Ending::stopped;
+  }
+
+  const BatchRequest& m_request;
+  BuildRequest m_base;
+  Console m_console;
+  std::optional<Pip> m_pip;
+  BatchOutcome m_outcome;
+  std::vector<Job> m_jobs;
+  Strings m_others;
+  bool m_is_stopped = false;
+};
+
+}  // namespace
+
+std::string_view name_of(Ending ending) {
+  constexpr std::array<std::string_view, 10> k_names = {"built",   "ready-made", "already there", "planned",
+                                                        "fetched", "by pip",     "left to pip",   "failed",
+                                                        "stopped", "not begun"};
+  return k_names.at(static_cast<std::size_t>(ending));
+}
+
+BatchOutcome run_batch(const BatchRequest& request) {
+  const bool is_one = request.requirement_files.empty() && request.items.size() == 1 && !request.fetch_only;
+  const Wanted* only = is_one ? &request.items.front().wanted : nullptr;
+  if (only == nullptr || only->kind != Wanted::Kind::local || !extensions_below(only->location).empty())
+    return Batch(request).run();
+  // The common case needs no pip, and no second look at the machine.
+  const BuildOutcome outcome =
+      run_build(request_for(request.base, request.items.front(), local_source(only->location)));
+  return {.facts = outcome.facts, .results = {result_of_build(outcome.package, outcome, request.base.dry_run)}};
+}
+
+}  // namespace torchmake

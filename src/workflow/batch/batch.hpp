@@ -1,0 +1,57 @@
+// One `build` command may name several things, and things that have to be fetched. Each becomes one run_build().
+#pragma once
+
+#include <vector>
+
+#include "supply/python/source_spec.hpp"
+#include "workflow/build.hpp"
+
+namespace torchmake {
+
+struct BatchItem {
+  Wanted wanted;
+  Variables flags;         ///< Its own, which the command's outrank.
+  bool is_listed = false;  ///< It comes from a requirements file, so it may be there already, or compile nothing.
+  Options settings;        ///< Its own, which the command's outrank.
+};
+
+struct BatchRequest {
+  BuildRequest base;  ///< What the builds share.
+  std::vector<BatchItem> items;
+  Strings requirement_files;
+  bool source_only = false;  ///< Offer no ready-made wheel.
+  bool fetch_only = false;
+};
+
+enum class Ending {
+  built,
+  ready_made,
+  already_there,
+  planned,
+  fetched,
+  by_pip,
+  left_to_pip,
+  failed,
+  stopped,
+  not_begun
+};
+
+std::string_view name_of(Ending ending);
+
+struct BatchResult {
+  std::string name;
+  Ending ending = Ending::not_begun;
+  std::string detail;
+  BuildOutcome outcome;
+};
+
+struct BatchOutcome {
+  Findings findings;  ///< Those about the whole: pins, and the packages that compile nothing.
+  Facts facts;
+  std::vector<BatchResult> results;
+};
+
+/// One that fails does not stop the others. Throws InputError, before anything is built, for what cannot be read.
+BatchOutcome run_batch(const BatchRequest& request);
+
+}  // namespace torchmake

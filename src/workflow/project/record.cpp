@@ -1,0 +1,44 @@
+#include "workflow/project/record.hpp"
+
+#include <fmt/core.h>
+
+#include "core/model/error.hpp"
+#include "workflow/project/project.hpp"
+
+namespace torchmake {
+
+Json load_stored(const fs::path& file) {
+  const auto text = read_file(file);
+  if (!text) return Json::object();
+  Json stored = Json::parse(*text, nullptr, false);
+  if (!stored.is_object() || !stored["format"].is_number_integer()) {
+    throw InputError(fmt::format("{} is damaged: delete it", file.string()));
+  }
+  if (stored["format"] != 1) throw InputError(fmt::format("{} was written by a newer torchmake", file.string()));
+  return stored;
+}
+
+Record load_record(const fs::path& root) {
+  const Json stored = load_stored(state_folder(root) / "record.json");
+  Record record{.options = stored.value("options", Variables{}),
+                .makers = stored.value("makers", Variables{}),
+                .ninja = stored.value("ninja", "")};
+  if (stored.contains("configured")) record.configured = stored["configured"].get<Variables>();
+  for (const auto& repair : stored.value("repairs", Json::array())) {
+    record.repairs.push_back({repair.value("problem", ""), repair.value("text", ""), repair.value("set", Variables{}),
+                              repair.value("amendments", Strings{}), repair.value("replaced", Variables{})});
+  }
+  return record;
+}
+
+void save_record(const fs::path& root, const Record& record) {
+  Json stored = {{"options", record.options}, {"makers", record.makers}, {"ninja", record.ninja}};
+  if (record.configured) stored["configured"] = *record.configured;
+  for (const auto& [problem, text, set, amendments, replaced] : record.repairs) {
+    stored["repairs"].push_back(
+        {{"problem", problem}, {"text", text}, {"set", set}, {"amendments", amendments}, {"replaced", replaced}});
+  }
+  write_file(state_folder(root) / "record.json", json_document(stored));
+}
+
+}  // namespace torchmake

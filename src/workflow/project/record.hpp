@@ -1,0 +1,28 @@
+// What a tree's builds leave for the next one, in its state folder. docs/formats.md describes the files.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/report/json.hpp"
+#include "sys/files.hpp"
+#include "workflow/repair/repair.hpp"
+
+namespace torchmake {
+
+struct Record {
+  Variables options;                    ///< What the user asked for. torchmake's own choices are made anew.
+  std::optional<Variables> configured;  ///< The settings of the last configuration, if it was accepted.
+  Variables makers;                     ///< The versions of what made the objects: compilers, and the torch headers.
+  std::string ninja;                    ///< Another version would rebuild everything.
+  std::vector<Repair> repairs;
+};
+
+/// An empty record for a tree that has none.
+Record load_record(const fs::path& root);
+void save_record(const fs::path& root, const Record& record);
+
+/// An empty object for a file that is absent. Throws InputError for one that is damaged, or of a newer format.
+Json load_stored(const fs::path& file);
+
+}  // namespace torchmake

@@ -1,0 +1,27 @@
+// PyTorch has no stable C++ interface, so upgrading it breaks what was compiled against it: at import, or with a crash.
+// What the dynamic loader would refuse can be told from the files, without running any of them.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/model/arch.hpp"
+#include "supply/python/installed.hpp"
+#include "workflow/verify/verify.hpp"
+
+namespace torchmake {
+
+struct SurveyedPackage {
+  InstalledPackage package;
+  Strings modules;                ///< Its files that link to torch.
+  std::optional<Finding> misfit;  ///< Why it no longer fits.
+
+  Trial trial() const;
+  /// The architectures of its GPU code.
+  Archs archs() const;
+};
+
+/// Each installed package that links to torch, judged against the torch and the GPUs that the facts name.
+std::vector<SurveyedPackage> survey_packages(const Facts& facts, const Variables& environment);
+
+}  // namespace torchmake

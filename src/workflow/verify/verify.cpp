@@ -1,0 +1,157 @@
+#include "workflow/verify/verify.hpp"
+
+#include <fmt/core.h>
+
+#include "core/explain/explainer.hpp"
+#include "core/knowledge/derive.hpp"
+#include "core/knowledge/gpus.hpp"
+#include "core/model/error.hpp"
+#include "core/model/words.hpp"
+#include "core/report/json.hpp"
+#include "sys/process.hpp"
+#include "workflow/verify/contents.hpp"
+
+namespace torchmake {
+namespace {
+
+constexpr std::array<std::string_view, 3> k_trial_states = {"passed", "failed", "not tried"};
+
+Archs present_archs(const Facts& facts) { return gpu_archs(derive_facts(facts)); }
+
+/// A path need not be UTF-8, as JSON must. So the scripts take and give paths percent-encoded.
+Strings encoded_paths(Strings paths) {
+  for (auto& path : paths) path = percent_encoded(path);
+  return paths;
+}
+
+Json trials_request(const VerifyRequest& request, const Facts& facts) {
+  const Archs present = present_archs(facts);
+
+  Strings other_gpus;
+  for (const auto& gpu : present) {
+    if (!request.archs.empty() && !serves(request.archs, {gpu})) other_gpus.push_back(gpu.text());
+  }
+  return {{"name", request.name},
+          {"libraries", encoded_paths(Strings(request.libraries.begin(), request.libraries.end()))},
+          {"path", request.unpacked_wheel.empty() ? Strings{} : encoded_paths({request.unpacked_wheel})},
+          {"homes", encoded_paths(request.homes)},
+          {"features", request.features},
+          {"has_gpu", !present.empty() && facts.has("driver.version")},
+          {"other_processor", request.for_other_processor},
+          {"other_gpus", other_gpus}};
+}
+
+/// Records a failed trial with its cause, where `output` tells it.
+void add_failure(Verification& verification, const Trial& trial, const std::string& output, const Facts& facts) {
+  verification.trials.push_back(trial);
+  Explainer explainer(builtin_problems(), facts);
+  explainer.begin(trial.name);
+  explainer.feed(output);
+  Findings causes = explainer.finish().findings;
+  if (!has_error(causes) || causes.front().family == "incomplete-log" || causes.front().family == "unknown") {
+    causes = {{.id = "verification-failed",
+               .family = "unknown",
+               .summary = fmt::format("{} failed: {}", trial.name, trial.detail)}};
+  }
+  const auto same = std::ranges::find(verification.findings, causes.front().id, &Finding::id);
+  if (same == verification.findings.end()) {
+    verification.findings.push_back(causes.front());
+  } else {
+    ++same->count;
+  }
+}
+
+void add_finding(Verification& verification, std::string trial, const Finding& finding) {
+  verification.trials.push_back({std::move(trial), TrialState::failed, finding.summary});
+  verification.findings.push_back(finding);
+}
+
+void judge_gpu_code(Verification& verification, const VerifyRequest& request, const Strings& files,
+                    const Facts& facts) {
+  const auto [all, faults] = contents_of(files);
+  for (const auto& fault : faults) verification.trials.push_back({"GPU code", TrialState::not_tried, fault});
+  if (all.fatbins.empty()) {
+    if (!request.needs_gpu_code) return;
+    return add_finding(verification, "GPU code",
+                       {.id = "built-without-gpu-code",
+                        .family = "cuda-toolkit",
+                        .summary = "CUDA was wanted, and nothing that was built holds GPU code",
+                        .fixes = {{.text = "look in the project's build script for the switch that turns CUDA on"}}});
+  }
+  const std::string holds = arch_list(held_archs(all));
+  const Archs missing = unserved_gpus(all, request.archs.empty() ? present_archs(facts) : request.archs);
+  if (!missing.empty()) {
+    return add_finding(
+        verification, "GPU code",
+        {.id = "built-for-other-gpus",
+         .family = "gpu-arch",
+         .summary =
+             fmt::format("{} holds GPU code for {}, which does not run on {}", request.name, holds, arch_list(missing)),
+         .fixes = {
+             {.text = fmt::format("build it for {}; if that was asked for, its build script sets a list of its own",
+                                  arch_list(missing))}}});
+  }
+  verification.trials.push_back({"GPU code", TrialState::passed, holds});
+  if (request.name != "torch") {
+    verification.trials.push_back({"its kernels", TrialState::not_tried, "only its own tests know how to call them"});
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(TrialState state) { return k_trial_states.at(static_cast<std::size_t>(state)); }
+
+Verification verify_package(const VerifyRequest& request, const Facts& facts) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "installed.py", embedded_text("src/supply/python/installed.py"));
+  const fs::path script = folder.path() / "package_tests.py";
+  const fs::path results = folder.path() / "results";
+  write_file(script, embedded_text("src/workflow/verify/package_tests.py"));
+  const std::string python = facts.get("python.path").value_or("python3");
+  const Output output =
+      capture({{python, "-B", script,
+                trials_request(request, facts).dump(-1, ' ', true, Json::error_handler_t::replace), results},
+               request.environment,
+               folder.path()},
+              request.limit);
+
+  Verification verification;
+  std::optional<Strings> files;
+  for (const auto& line : split(read_file(results).value_or(""), "\n")) {
+    const Json result = Json::parse(line);
+    if (result.contains("absent")) throw InputError(fmt::format("{} is not installed in {}", request.name, python));
+    if (result.contains("files")) {
+      for (const Json& file : result["files"]) verification.files.push_back(percent_decoded(file.get<std::string>()));
+      files = verification.files;
+      continue;
+    }
+    const auto state = std::ranges::find(k_trial_states, result.value("state", "")) - k_trial_states.begin();
+    const Trial trial{result.value("name", ""), static_cast<TrialState>(state), result.value("detail", "")};
+    if (trial.state == TrialState::failed) {
+      add_failure(verification, trial, result.value("output", output.err), facts);
+    } else {
+      verification.trials.push_back(trial);
+    }
+  }
+  if (!output.ok()) {
+    const auto ending = output.timed_out ? "it did not end" : fmt::format("Python ended with status {}", output.status);
+    add_failure(verification,
+                {verification.trials.empty() ? "import torch" : "the remaining trials", TrialState::failed, ending},
+                output.err, facts);
+  } else if (files && files->empty() && request.name != "torch") {
+    add_finding(verification, "compiled modules", no_compiled_module(request.name));
+  } else if (files && verification.findings.empty()) {
+    judge_gpu_code(verification, request, *files, facts);
+  }
+  return verification;
+}
+
+Finding no_compiled_module(const std::string& name) {
+  return {.id = "no-compiled-module",
+          .family = "source",
+          .summary = fmt::format("{} holds no compiled module", name),
+          .detail = "Some projects skip their C++ and CUDA code unless a variable of their own is set.",
+          .fixes = {{.text = "look in the project's build script for the switch that turns its extensions on"}}};
+}
+
+}  // namespace torchmake

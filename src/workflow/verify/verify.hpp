@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "core/model/arch.hpp"
+#include "core/model/facts.hpp"
+#include "core/model/finding.hpp"
+#include "sys/files.hpp"
+
+namespace torchmake {
+
+struct VerifyRequest {
+  std::string name;                 ///< "torch", or a package's name.
+  std::vector<fs::path> libraries;  ///< Loaded in place of a package, for a project that makes none.
+  fs::path unpacked_wheel;          ///< Tried in place of what is installed.
+  Strings homes;     ///< Imported from anywhere else, it is another copy. Empty means its metadata's folder.
+  Strings features;  ///< The USE_* switches that torch must have.
+  Archs archs;       ///< Those that the GPU code must serve. Empty means the GPUs present.
+  bool needs_gpu_code = false;
+  bool for_other_processor = false;  ///< It may hold instructions that this one lacks.
+  Variables environment;
+  /// A first import from a network disk, or PTX compiled for a new GPU, takes minutes.
+  std::chrono::seconds limit = std::chrono::minutes(15);
+};
+
+enum class TrialState { passed, failed, not_tried };
+
+struct Trial {
+  std::string name;
+  TrialState state = TrialState::not_tried;
+  std::string detail;
+};
+
+struct Verification {
+  std::vector<Trial> trials;
+  Findings findings;  ///< One or more for each failed trial.
+  Strings files;      ///< The package's compiled files.
+};
+
+/// Tries a package in a child of the Python that the facts name, away from any source folder.
+/// Throws InputError if it is not installed.
+Verification verify_package(const VerifyRequest& request, const Facts& facts);
+
+Finding no_compiled_module(const std::string& name);
+
+std::string_view name_of(TrialState state);
+
+}  // namespace torchmake

@@ -1,0 +1,32 @@
+#include "core/report/progress.hpp"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+namespace torchmake {
+
+TEST(Progress, CachedStepsAtTheStartDoNotSetThePace) {
+  Progress progress;
+  for (int step = 1; step <= 500; ++step) progress.read(fmt::format("[{}/1000] Building", step), 0);
+  for (int step = 1; step <= 100; ++step) progress.read(fmt::format("[{}/1000] Building", 500 + step), step * 6.0);
+  EXPECT_EQ(progress.text("building", RunningStep{"a.o", 31, 0.99, 1229}, 600),
+            "building [600/1000], about 40 min left; 31 s, 99% CPU, 1.2 GiB: a.o");
+}
+
+TEST(Progress, ANewNinjaRunStartsAfresh) {
+  Progress progress;
+  progress.read("[1/2] one", 0);
+  progress.read("[2/2] two", 100);
+  progress.read("[1/9] one", 200);
+  EXPECT_EQ(progress.text("building", {}, 201), "building [1/9]");
+}
+
+TEST(Progress, MakeCountsInPercent) {
+  Progress progress;
+  progress.read("[  0%] Building", 0);
+  progress.read("-- [3/4] is no counter", 1);
+  progress.read("[ 50%] Building", 9000);
+  EXPECT_EQ(progress.text("building", {}, 9000), "building [50%], about 2 h 30 min left");
+}
+
+}  // namespace torchmake

@@ -1,0 +1,126 @@
+#include <gmock/gmock.h>
+
+#include "core/knowledge/problem.hpp"
+#include "core/model/error.hpp"
+#include "workflow/amend.hpp"
+#include "workflow/migrate/patch.hpp"
+#include "workflow/repair/consent.hpp"
+
+namespace torchmake {
+namespace {
+
+std::string amended(std::string_view command, const Strings& amendments) {
+  return join(amend_command(split(command, " "), {.amendments = amendments}), " ");
+}
+
+TEST(Amend, RaisesAStandardAndNeverLowersOne) {
+  EXPECT_EQ(amended("g++ -std=gnu++1y -c a.cpp", {"-std=c++17"}), "g++ -std=gnu++17 -c a.cpp");
+  EXPECT_EQ(amended("g++ -std=c++98 -c a.cc", {"-std=c++17"}), "g++ -std=c++17 -c a.cc");
+  EXPECT_EQ(amended("g++ -std=c++2a -c a.cpp", {"-std=c++17"}), "g++ -std=c++2a -c a.cpp");
+  EXPECT_EQ(amended("ccache /x/nvcc --std c++14 -c a.cu", {"-std=c++17"}), "ccache /x/nvcc --std c++17 -c a.cu");
+  EXPECT_EQ(amended("clang++ -c a.cpp", {"-std=c++17"}), "clang++ -c a.cpp -std=gnu++17");
+}
+
+TEST(Amend, GivesEachLanguageWhatItTakes) {
+  const Strings all = {"-include cstdint", "--pre-include thrust/sort.h", "-Wno-error=nonnull"};
+  EXPECT_EQ(amended("cc -c a.c -o a.cpp.o", all), "cc -c a.c -o a.cpp.o -Wno-error=nonnull");
+  EXPECT_EQ(amended("c++ -c a.cpp", all), "c++ -c a.cpp -include cstdint -Wno-error=nonnull");
+  EXPECT_EQ(amended("nvcc -c a.cu", all),
+            "nvcc -c a.cu -include cstdint --pre-include thrust/sort.h -Xcompiler=-Wno-error=nonnull");
+  for (const char* other : {"cc -c a.S", "c++ a.o -o a.so"}) EXPECT_EQ(amended(other, all), other);
+}
+
+TEST(Amend, ReplacesADefinition) {
+  EXPECT_EQ(amended("c++ -DABI=0 -DABI2=0 -c a.cpp", {"-DABI=1"}), "c++ -DABI=1 -DABI2=0 -c a.cpp");
+}
+
+TEST(Amend, TakesNoOtherFlagFromALog) {
+  for (const char* flag : {"-include /etc/passwd", "-fplugin=x", "-Wno-x -fplugin=x", "-include ../a.h", "-std=c++"})
+    EXPECT_FALSE(is_amendment(flag)) << flag;
+}
+
+Consent consent(const Variables& changes, const Variables& asked = {}, std::string_view archs = "") {
+  return consent_for(changes, {asked, parse_archs(archs).value_or(Archs{})}, false);
+}
+
+TEST(Consent, IsNeededForWhatTheUserSet) {
+  EXPECT_EQ(consent({{"CXX", "g++-12"}}), Consent::not_needed);
+  EXPECT_EQ(consent({{"CXX", "g++-12"}}, {{"CXX", "g++"}}), Consent::needed);
+  EXPECT_EQ(consent({{"CUB_HOME", ""}}, {{"CUB_HOME", "/cub"}}), Consent::needed);
+  EXPECT_EQ(consent({{"LIBRARY_PATH", "/a:${LIBRARY_PATH}"}}, {{"LIBRARY_PATH", "/b"}}), Consent::not_needed);
+  EXPECT_EQ(consent({{"USE_SYSTEM_NCCL", "0"}}, {{"USE_SYSTEM_NCCL", "1"}}), Consent::needed);
+  EXPECT_EQ(consent({{"LD_LIBRARY_PATH", ""}}, {{"LD_LIBRARY_PATH", "/b"}}), Consent::never);
+}
+
+TEST(Consent, NeverDropsCudaOrWhatWasAskedFor) {
+  EXPECT_EQ(consent({{"USE_CUDA", "0"}}), Consent::never);
+  EXPECT_EQ(consent({{"USE_MAGMA", "0"}}), Consent::needed);
+  EXPECT_EQ(consent({{"USE_MAGMA", "0"}}, {{"USE_MAGMA", "ON"}}), Consent::never);
+  EXPECT_EQ(consent({{"BLAS", "OpenBLAS"}}, {{"BLAS", "MKL"}}), Consent::never);
+  EXPECT_EQ(consent_for({{"USE_NCCL", "0"}}, {}, true), Consent::not_needed);
+  EXPECT_EQ(consent_for({{"USE_NCCL", "0"}}, {.asked = {{"USE_NCCL", "1"}}}, true), Consent::never);
+}
+
+TEST(Consent, NeverDropsAnArchitecture) {
+  const std::string list = "TORCH_CUDA_ARCH_LIST";
+  EXPECT_EQ(consent({{list, "8.6"}}, {{list, "6.1;8.6"}}, "6.1;8.6"), Consent::never);
+  EXPECT_EQ(consent({{list, "8.6"}}, {{list, "8.6+PTX"}}, "8.6+PTX"), Consent::never);
+  EXPECT_EQ(consent({{list, "8.6"}}, {{list, "Common"}}), Consent::never);
+  EXPECT_EQ(consent({{list, "9.0+PTX"}}, {{list, "12.0"}}, "12.0"), Consent::never);
+  EXPECT_EQ(consent({{list, "9.0+PTX"}}, {}, "12.0"), Consent::needed);
+  EXPECT_EQ(consent({{list, "9.0"}}, {}, "12.0"), Consent::never);
+}
+
+TEST(Repairs, AddToWhatAListHoldsNow) {
+  const Fix fix{.set = {{"PATH", "/new:/bin"}, {"LDFLAGS", "-latomic"}, {"LIBRARY_PATH", "/stubs"}}, .unset = {"CC"}};
+  const Repair repair{.set = variable_changes(fix, {{"PATH", "/bin"}})};
+  const Repairs repairs = combine_repairs({repair}, {{"PATH", "/usr/bin"}, {"LDFLAGS", "-s"}});
+  EXPECT_EQ(repairs.set,
+            (Variables{{"PATH", "/new:/usr/bin"}, {"LDFLAGS", "-s -latomic"}, {"LIBRARY_PATH", "/stubs"}}));
+  EXPECT_EQ(repairs.unset, Strings{"CC"});
+}
+
+TEST(Repairs, YieldToTheUsersNewWordAndToAToolsRemoval) {
+  const Repair repair{.set = {{"CXX", "/bin/sh"}}, .replaced = {{"CXX", "g++-7"}}};
+  EXPECT_TRUE(still_stands(repair, {{"CXX", "g++-7"}}));
+  EXPECT_FALSE(still_stands(repair, {{"CXX", "clang++"}}));
+  EXPECT_FALSE(still_stands({.set = {{"CXX", "/bin/sh"}}}, {{"CXX", ""}}));
+  EXPECT_FALSE(still_stands({.set = {{"CXX", "/removed/g++"}}}, {}));
+}
+
+std::string patched(std::string_view problem, std::string_view text) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "a.cu", text);
+  write_file(folder.path() / "third_party/b.cu", text);
+  apply_patch(folder.path(), draft_patch(folder.path(), builtin_problem(problem).fixes.front().fix.patch));
+  EXPECT_EQ(read_file(folder.path() / "a.cu.orig"), text);
+  EXPECT_EQ(read_file(folder.path() / "third_party/b.cu"), text);
+  return read_file(folder.path() / "a.cu").value_or("");
+}
+
+TEST(Patch, KeepsLineEndingsAndEncodings) {
+  EXPECT_EQ(patched("at-check-removed", "// caf\xe9\r\n\r\nAT_CHECK(a); MY_AT_CHECK(b);"),
+            "// caf\xe9\r\n\r\nTORCH_CHECK(a); MY_AT_CHECK(b);");
+  EXPECT_THAT(patched("thc-removed", "\xef\xbb\xbf#include <THC/THC.h>\r\n"),
+              testing::StartsWith("\xef\xbb\xbf#include <ATen/ceil_div.h>\r\n#include"));
+}
+
+TEST(Patch, ChangesTypeOnlyWhereItIsDispatchedOn) {
+  EXPECT_EQ(patched("dispatch-on-type",
+                    "AT_DISPATCH_ALL_TYPES(x.type(), \"f\", g(x.type()));\nAT_DISPATCH_ALL_TYPES(\n"
+                    "  xs[0].type(), \"f\",\nat::zeros(\n  x.type(),\n  sizes);\n"),
+            "AT_DISPATCH_ALL_TYPES(x.scalar_type(), \"f\", g(x.type()));\nAT_DISPATCH_ALL_TYPES(\n"
+            "  xs[0].scalar_type(), \"f\",\nat::zeros(\n  x.type(),\n  sizes);\n");
+}
+
+TEST(Patch, RefusesAFileThatWasEditedWhileTheUserRead) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "a.h", "old");
+  const SourcePatch patch = draft_patch(folder.path(), {{"old", "new"}});
+  write_file(folder.path() / "a.h", "old, and more");
+  EXPECT_THROW(apply_patch(folder.path(), patch), SystemError);
+  EXPECT_EQ(read_file(folder.path() / "a.h"), "old, and more");
+}
+
+}  // namespace
+}  // namespace torchmake
