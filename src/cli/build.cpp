@@ -46,20 +46,20 @@ BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common)
   // Without --arch and --jobs: advice sets their variables, which they would outrank.
   Strings words = {"torchmake", "build"};
   for (const auto& source : flags.sources) words.push_back(without_credentials(source));
-  for (const auto& file : flags.requirement_files) words.insert(words.end(), {"-r", file});
+  for (const auto& file : flags.requirement_files) append(words, {"-r", file});
   if (flags.stale) words.emplace_back("--stale");
   if (flags.source_only) words.emplace_back("--source");
-  for (const auto& node : flags.placement.nodes) words.insert(words.end(), {"--for", node});
+  for (const auto& node : flags.placement.nodes) append(words, {"--for", node});
   if (flags.develop || flags.wheel) words.emplace_back(flags.develop ? "--develop" : "--wheel");
-  if (!common.python.empty()) words.insert(words.end(), {"--python", common.python});
-  for (const auto& id : flags.waived) words.insert(words.end(), {"--waive", id});
+  if (!common.python.empty()) append(words, {"--python", common.python});
+  for (const auto& id : flags.waived) append(words, {"--waive", id});
   request.command = shell_join(words);
   return request;
 }
 
 /// A lone word may be a mistyped folder, and building a stranger's package of that name would run its code.
-void confirm_download(const Wanted& wanted, bool yes) {
-  if (wanted.kind != Wanted::Kind::name || !wanted.specifier.empty() || find_recipe(wanted.name) != nullptr) return;
+void confirm_download(const SourceSpec& wanted, bool yes) {
+  if (wanted.kind != SourceSpec::Kind::name || !wanted.specifier.empty() || find_recipe(wanted.name) != nullptr) return;
   const std::string absent = fmt::format("there is no folder or sdist named {}", wanted.text);
   if (const std::string similar = similar_local_name(wanted.name); !similar.empty()) {
     throw InputError(fmt::format("{}, but there is {}/. For the package, give a version: {}==VERSION", absent, similar,
@@ -77,13 +77,13 @@ BatchRequest batch_request(BuildFlags flags, const CommonOptions& common) {
                      .source_only = flags.source_only,
                      .fetch_only = flags.fetch_only};
   for (const auto& source : flags.sources) {
-    batch.items.push_back({wanted_from_argument(source)});
+    batch.items.push_back({source_from_argument(source)});
     confirm_download(batch.items.back().wanted, common.yes);
   }
   // Settings come from the user's own folder, never from one that was fetched.
-  fs::path home = !flags.requirement_files.empty()                         ? flags.requirement_files.front()
-                  : batch.items.front().wanted.kind == Wanted::Kind::local ? batch.items.front().wanted.location
-                                                                           : ".";
+  fs::path home = !flags.requirement_files.empty()                             ? flags.requirement_files.front()
+                  : batch.items.front().wanted.kind == SourceSpec::Kind::local ? batch.items.front().wanted.location
+                                                                               : ".";
   if (!is_folder(home)) home = fs::absolute(home).parent_path();
   complete_request(batch.base, flags.placement, home);
   return batch;
@@ -94,11 +94,11 @@ Result build_stale(const BuildFlags& flags, const CommonOptions& common) {
   complete_request(request.base, flags.placement, ".");
   const StaleBuilds stale = stale_builds(common, flags.dry_run);
   for (const auto& each : stale.builds) {
-    request.items.push_back({.wanted = wanted_from_argument(each.origin), .settings = each.settings});
+    request.items.push_back({.wanted = source_from_argument(each.origin), .settings = each.settings});
     request.items.back().wanted.editable = each.develop;
   }
   BatchOutcome batch = request.items.empty() ? BatchOutcome{} : run_batch(request);
-  batch.findings.insert(batch.findings.end(), stale.left.begin(), stale.left.end());
+  append(batch.findings, stale.left);
   Result result = batch_result(batch, flags.dry_run);
   if (stale.builds.empty() && stale.left.empty()) result.text = "No installed package is stale.\n";
   return result;

@@ -5,7 +5,6 @@
 #include "cli/logs.hpp"
 #include "cli/trials.hpp"
 #include "core/log/excerpt.hpp"
-#include "core/model/sort.hpp"
 #include "core/report/progress.hpp"
 #include "core/report/text.hpp"
 #include "sys/terminal.hpp"
@@ -55,7 +54,7 @@ Json build_json(const BuildOutcome& outcome) {
           {"compiles", outcome.compiles},
           {"choices", choices},
           {"commands", outcome.commands},
-          {"trials", trials_json(outcome.trials)},
+          {"trials", tests_json(outcome.tests)},
           {"time", outcome.timeline.json()}};
 }
 
@@ -94,7 +93,7 @@ std::string result_text(const BatchResult& result, bool dry_run) {
   const BuildOutcome& outcome = result.outcome;
   const bool was_a_build =
       result.ending == Ending::built || result.ending == Ending::failed || result.ending == Ending::stopped;
-  return trials_text(outcome.trials) + lines_text(compiler_message(outcome)) +
+  return tests_text(outcome.tests) + lines_text(compiler_message(outcome)) +
          findings_text(with_short_paths(outcome.findings), outcome.facts, wants_colour(stdout)) +
          lines_text(was_a_build || dry_run ? closing_lines(outcome, dry_run) : Strings{});
 }
@@ -123,7 +122,7 @@ Result batch_result(const BatchOutcome& batch, bool dry_run) {
     const auto& [name, ending, detail, outcome] = result;
     const std::string text = result_text(result, dry_run);
     if (!text.empty()) printed.text += is_one ? text : fmt::format("# {}\n{}\n", printable(name), text);
-    findings.insert(findings.end(), outcome.findings.begin(), outcome.findings.end());
+    append(findings, outcome.findings);
     rows.push_back({{"name", name},
                     {"result", name_of(ending)},
                     {"detail", detail},
@@ -132,9 +131,9 @@ Result batch_result(const BatchOutcome& batch, bool dry_run) {
     const bool counts = ending != Ending::by_pip && ending != Ending::left_to_pip && ending != Ending::already_there;
     whole.verified = whole.verified && (outcome.verified || !counts);
     whole.installed = whole.installed && (outcome.installed || !counts);
-    whole.artifacts.insert(whole.artifacts.end(), outcome.artifacts.begin(), outcome.artifacts.end());
-    whole.changes.insert(whole.changes.end(), outcome.changes.begin(), outcome.changes.end());
-    whole.commands.insert(whole.commands.end(), outcome.commands.begin(), outcome.commands.end());
+    append(whole.artifacts, outcome.artifacts);
+    append(whole.changes, outcome.changes);
+    append(whole.commands, outcome.commands);
     whole.compiles += outcome.compiles;
     whole.seconds += outcome.seconds;
     whole.interrupted = whole.interrupted || outcome.interrupted;

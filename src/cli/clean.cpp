@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "core/model/stop.hpp"
+#include "core/model/error.hpp"
 #include "core/report/text.hpp"
 #include "host/checkout/checkout.hpp"
 #include "workflow/project/outputs.hpp"

@@ -41,7 +41,7 @@ int run_command_line(int argc, char** argv) {
   char** marker = std::find(argv, argv + argc, std::string_view("--"));
   if (marker != argv + argc) common.after_marker.assign(marker + 1, argv + argc);
   const Strings own_words(argv, marker);
-  Printer printer(std::ranges::count(own_words, "--json") != 0 ? Format::json : Format::text);
+  Printer printer(contains(own_words, "--json") ? Format::json : Format::text);
   try {
     printer = Printer(format_asked(own_words));
     program.parse(argc, argv);

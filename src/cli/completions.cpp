@@ -28,7 +28,7 @@ Strings offers_for_value(const std::string& value, const CLI::App& program) {
     } else if (kind == "ID") {
       std::ranges::transform(builtin_problems(), std::back_inserter(offers), &Problem::id);
     } else if (kind == "FAMILY") {
-      offers.insert(offers.end(), k_families.begin(), k_families.end());
+      append(offers, {k_families.begin(), k_families.end()});
     } else if (kind == "PACKAGE") {
       for (const auto& recipe : recipes()) offers.push_back(recipe.text("name"));
     } else if (kind == "COMMAND") {
@@ -42,15 +42,14 @@ Strings offers_for_value(const std::string& value, const CLI::App& program) {
 }
 
 Strings offers_after(const Strings& before, const std::string& unfinished, const CLI::App& program) {
-  if (std::ranges::count(before, "--") != 0) return {k_file_names};
+  if (contains(before, "--")) return {k_file_names};
   const Strings names = command_names();
   const auto command = std::ranges::find_first_of(before, names);
   auto options = options_of(program);
-  if (command != before.end())
-    std::ranges::copy(options_of(*program.get_subcommand(*command)), std::back_inserter(options));
+  if (command != before.end()) append(options, options_of(*program.get_subcommand(*command)));
 
   for (const auto& option : options) {
-    if (!before.empty() && !option.value.empty() && std::ranges::count(option.names, before.back()) != 0)
+    if (!before.empty() && !option.value.empty() && contains(option.names, before.back()))
       return offers_for_value(option.kinds, program);
   }
   if (unfinished.starts_with('-')) {

@@ -118,7 +118,7 @@ Runner define_help(CLI::App& command) {
   command.add_option("COMMAND", *name, "The one to describe (default: list them)");
   return [name, program = command.get_parent()](const CommonOptions&) {
     if (name->empty()) return help_result(*program);
-    if (std::ranges::count(command_names(), *name) == 0) throw InputError(no_such_command(*name));
+    if (!contains(command_names(), *name)) throw InputError(no_such_command(*name));
     return help_result(*program->get_subcommand(*name));
   };
 }

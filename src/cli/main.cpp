@@ -3,8 +3,8 @@
 #include "cli/command_line.hpp"
 #include "engine/rehearse/rehearse.hpp"
 #include "engine/shim/shim.hpp"
+#include "sys/environment.hpp"
 #include "sys/guard.hpp"
-#include "sys/installation.hpp"
 #include "sys/terminal.hpp"
 
 int main(int argc, char** argv) try {

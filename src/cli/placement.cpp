@@ -9,7 +9,7 @@
 #include "core/model/error.hpp"
 #include "core/report/progress.hpp"
 #include "host/settings/duration.hpp"
-#include "host/settings/lookup.hpp"
+#include "host/settings/settings.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
 #include "workflow/console.hpp"

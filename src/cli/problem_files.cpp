@@ -14,7 +14,7 @@ std::vector<fs::path> problem_files(const fs::path& folder) {
   if (is_file(folder)) return {folder};
   if (!is_folder(folder)) throw InputError(fmt::format("--problems: there is no folder {}", folder.string()));
   auto files = glob(folder, "*.toml");
-  std::ranges::copy(glob(folder, "*/*.toml"), std::back_inserter(files));
+  append(files, glob(folder, "*/*.toml"));
   if (files.empty()) throw InputError(fmt::format("--problems: {} has no FAMILY.toml", folder.string()));
   return files;
 }

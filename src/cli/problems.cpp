@@ -5,7 +5,6 @@
 #include "cli/command.hpp"
 #include "cli/problem_files.hpp"
 #include "core/report/catalogue.hpp"
-#include "core/report/examples.hpp"
 #include "core/report/text.hpp"
 
 namespace torchmake {

@@ -27,7 +27,7 @@ std::optional<Provenance> usable_provenance(const InstalledPackage& package) {
 
 std::string build_command_for(const char* argument, const CommonOptions& common) {
   Strings words = {"torchmake", "build", argument};
-  if (!common.python.empty()) words.insert(words.end(), {"--python", common.python});
+  if (!common.python.empty()) append(words, {"--python", common.python});
   return shell_join(words);
 }
 
@@ -56,7 +56,7 @@ Facts facts_with_torch(const CommonOptions& common) {
 }
 
 Finding stale_finding(const SurveyedPackage& stale, const CommonOptions& common) {
-  Finding finding = stale.misfit.value();
+  Finding finding = stale.incompatibility.value();
   if (const auto provenance = usable_provenance(stale.package)) {
     finding.fixes.push_back({.text = fmt::format("build it again, from {}", provenance->origin),
                              .run = {build_command_for("--stale", common)}});
@@ -77,8 +77,8 @@ StaleBuilds stale_builds(const CommonOptions& common, bool dry_run) {
   Console console;
   StaleBuilds stale;
   for (const auto& surveyed : survey_packages(facts, current_environment())) {
-    if (!surveyed.misfit) continue;
-    console.say("stale", surveyed.misfit->summary);
+    if (!surveyed.incompatibility) continue;
+    console.say("stale", surveyed.incompatibility->summary);
     const auto provenance = usable_provenance(surveyed.package);
     // The index's project of that name may be a stranger's, and building it runs its code.
     const bool is_refused =

@@ -10,7 +10,7 @@
 
 namespace torchmake {
 
-/// The package's misfit, with what to do about it.
+/// The package's incompatibility, with what to do about it.
 Finding stale_finding(const SurveyedPackage& stale, const CommonOptions& common);
 
 struct StaleBuild {

@@ -41,10 +41,10 @@ std::string no_such_option(const CLI::App& program, const CLI::App& command, con
   const std::string absent = &command == &program ? "there is no option " + typed
                                                   : fmt::format("{} has no option {}", command.get_name(), typed);
   Strings known = long_option_names(command);
-  if (&command != &program) std::ranges::copy(long_option_names(program), std::back_inserter(known));
+  if (&command != &program) append(known, long_option_names(program));
   Strings others;
   for (const auto& other : command_names()) {
-    if (std::ranges::count(long_option_names(*program.get_subcommand(other)), name) != 0) others.push_back(other);
+    if (contains(long_option_names(*program.get_subcommand(other)), name)) others.push_back(other);
   }
   if (!others.empty() && typed.starts_with("--"))
     return fmt::format("{} belongs after the command {}", typed, join(others, " or "));

@@ -24,15 +24,13 @@ Strings remove_named_toolchains(const Strings& typed) {
   const auto present = private_toolchains();
   Strings names;
   for (const auto& word : typed) {
-    const auto is_present = [&](const std::string& name) {
-      return std::ranges::count(present, name, &PrivateToolchain::name) > 0;
-    };
+    const auto is_present = [&](const std::string& name) { return contains(present, name, &PrivateToolchain::name); };
     names.push_back(word == "all" || is_present(word) ? word : parse_toolchain_name(word).text());
     if (word != "all" && !is_present(names.back())) throw InputError(fmt::format("{} has not been fetched", word));
   }
   Strings removed;
   for (const auto& toolchain : present) {
-    if (std::ranges::count(names, "all") + std::ranges::count(names, toolchain.name) == 0) continue;
+    if (std::ranges::count(names, "all") + !contains(names, toolchain.name)) continue;
     remove_toolchain(toolchain);
     removed.push_back(toolchain.name);
   }

@@ -9,7 +9,7 @@
 namespace torchmake {
 
 // A verification's trials, as `build` and `verify` both print them.
-std::string trials_text(const std::vector<Trial>& trials);
-Json trials_json(const std::vector<Trial>& trials);
+std::string tests_text(const std::vector<TestResult>& tests);
+Json tests_json(const std::vector<TestResult>& tests);
 
 }  // namespace torchmake

@@ -23,34 +23,35 @@ Verification try_packages(const Strings& names, const Facts& facts) {
     const bool is_torch = lower_case(name) == "torch" || lower_case(name) == "pytorch";
     const Verification one =
         verify_package({.name = is_torch ? "torch" : name, .environment = current_environment()}, facts);
-    all.trials.insert(all.trials.end(), one.trials.begin(), one.trials.end());
-    all.findings.insert(all.findings.end(), one.findings.begin(), one.findings.end());
+    append(all.tests, one.tests);
+    append(all.findings, one.findings);
   }
   return all;
 }
 
 Json surveyed_json(const std::vector<SurveyedPackage>& packages) {
   Json list = Json::array();
-  for (const auto& [package, modules, misfit] : packages) {
-    list.push_back({{"name", package.name}, {"version", package.version}, {"fits", !misfit}, {"files", modules}});
+  for (const auto& [package, modules, incompatibility] : packages) {
+    list.push_back(
+        {{"name", package.name}, {"version", package.version}, {"fits", !incompatibility}, {"files", modules}});
   }
   return list;
 }
 
 }  // namespace
 
-std::string trials_text(const std::vector<Trial>& trials) {
+std::string tests_text(const std::vector<TestResult>& tests) {
   std::string text;
-  for (const auto& [name, state, detail] : trials) {
+  for (const auto& [name, state, detail] : tests) {
     text +=
         printable(fmt::format("{:<11} {}{}{}", name_of(state), name, detail.empty() ? "" : ": ", detail)).append("\n");
   }
   return text;
 }
 
-Json trials_json(const std::vector<Trial>& trials) {
+Json tests_json(const std::vector<TestResult>& tests) {
   Json list = Json::array();
-  for (const auto& [name, state, detail] : trials)
+  for (const auto& [name, state, detail] : tests)
     list.push_back({{"name", name}, {"state", name_of(state)}, {"detail", detail}});
   return list;
 }
@@ -69,17 +70,17 @@ Runner define_verify(CLI::App& command) {
     if (!options->no_import) {
       // Importing torch takes seconds, and imports the packages that register a device with it.
       for (const auto& surveyed : packages) {
-        if (surveyed.misfit) Console().say("stale", surveyed.misfit->summary);
+        if (surveyed.incompatibility) Console().say("stale", surveyed.incompatibility->summary);
       }
       all = try_packages(options->names.empty() ? Strings{"torch"} : options->names, facts);
     }
     for (const auto& surveyed : packages) {
-      all.trials.push_back(surveyed.trial());
-      if (surveyed.misfit) all.findings.push_back(stale_finding(surveyed, common));
+      all.tests.push_back(surveyed.trial());
+      if (surveyed.incompatibility) all.findings.push_back(stale_finding(surveyed, common));
     }
     Result result = findings_result(all.findings, facts);
-    result.text.insert(0, all.trials.empty() ? "No installed package links to torch.\n" : trials_text(all.trials));
-    result.json["build"] = {{"verified", result.status == 0}, {"trials", trials_json(all.trials)}};
+    result.text.insert(0, all.tests.empty() ? "No installed package links to torch.\n" : tests_text(all.tests));
+    result.json["build"] = {{"verified", result.status == 0}, {"trials", tests_json(all.tests)}};
     if (options->names.empty()) result.json["packages"] = surveyed_json(packages);
     return result;
   };

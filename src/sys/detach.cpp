@@ -1,5 +1,3 @@
-#include "sys/detach.hpp"
-
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>

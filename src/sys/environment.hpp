@@ -27,4 +27,17 @@ fs::path cache_folder();
 /// This program's own file.
 fs::path own_executable();
 
+/// The processor's architecture, as `uname -m` prints it.
+std::string host_architecture();
+
+/// How many cores this process's affinity mask lets it run on.
+std::optional<int> affinity_cores();
+
+/// The venv that this program is installed in, if torch is too. Those of pipx and uvx hold the program alone.
+std::optional<fs::path> own_venv_with_torch();
+
+/// uvx puts the venv that it made for this program first on PATH, where its Python hides the user's. This takes it off
+/// again. Call it before any thread starts.
+void leave_uvx_venv();
+
 }  // namespace torchmake

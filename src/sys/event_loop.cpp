@@ -170,7 +170,7 @@ int EventLoop::spawn(Child child) {
   const int shared_err = child.on_out ? out : STDERR_FILENO;
   const int err = child.on_err ? m_state->make_pipe(child.on_err, part_ended) : shared_err;
   std::vector<int> descriptors = {child.on_out ? -1 : STDIN_FILENO, out, err};
-  descriptors.insert(descriptors.end(), child.descriptors.begin(), child.descriptors.end());
+  append(descriptors, child.descriptors);
 
   auto& watch = m_state->add([this, status, remaining, part_ended](int value) {
     part_ended(*status = value);

@@ -56,4 +56,8 @@ class TemporaryFolder {
   fs::path m_path;
 };
 
+/// Throws InputError if the file cannot be read.
+std::string content_hash(const fs::path& file);
+std::string text_hash(std::string_view text);
+
 }  // namespace torchmake

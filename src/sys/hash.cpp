@@ -1,11 +1,10 @@
-#include "sys/hash.hpp"
-
 #include <fmt/core.h>
 #include <xxhash.h>
 
 #include <fstream>
 
 #include "core/model/error.hpp"
+#include "sys/files.hpp"
 
 namespace torchmake {
 

@@ -1,9 +1,9 @@
-#include "sys/host.hpp"
-
 #include <sched.h>
 #include <sys/utsname.h>
 
 #include <array>
+
+#include "sys/environment.hpp"
 
 namespace torchmake {
 

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sys/files.hpp"
+
 struct archive;
 struct archive_entry;
 
@@ -44,5 +46,10 @@ class Input {
   std::int64_t m_unpacked = 0;
   std::size_t m_entries = 0;
 };
+
+/// Unpacks a tar (plain, gzip, bzip2, xz or zstd) or a zip into an existing folder, and never outside it.
+/// Throws InputError for an archive that is damaged or past docs/limits.md, and SystemError if the folder cannot take
+/// it.
+void unpack_archive(const fs::path& file, const fs::path& folder);
 
 }  // namespace torchmake

@@ -1,5 +1,3 @@
-#include "sys/installation.hpp"
-
 #include <cstdlib>
 #include <string>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -54,5 +55,11 @@ std::vector<char*> c_strings(Strings& texts);
 
 /// Becomes the command. Throws SystemError if it cannot start.
 [[noreturn]] void replace_process(const Strings& arguments);
+
+using SayReady = std::function<void(const std::string&)>;
+
+/// Runs `work` in a copy of this process that is nobody's child and has no terminal or streams. Returns the short text
+/// with which it says that it is ready, or nothing if it ended first. No other thread may be running.
+std::optional<std::string> start_detached(const std::function<void(const SayReady&)>& work);
 
 }  // namespace torchmake

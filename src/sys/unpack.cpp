@@ -1,7 +1,6 @@
 // An archive can reach out of its folder by "..", by an absolute name, or by a link that a later entry is written
 // through. libarchive refuses the first and the last, for the targets of hard links too. Absolute names are taken as
 // relative, as tar takes them.
-#include "sys/unpack.hpp"
 
 #include <archive.h>
 #include <archive_entry.h>

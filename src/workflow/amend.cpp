@@ -9,7 +9,7 @@ namespace torchmake {
 namespace {
 
 Language compiled_language(const Strings& command) {
-  if (std::ranges::count(command, "-c") == 0) return Language::other;
+  if (!contains(command, "-c")) return Language::other;
   if (calls_nvcc(command)) return Language::cuda;
   for (const auto& word : command) {
     const Language language = word.starts_with('-') ? Language::other : language_of_file(word);
@@ -72,7 +72,7 @@ Strings amend_command(Strings command, const Repairs& repairs) {
     } else if (amendment.starts_with("-std=")) {
       if (language != Language::c) raise_standard(command, amendment.substr(amendment.size() - 2), language);
     } else if (is_cuda || (language == Language::cxx && words.front() == "-include")) {
-      command.insert(command.end(), words.begin(), words.end());
+      append(command, words);
     }
   }
   return command;

@@ -4,14 +4,6 @@
 #include "engine/accelerate/linker.hpp"
 
 namespace torchmake {
-namespace {
-
-Strings concatenated(Strings front, const Strings& back) {
-  front.insert(front.end(), back.begin(), back.end());
-  return front;
-}
-
-}  // namespace
 
 Attempts::Attempts(const Speedups& speedups)
     : m_speedups(speedups),
@@ -19,8 +11,7 @@ Attempts::Attempts(const Speedups& speedups)
       m_linkers(speedups.linkers) {}
 
 LaunchedStep Attempts::describe(const ShimRequest& request, bool is_awaited) {
-  LaunchedStep step{
-      .stock = request.command, .compiles = std::ranges::count(request.command, "-c") > 0, .is_miss = is_awaited};
+  LaunchedStep step{.stock = request.command, .compiles = contains(request.command, "-c"), .is_miss = is_awaited};
   // A project may put ccache in front by itself.
   if (step.stock.size() > 1 && fs::path(step.stock.front()).filename() == "ccache")
     step.stock.erase(step.stock.begin());

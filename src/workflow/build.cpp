@@ -5,7 +5,6 @@
 #include "core/check/check.hpp"
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "core/model/stop.hpp"
 #include "core/report/shell.hpp"
 #include "host/trials/trials.hpp"
 #include "sys/environment.hpp"
@@ -38,7 +37,7 @@ void require_usable_tree(const BuildRequest& request, const Project& project) {
 void announce(const Setup& setup, Console& console, BuildOutcome& outcome) {
   const auto torch = setup.facts.get("torch.version");
   console.say_once("project", fmt::format("{}: {}", setup.project.root.string(), setup.project.description()));
-  console.say_once("python", fmt::format("{} ({}){}", setup.python(), setup.facts.get("python.version").value_or(""),
+  console.say_once("python", fmt::format("{} ({}){}", setup.python(), setup.facts.text("python.version"),
                                          torch && !setup.project.is_pytorch() ? ", with torch " + *torch : ""));
   Strings reused;
   for (const auto& [name, option] : setup.options) {
@@ -46,9 +45,9 @@ void announce(const Setup& setup, Console& console, BuildOutcome& outcome) {
   }
   if (!reused.empty())
     outcome.choices.push_back({"reusing", join(reused, " "), "from the last build; NAME= forgets one, and clean all"});
-  outcome.choices.insert(outcome.choices.end(), setup.choices.explained.begin(), setup.choices.explained.end());
+  append(outcome.choices, setup.choices.explained);
   const auto& speedups = setup.speedups.explained;
-  outcome.choices.insert(outcome.choices.end(), speedups.begin(), speedups.end());
+  append(outcome.choices, speedups);
   for (const auto& [topic, value, reason] : outcome.choices)
     console.say_once(topic, fmt::format("{} ({})", value, reason));
 }
@@ -72,7 +71,7 @@ void foresee_failures(const BuildRequest& request, const Setup& setup, Console& 
   facts.fill(run_trials(facts, setup.environment));
   Findings findings = check_facts(builtin_problems(), facts).findings;
   if (const auto warning = confusing_path(setup.project.root)) findings.push_back(*warning);
-  std::erase_if(findings, [&](const Finding& finding) { return std::ranges::count(request.waived, finding.id) > 0; });
+  std::erase_if(findings, [&](const Finding& finding) { return contains(request.waived, finding.id); });
   for (auto& finding : findings) {
     if (finding.severity == Severity::error)
       finding.fixes.push_back({.text = fmt::format("if you know better, add --waive {}", finding.id)});
@@ -126,7 +125,7 @@ void forget_attempt(BuildOutcome& outcome) {
   outcome.findings.clear();
   outcome.choices.clear();
   outcome.artifacts.clear();
-  outcome.trials.clear();
+  outcome.tests.clear();
 }
 
 void build_project(BuildRequest request, Project project, BuildOutcome& outcome) {

@@ -15,7 +15,7 @@ struct BuildOutcome {
   Strings commands;  ///< The same build without torchmake.
   Strings changes;   ///< What was done besides building and installing.
   Strings artifacts;
-  std::vector<Trial> trials;
+  std::vector<TestResult> tests;
   std::string package;
   fs::path log;
   Timeline timeline;         ///< Of the last attempt.

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/explain/explainer.hpp"
-#include "core/model/stop.hpp"
+#include "core/model/error.hpp"
 #include "sys/environment.hpp"
 #include "sys/input.hpp"
 #include "workflow/amend.hpp"
@@ -67,7 +67,7 @@ void drop_stale_objects(const BuildContext& build, Record& record) {
   }
   Strings keys = {"cxx.id", "cxx.version"};
   if (!setup.choices.toolkit.empty()) keys.emplace_back("cuda.version");
-  if (!setup.project.is_pytorch()) keys.insert(keys.end(), {"torch.version", "torch.cuda", "torch.abi"});
+  if (!setup.project.is_pytorch()) append(keys, {"torch.version", "torch.cuda", "torch.abi"});
   Variables after;
   for (const auto& key : keys) {
     if (const auto value = setup.facts.get(key)) after[key] = *value;

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <iostream>
 
-#include "core/model/stop.hpp"
+#include "core/model/error.hpp"
 #include "core/report/text.hpp"
 #include "sys/terminal.hpp"
 

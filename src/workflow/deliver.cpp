@@ -7,16 +7,14 @@
 
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "core/model/stop.hpp"
 #include "core/report/text.hpp"
-#include "host/checkout/walk.hpp"
+#include "host/checkout/checkout.hpp"
 #include "supply/python/installed.hpp"
 #include "supply/python/source_spec.hpp"
 #include "sys/environment.hpp"
 #include "sys/input.hpp"
-#include "sys/unpack.hpp"
 #include "workflow/dependencies.hpp"
-#include "workflow/verify/node_proof.hpp"
+#include "workflow/verify/verify.hpp"
 #include "workflow/wheel_name.hpp"
 
 namespace torchmake {
@@ -46,7 +44,7 @@ void record_source(const BuildContext& build, const fs::path& wheel) {
   const Provenance provenance{.origin = without_credentials(request.origin),
                               .develop = request.mode == Mode::develop,
                               .archs = arch_list(setup.choices.archs),
-                              .torch = setup.facts.get("torch.version").value_or("")};
+                              .torch = setup.facts.text("torch.version")};
   for (const auto& package : installed_packages(setup.facts, setup.environment, build.outcome.package)) {
     // An older one is another copy, which hides the new one. Verification reports that.
     if (placed_at(package.metadata) >= changed_at(wheel)) record_provenance(package, provenance);
@@ -56,7 +54,7 @@ void record_source(const BuildContext& build, const fs::path& wheel) {
 /// pip leaves half of a new package on a disk that fills up. It removes an old one last, so that frees nothing.
 void require_room(const Setup& setup, const fs::path& wheel) {
   constexpr std::uintmax_t k_block = 4096;
-  const std::string site = setup.facts.get("python.site").value_or("");
+  const std::string site = setup.facts.text("python.site");
   std::uintmax_t needed = 0;
   Input archive(wheel);
   while (archive_entry* entry = archive.next_entry())
@@ -92,7 +90,7 @@ void deliver_package(const BuildContext& build, const PackageNeeds& needs, Verif
   if (made.empty() || (wheels.empty() && mode != Mode::develop)) throw SystemError("the build backend left no wheel");
   build.outcome.package = verify.name = split(made.front().stem().string(), "-").front();
   build.outcome.installed = wheels.empty();
-  if (mode == Mode::develop) verify.homes = {project.root, build.setup.facts.get("python.site").value_or("")};
+  if (mode == Mode::develop) verify.homes = {project.root, build.setup.facts.text("python.site")};
   if (wheels.empty()) return;
 
   const fs::path folder = project.from_archive && mode == Mode::wheel ? fs::current_path() : project.root;
@@ -154,11 +152,11 @@ void deliver_and_verify(const BuildContext& build, const PackageNeeds& needs) {
   build.console.status("verifying");
   Verification verification =
       can_be_tried ? verify_in_time(build, verify)
-                   : Verification{{{"its programs", TrialState::not_tried, "what they do when run is not known"}}};
+                   : Verification{{{"its programs", TestState::not_tried, "what they do when run is not known"}}};
   prove_for_nodes(verification, is_package ? verification.files : outcome.artifacts, build.request.nodes,
                   build.setup.facts);
   fs::remove_all(scratch);
-  outcome.trials = verification.trials;
+  outcome.tests = verification.tests;
   if (!verification.findings.empty()) throw Stop(verification.findings);
   outcome.verified = can_be_tried;
 }

@@ -3,19 +3,19 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "core/model/stop.hpp"
+#include "core/model/error.hpp"
 #include "core/model/words.hpp"
 #include "host/checkout/checkout.hpp"
 #include "supply/python/source_spec.hpp"
 #include "sys/environment.hpp"
-#include "sys/hash.hpp"
+#include "sys/files.hpp"
 
 namespace torchmake {
 namespace {
 
 /// What --fetch-only got, with a mark for each requirement that it meets.
-fs::path stock_folder() { return cache_folder() / "packages"; }
-fs::path stock_mark(const std::string& requirement) { return stock_folder() / "met" / text_hash(requirement); }
+fs::path prefetch_folder() { return cache_folder() / "packages"; }
+fs::path prefetch_mark(const std::string& requirement) { return prefetch_folder() / "met" / text_hash(requirement); }
 
 /// It lasts, since the commands that are printed name it.
 fs::path constraints_file(const Dependencies& dependencies) {
@@ -28,7 +28,7 @@ fs::path constraints_file(const Dependencies& dependencies) {
 /// An isolated build may pin its tools as it likes. Here they are the user's, and are never downgraded for it.
 std::string without_upper_bound(const std::string& requirement) {
   const auto wanted = parse_requirement(requirement, "");
-  if (!wanted || wanted->kind != Wanted::Kind::name) return requirement;
+  if (!wanted || wanted->kind != SourceSpec::Kind::name) return requirement;
   std::string bound;
   RE2::PartialMatch(wanted->specifier, R"([>=~]=+(\d+(?:\.\d+)*))", &bound);
   return fmt::format("{}{}{}{}{}", wanted->name, bound.empty() ? "" : ">=", bound, wanted->marker.empty() ? "" : "; ",
@@ -59,21 +59,20 @@ void require_built_first(const Strings& missing, const std::string& package) {
 
 Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::string& package,
                                const Strings& built_with) {
-  std::erase_if(requirements,
-                [&](const std::string& each) { return std::ranges::count(built_with, required_name(each)) > 0; });
+  std::erase_if(requirements, [&](const std::string& each) { return contains(built_with, required_name(each)); });
   Unmet answer = pip.unmet(requirements);
   // A new torch brings pins of its own.
   std::erase_if(answer.held,
                 [&](const std::string& pin) { return package == "torch" || required_name(pin) == package; });
   Dependencies dependencies{.constraints = answer.held, .options = pip.settings().options};
   for (const auto& constraint : pip.settings().constraints) {
-    if (std::ranges::count(answer.held, required_name(constraint), required_name) == 0)
+    if (!contains(answer.held, required_name(constraint), required_name))
       dependencies.constraints.push_back(constraint);
   }
   for (const auto& requirement : answer.unmet) {
     const auto held = std::ranges::find(answer.held, required_name(requirement), required_name);
     if (held == answer.held.end()) {
-      if (std::ranges::count(dependencies.missing, requirement) == 0) dependencies.missing.push_back(requirement);
+      add_once(dependencies.missing, requirement);
     } else if (*held != "torch<0") {
       dependencies.conflicts.push_back(fmt::format("{} asks for {}, and {} stays", package, requirement, *held));
     }
@@ -84,7 +83,7 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
 
 Strings requirements_of(const Project& project, const Pip& pip) {
   Strings requirements = script_needs(project_file(project.root / "setup.py"));
-  if (project.recipe != nullptr) std::ranges::copy(project.recipe->list("needs"), std::back_inserter(requirements));
+  if (project.recipe != nullptr) append(requirements, project.recipe->list("needs"));
   for (const auto& requirement : project.system.build_requirements)
     requirements.push_back(without_upper_bound(requirement));
   // For a build, the programs on PATH do as well.
@@ -93,7 +92,7 @@ Strings requirements_of(const Project& project, const Pip& pip) {
   });
   const Strings declared =
       project.system.dependencies.empty() ? pip.declared(project.root) : project.system.dependencies;
-  requirements.insert(requirements.end(), declared.begin(), declared.end());
+  append(requirements, declared);
   return requirements;
 }
 
@@ -102,32 +101,32 @@ PackageNeeds with_torch_held(const Strings& installer, const Dependencies& depen
   // uv splits this option's value at spaces.
   const std::string path = constraints_file(dependencies);
   const std::string constraints = is_uv && contains(path, " ") ? "file://" + percent_encoded(path) : path;
-  const auto is_here = [](const std::string& each) { return is_stocked(each) || required_name(each).empty(); };
+  const auto is_here = [](const std::string& each) { return is_prefetched(each) || required_name(each).empty(); };
   const bool is_offline =
-      std::ranges::any_of(dependencies.missing, is_stocked) && std::ranges::all_of(dependencies.missing, is_here);
-  Strings options =
-      is_offline ? Strings{is_uv ? "--offline" : "--no-index", "--find-links", stock_folder()} : dependencies.options;
+      std::ranges::any_of(dependencies.missing, is_prefetched) && std::ranges::all_of(dependencies.missing, is_here);
+  Strings options = is_offline ? Strings{is_uv ? "--offline" : "--no-index", "--find-links", prefetch_folder()}
+                               : dependencies.options;
   options.insert(options.begin(), {"--no-build-isolation", "--constraint", constraints});
   return {dependencies.missing, installer, options};
 }
 
-void stock_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
-                        const Strings& built_with) {
+void prefetch_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
+                           const Strings& built_with) {
   const Dependencies dependencies = find_dependencies(pip, requirements, package, built_with);
   require_built_first(dependencies.missing, package);
   // A folder is here already, but what it needs is not.
   Strings wanted;
   for (const auto& each : dependencies.missing) {
     const Strings needs = required_name(each).empty() ? pip.declared(each.substr(each.find('/'))) : Strings{each};
-    wanted.insert(wanted.end(), needs.begin(), needs.end());
+    append(wanted, needs);
   }
   wanted = find_dependencies(pip, wanted, package, built_with).missing;
   if (wanted.empty()) return;
-  pip.stock(wanted, constraints_file(dependencies), stock_folder());
-  for (const auto& requirement : wanted) write_file(stock_mark(requirement), requirement);
+  pip.prefetch(wanted, constraints_file(dependencies), prefetch_folder());
+  for (const auto& requirement : wanted) write_file(prefetch_mark(requirement), requirement);
 }
 
-bool is_stocked(const std::string& requirement) { return is_file(stock_mark(requirement)); }
+bool is_prefetched(const std::string& requirement) { return is_file(prefetch_mark(requirement)); }
 
 void add_dependencies(const BuildRequest& request, const Setup& setup, Console& console, PackageNeeds& needs) {
   if (!request.with_dependencies) return;
@@ -138,7 +137,7 @@ void add_dependencies(const BuildRequest& request, const Setup& setup, Console& 
   require_built_first(dependencies.missing, package);
   if (dependencies.missing.empty()) return;
   for (const auto& tool : needs.missing) {
-    if (std::ranges::count(dependencies.missing, tool, required_name) == 0) dependencies.missing.push_back(tool);
+    if (!contains(dependencies.missing, tool, required_name)) dependencies.missing.push_back(tool);
   }
   needs = with_torch_held(needs.installer, dependencies);
 }

@@ -32,9 +32,9 @@ Strings requirements_of(const Project& project, const Pip& pip);
 PackageNeeds with_torch_held(const Strings& installer, const Dependencies& dependencies);
 
 /// Downloads the missing ones, so that they can be installed later without a network.
-void stock_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
-                        const Strings& built_with);
-bool is_stocked(const std::string& requirement);
+void prefetch_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
+                           const Strings& built_with);
+bool is_prefetched(const std::string& requirement);
 
 /// Adds the dependencies that are known before the build to `needs`. Throws Stop if one has to be built first.
 void add_dependencies(const BuildRequest& request, const Setup& setup, Console& console, PackageNeeds& needs);

@@ -9,7 +9,7 @@
 
 #include "core/model/error.hpp"
 #include "sys/environment.hpp"
-#include "sys/hash.hpp"
+#include "sys/files.hpp"
 #include "sys/process.hpp"
 #include "sys/process_table.hpp"
 #include "workflow/console.hpp"
@@ -81,7 +81,7 @@ Strings Launcher::prepare_ninja(const Command& ninja, const std::vector<fs::path
     if (*word == "-j" && has_value) ++word;
   }
   if (!m_speedups.precompiler.empty()) {
-    query.insert(query.end(), {"-t", "compdb"});
+    append(query, {"-t", "compdb"});
     m_unread_graphs.push_back({{query, ninja.environment, ninja.folder}, later_sources});
   }
   // Each waiting job holds a descriptor here and one in Ninja, and the usual limit is 1024.

@@ -5,7 +5,6 @@
 
 #include "core/knowledge/embedded.hpp"
 #include "core/model/error.hpp"
-#include "core/model/stop.hpp"
 #include "supply/python/source_spec.hpp"
 #include "sys/environment.hpp"
 #include "sys/input.hpp"
@@ -63,7 +62,7 @@ void require_installable(const Setup& setup, const PackageNeeds& needs) {
   // Outside a virtual environment it depends on the installer's settings, so it is asked to install nothing.
   if (setup.facts.is("python.environment", "venv") || setup.facts.is("python.environment", "uv")) return;
   Strings nothing = needs.installer;
-  nothing.insert(nothing.end(), {"--no-index", "--no-cache-dir", "--requirement", "/dev/null"});
+  append(nothing, {"--no-index", "--no-cache-dir", "--requirement", "/dev/null"});
   const Output answer = capture({nothing, setup.environment, "/"}, std::chrono::minutes(2));
   if (answer.ok()) return;
   if (setup.facts.is("python.managed", "true")) refuse("python-not-yours", "is managed by the system", k_use_venv);
@@ -73,8 +72,8 @@ void require_installable(const Setup& setup, const PackageNeeds& needs) {
 
 Strings install_missing_command(const PackageNeeds& needs) {
   Strings command = needs.installer;
-  command.insert(command.end(), needs.options.begin(), needs.options.end());
-  command.insert(command.end(), needs.missing.begin(), needs.missing.end());
+  append(command, needs.options);
+  append(command, needs.missing);
   return command;
 }
 
@@ -90,7 +89,7 @@ Finding packages_missing(const PackageNeeds& needs) {
 
 Command install_wheel_command(const PackageNeeds& needs, const fs::path& wheel, Variables environment) {
   Strings command = needs.installer;
-  command.insert(command.end(), {"--no-deps", "--no-index", "--no-cache-dir", "--force-reinstall", wheel});
+  append(command, {"--no-deps", "--no-index", "--no-cache-dir", "--force-reinstall", wheel});
   // These are about what comes from an index. NVIDIA's images pin each of their own builds with the first.
   environment["PIP_CONSTRAINT"] = environment["UV_CONSTRAINT"] = "/dev/null";
   environment["PIP_REQUIRE_HASHES"] = environment["UV_REQUIRE_HASHES"] = "0";

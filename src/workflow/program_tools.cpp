@@ -7,7 +7,7 @@
 #include "core/check/check.hpp"
 #include "core/knowledge/derive.hpp"
 #include "core/report/commands.hpp"
-#include "host/machine/jit.hpp"
+#include "host/machine/machine.hpp"
 #include "host/trials/trials.hpp"
 #include "supply/toolchain/supply.hpp"
 #include "sys/environment.hpp"

@@ -10,8 +10,8 @@
 #include "core/model/error.hpp"
 #include "core/report/text.hpp"
 #include "supply/toolchain/supplier.hpp"
-#include "sys/detach.hpp"
 #include "sys/environment.hpp"
+#include "sys/process.hpp"
 #include "sys/process_table.hpp"
 #include "workflow/backends/shim_server.hpp"
 #include "workflow/backends/stubs.hpp"
@@ -50,7 +50,7 @@ void serve_program(int program, const ProgramRequest& run, const ProgramSetting&
     Strings command = launcher.prepare_ninja(
         {with_launcher_in_manifest(request, launcher_stub), setting.environment, request.folder});
     command.insert(command.begin(), {setting.environment.at(k_program_variable), "run", k_explained_option, "--python",
-                                     setting.facts.get("python.path").value_or(""), "--"});
+                                     setting.facts.text("python.path"), "--"});
     return command;
   });
   loop.every(std::chrono::milliseconds(200), [&] {

@@ -9,7 +9,6 @@
 
 #include "core/log/lines.hpp"
 #include "core/model/error.hpp"
-#include "core/model/stop.hpp"
 #include "sys/environment.hpp"
 #include "sys/guard.hpp"
 #include "sys/terminal.hpp"

@@ -38,7 +38,7 @@ std::string build_tag(const fs::path& wheel, const Setup& setup) {
   const bool is_torch = setup.project.is_pytorch();
   const std::string platform = platform_tag(setup);
   Strings parts;
-  if (std::string torch = setup.facts.get("torch.version").value_or(""); !is_torch) {
+  if (std::string torch = setup.facts.text("torch.version"); !is_torch) {
     // A source build's "+git1234" tells it from others. "+cu124" is told by the next part.
     if (torch.ends_with("+" + platform)) torch.resize(torch.rfind('+'));
     RE2::GlobalReplace(&torch, *k_not_allowed, ".");

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include "core/knowledge/rows.hpp"
-#include "engine/accelerate/header_choice.hpp"
 
 namespace torchmake {
 namespace {

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "engine/rehearse/commands.hpp"
 #include "engine/rehearse/graph.hpp"
 
 namespace torchmake {

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 
 namespace torchmake {
 namespace {

@@ -1,10 +1,8 @@
-#include "host/settings/settings_file.hpp"
-
 #include <gmock/gmock.h>
 
 #include "core/model/error.hpp"
 #include "host/settings/duration.hpp"
-#include "host/settings/lookup.hpp"
+#include "host/settings/settings.hpp"
 
 namespace torchmake {
 

@@ -4,7 +4,7 @@
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
 #include "host/settings/recipes.hpp"
-#include "supply/python/pins.hpp"
+#include "supply/python/requirements.hpp"
 
 namespace torchmake {
 namespace {
@@ -23,7 +23,7 @@ Strings described(const Requirements& requirements) {
   return lines;
 }
 
-TEST(Wanted, ReadsNamesInAnySpelling) {
+TEST(SourceSpec, ReadsNamesInAnySpelling) {
   const auto wanted = parse_requirement("Flash_Attn[dev] == 2.5.8+cu118 ; python_version >= '3.9'", "");
   EXPECT_EQ(wanted->name, "flash-attn");
   EXPECT_EQ(wanted->exact_version(), "2.5.8");
@@ -36,11 +36,11 @@ TEST(Wanted, ReadsNamesInAnySpelling) {
   EXPECT_EQ(parse_requirement("jax[cuda]", "")->extras, "cuda");
   EXPECT_EQ(parse_requirement("https://example.org/torch-1.12.1%2Bcu113-cp39-none-any.whl#sha256=0", "")->name,
             "torch");
-  EXPECT_THROW(wanted_from_argument("absent.yaml"), InputError);
+  EXPECT_THROW(source_from_argument("absent.yaml"), InputError);
   EXPECT_FALSE(parse_requirement("pip install mmcv", ""));
 }
 
-TEST(Wanted, TellsARefFromAUser) {
+TEST(SourceSpec, TellsARefFromAUser) {
   const auto plain = parse_requirement("git+ssh://git@example.org/a/b.git", "");
   EXPECT_EQ(plain->location, "ssh://git@example.org/a/b.git");
   EXPECT_EQ(plain->ref, "");

@@ -34,8 +34,7 @@ bool bears_on_build(std::string_view key, const Facts& facts) {
     return false;
   }
   // A CPU-only torch beside a GPU is worth a word, unless the CPU is what was asked for.
-  const bool wants_cpu =
-      parse_switch(facts.get("env.USE_CUDA").value_or("")) == false || facts.is("project.cuda", "false");
+  const bool wants_cpu = parse_switch(facts.text("env.USE_CUDA")) == false || facts.is("project.cuda", "false");
   return !wants_cpu || !starts_with_any(key, {"gpu.", "driver.", "torch.cuda", "torch.arch", "torch.serves_gpu"});
 }
 
@@ -125,7 +124,7 @@ void leave_unjudged(const Problem& problem, Verdict& verdict) {
     if (verdict.facts.has(key)) continue;
     auto wanted = wanted_for(key, verdict.facts);
     if (wanted.empty()) return;
-    if (std::ranges::count(missing, wanted) == 0) missing.push_back(std::move(wanted));
+    add_once(missing, wanted);
   }
   if (!missing.empty()) verdict.unjudged.push_back({problem.id, problem.family, std::move(missing)});
 }

@@ -26,22 +26,22 @@ struct Explainer::State {
       : problems(all),
         rules(rules_of(all)),
         failures(match_patterns(rules), [this](const Failure& failure) { record(failure); }),
-        account{.known = std::move(known)} {}
+        log{.known = std::move(known)} {}
 
   void record(const Failure& failure) {
     for (const auto& diagnostic : failure.diagnostics) {
       if (diagnostic.role == Role::configured || diagnostic.role == Role::success) clear(diagnostic.role);
     }
     Incident incident = make_incident(failure, file, rules, failures);
-    if (!account.consequence) account.consequence = incident.consequence;
-    if (!account.wrapper) account.wrapper = incident.wrapper;
+    if (!log.consequence) log.consequence = incident.consequence;
+    if (!log.wrapper) log.wrapper = incident.wrapper;
     has_failed = has_failed || incident.is_confirmed;
     if (incident.is_confirmed && !incident.has_error()) confirm_before(incident.position);
     if (incident.root || !incident.leads.empty()) keep(std::move(incident));
   }
 
   void keep(Incident incident) {
-    auto& all = account.incidents;
+    auto& all = log.incidents;
     if (std::ranges::any_of(all, [&](Incident& earlier) { return absorb(earlier, incident); })) return;
     const auto is_alike = [&](const Incident& other) { return other.has_error() == incident.has_error(); };
     if (std::ranges::count_if(all, is_alike) >= k_most_incidents) {
@@ -55,7 +55,7 @@ struct Explainer::State {
 
   /// A consequence without an error of its own belongs to what came shortly before.
   void confirm_before(std::size_t position) {
-    for (auto& earlier : account.incidents) {
+    for (auto& earlier : log.incidents) {
       const bool is_near = position - earlier.position <= k_steps_to_consequence;
       if (is_near && !earlier.is_passed && !earlier.in_configure) earlier.is_confirmed = true;
     }
@@ -66,11 +66,11 @@ struct Explainer::State {
     const auto is_probe = [&](const Incident& one) {
       return !one.is_confirmed && one.has_error() && (outcome == Role::configured ? one.in_configure : !one.is_fatal);
     };
-    for (auto& earlier : account.incidents) {
+    for (auto& earlier : log.incidents) {
       if (!earlier.has_error() && !earlier.is_confirmed) earlier.is_passed = true;
     }
-    std::erase_if(account.incidents, is_probe);
-    if (!has_failed) account.consequence.reset();
+    std::erase_if(log.incidents, is_probe);
+    if (!has_failed) log.consequence.reset();
   }
 
   void end_log() {
@@ -85,7 +85,7 @@ struct Explainer::State {
   PasteFacts facts;
   std::optional<LineReader> lines;
   std::string file;
-  Account account;
+  LogSummary log;
   bool has_failed = false;
 };
 
@@ -98,7 +98,7 @@ void Explainer::restart(Facts known) {
   m_state->end_log();
   m_state->facts = PasteFacts();
   m_state->has_failed = false;
-  m_state->account = {.known = std::move(known)};
+  m_state->log = {.known = std::move(known)};
 }
 
 void Explainer::begin(std::string name, LineReader::Sink watch) {
@@ -118,9 +118,9 @@ void Explainer::feed(std::string_view bytes) {
 
 Explanation Explainer::finish() {
   m_state->end_log();
-  m_state->account.steps = m_state->failures.position();
-  m_state->account.read = m_state->facts.facts();
-  return judge_account(m_state->account, m_state->problems);
+  m_state->log.steps = m_state->failures.position();
+  m_state->log.read = m_state->facts.facts();
+  return judge_log(m_state->log, m_state->problems);
 }
 
 }  // namespace torchmake

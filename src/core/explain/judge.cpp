@@ -8,7 +8,6 @@
 
 #include "core/check/check.hpp"
 #include "core/knowledge/derive.hpp"
-#include "core/model/sort.hpp"
 
 namespace torchmake {
 namespace {
@@ -37,10 +36,10 @@ struct Candidate {
   bool is_known = true;
 };
 
-Facts facts_for(const Account& account, const Facts& captures) {
-  Facts facts = account.known;
+Facts facts_for(const LogSummary& log, const Facts& captures) {
+  Facts facts = log.known;
   facts.fill(captures);
-  facts.fill(account.read);
+  facts.fill(log.read);
   return derive_facts(std::move(facts));
 }
 
@@ -60,17 +59,17 @@ struct Fit {
   }
 };
 
-std::vector<Fit> fits_of(const Incident& incident, const Account& account) {
+std::vector<Fit> fits_of(const Incident& incident, const LogSummary& log) {
   std::vector<Fit> fits;
   for (const auto& lead : incident.leads) {
-    Fit fit{&lead, facts_for(account, lead.captures), lead.rule->with.text().empty() ? 0 : 1};
+    Fit fit{&lead, facts_for(log, lead.captures), lead.rule->with.text().empty() ? 0 : 1};
     const Problem& problem = fit.problem();
     if (holds(problem.only, fit.facts) == false) continue;
     fit.is_doubted = holds(problem.when, fit.facts) == false;
     if (fit.is_doubted) {
       // A paste's versions are often of another compiler or machine than the one that failed. They cannot undo a
       // tool's unmistakable words.
-      fit.facts = facts_for({.known = account.known}, lead.captures);
+      fit.facts = facts_for({.known = log.known}, lead.captures);
       if (lead.rule->signature->confidence != Confidence::certain || holds(problem.when, fit.facts) == false) continue;
     }
     for (const auto* condition : {&problem.when, &problem.only}) {
@@ -82,9 +81,9 @@ std::vector<Fit> fits_of(const Incident& incident, const Account& account) {
   return fits;
 }
 
-bool is_outlived(const Incident& incident, const Account& account) {
+bool is_outlived(const Incident& incident, const LogSummary& log) {
   if (incident.is_confirmed) return false;
-  const std::size_t steps = account.steps - incident.position;
+  const std::size_t steps = log.steps - incident.position;
   if (!incident.has_error()) return incident.is_passed || steps >= k_steps_past_line;
   return steps >= (incident.in_configure ? 1 : k_steps_past_error);
 }
@@ -118,8 +117,8 @@ Finding known_cause(const Fit& best, const std::vector<Fit>& fits, const Inciden
   return finding;
 }
 
-std::optional<Candidate> cause_of(const Incident& incident, const std::vector<Fit>& fits, const Account& account) {
-  const bool outlived = is_outlived(incident, account);
+std::optional<Candidate> cause_of(const Incident& incident, const std::vector<Fit>& fits, const LogSummary& log) {
+  const bool outlived = is_outlived(incident, log);
   const auto best = std::ranges::find_if(fits, [&](const Fit& fit) {
     if (fit.lead->role == Role::error) return fit.problem().severity == Severity::error || incident.is_confirmed;
     return fit.problem().severity == Severity::error && !(fit.is_broad() && incident.has_error());
@@ -155,11 +154,11 @@ std::optional<Candidate> cause_of(const Incident& incident, const std::vector<Fi
   return cause;
 }
 
-std::vector<Candidate> candidates_of(const Account& account) {
+std::vector<Candidate> candidates_of(const LogSummary& log) {
   std::vector<Candidate> all;
-  for (const auto& incident : account.incidents) {
-    const auto fits = fits_of(incident, account);
-    if (auto cause = cause_of(incident, fits, account)) {
+  for (const auto& incident : log.incidents) {
+    const auto fits = fits_of(incident, log);
+    if (auto cause = cause_of(incident, fits, log)) {
       cause->finding.step = incident.step;
       const std::size_t others = incident.later_errors + (incident.has_error() ? incident.root->count : 0);
       if (others > cause->finding.count) {
@@ -171,7 +170,7 @@ std::vector<Candidate> candidates_of(const Account& account) {
     }
     for (const auto& fit : fits) {
       if (fit.problem().severity == Severity::error) continue;
-      const Claim claim = is_outlived(incident, account) ? Claim::passed : Claim::warning;
+      const Claim claim = is_outlived(incident, log) ? Claim::passed : Claim::warning;
       all.push_back({claim, finding_of(fit), &incident, fit.lead->captures});
     }
   }
@@ -206,13 +205,13 @@ std::vector<Candidate> without_repeats(std::vector<Candidate> all) {
 
 /// Says that the cause is missing. Where only pip or the like says "failed", the output that it quotes is whole, and
 /// a warning at its end is a better lead.
-void add_incomplete(Findings& findings, const std::vector<Candidate>& kept, const Account& account,
+void add_incomplete(Findings& findings, const std::vector<Candidate>& kept, const LogSummary& log,
                     const Problems& problems, const Facts& facts) {
   const auto own = std::ranges::find(problems, "incomplete-log", &Problem::id);
   const Problem& problem = own != problems.end() ? *own : builtin_problem("incomplete-log");
-  Finding finding = make_finding(problem, facts, account.consequence ? Confidence::certain : Confidence::likely);
-  finding.evidence = {account.consequence ? *account.consequence : *account.wrapper};
-  const bool warning_leads = !account.consequence && !kept.empty() && kept.front().claim <= Claim::warning &&
+  Finding finding = make_finding(problem, facts, log.consequence ? Confidence::certain : Confidence::likely);
+  finding.evidence = {log.consequence ? *log.consequence : *log.wrapper};
+  const bool warning_leads = !log.consequence && !kept.empty() && kept.front().claim <= Claim::warning &&
                              kept.front().finding.severity == Severity::warning;
   findings.insert(findings.begin() + (warning_leads ? 1 : 0), std::move(finding));
 }
@@ -220,10 +219,9 @@ void add_incomplete(Findings& findings, const std::vector<Candidate>& kept, cons
 /// What the machine in the text is bound to run into, beside what the log shows. Lesser risks matter only when the
 /// log shows no cause.
 void add_predictions(Findings& findings, const Problems& problems, const Facts& facts) {
-  const bool has_cause = std::ranges::count(findings, "incomplete-log", &Finding::id) == 0;
+  const bool has_cause = !contains(findings, "incomplete-log", &Finding::id);
   for (auto& predicted : check_facts(problems, facts).findings) {
-    if ((has_cause && predicted.severity != Severity::error) ||
-        std::ranges::count(findings, predicted.id, &Finding::id) != 0)
+    if ((has_cause && predicted.severity != Severity::error) || contains(findings, predicted.id, &Finding::id))
       continue;
     predicted.confidence = std::max(predicted.confidence, Confidence::likely);
     findings.push_back(std::move(predicted));
@@ -232,8 +230,8 @@ void add_predictions(Findings& findings, const Problems& problems, const Facts& 
 
 }  // namespace
 
-Explanation judge_account(const Account& account, const Problems& problems) {
-  const auto kept = without_repeats(candidates_of(account));
+Explanation judge_log(const LogSummary& log, const Problems& problems) {
+  const auto kept = without_repeats(candidates_of(log));
   Facts captures;
   Findings findings;
   for (const auto& candidate : kept) {
@@ -242,9 +240,9 @@ Explanation judge_account(const Account& account, const Problems& problems) {
       if (!key.starts_with("match.")) captures.fill(key, fact.value, fact.from);
     }
   }
-  Facts facts = facts_for(account, captures);
-  if (!has_error(findings) && (account.consequence || account.wrapper)) {
-    add_incomplete(findings, kept, account, problems, facts);
+  Facts facts = facts_for(log, captures);
+  if (!has_error(findings) && (log.consequence || log.wrapper)) {
+    add_incomplete(findings, kept, log, problems, facts);
   }
   if (has_error(findings)) {
     add_predictions(findings, problems, facts);

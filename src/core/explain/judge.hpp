@@ -9,7 +9,7 @@
 namespace torchmake {
 
 /// All that is kept of the logs once they are read.
-struct Account {
+struct LogSummary {
   std::vector<Incident> incidents;
   std::optional<Evidence> consequence;  ///< The first sign that a step failed.
   std::optional<Evidence> wrapper;      ///< The first sign that the whole build did.
@@ -19,6 +19,6 @@ struct Account {
 };
 
 /// Chooses each incident's cause, and puts the causes in order.
-Explanation judge_account(const Account& account, const Problems& problems);
+Explanation judge_log(const LogSummary& log, const Problems& problems);
 
 }  // namespace torchmake

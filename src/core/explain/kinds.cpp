@@ -35,7 +35,7 @@ const std::vector<Kind>& builtin_kinds() {
 const Kind* find_kind(std::string_view tool, std::string_view text, std::string_view context, bool is_warning) {
   for (const auto& kind : builtin_kinds()) {
     if (is_warning && !kind.warns) continue;
-    if (!kind.tools.empty() && std::ranges::count(kind.tools, tool) == 0) continue;
+    if (!kind.tools.empty() && !contains(kind.tools, tool)) continue;
     if (kind.match.is_in(text) && kind.with.is_in(context)) return &kind;
   }
   return nullptr;

@@ -15,13 +15,9 @@ namespace {
 
 using Columns = std::initializer_list<std::string_view>;
 
-std::string value_of(const Facts& facts, std::string_view key) { return facts.get(key).value_or(""); }
-
 const char* truth(bool value) { return value ? "true" : "false"; }
 
-bool is_verified(const Row& row, std::string_view column) {
-  return std::ranges::count(row.list("unverified"), column) == 0;
-}
+bool is_verified(const Row& row, std::string_view column) { return !contains(row.list("unverified"), column); }
 
 std::string row_origin(const Row& row, std::string_view column, std::string_view subject) {
   return fmt::format("the table's row for {}{}", subject, is_verified(row, column) ? "" : ", unverified");
@@ -35,7 +31,7 @@ void fill_columns(Facts& facts, std::string_view prefix, const Row& row, Columns
 
 /// The row for the fact PREFIX.version. Past the last one, PREFIX.past_tables says where the table ends.
 const Row* known_release(Facts& facts, const std::string& prefix, const Rows& rows) {
-  const auto version = value_of(facts, prefix + ".version");
+  const auto version = facts.text(prefix + ".version");
   const auto& last = rows.back().text("version");
   if (std::is_gt(compare_versions(version, last))) facts.fill(prefix + ".past_tables", last, "the table's last row");
   return release_row(rows, version);
@@ -64,7 +60,7 @@ void identify_gpus(Facts& facts) {
   for (int i = 0;; ++i) {
     const auto key = [i](std::string_view part) { return fmt::format("gpu.{}.{}", i, part); };
     if (facts.has(key("capability")) || facts.has(key("target"))) continue;
-    const auto name = std::string(trim(value_of(facts, key("name")) + " " + value_of(facts, key("pci"))));
+    const auto name = std::string(trim(facts.text(key("name")) + " " + facts.text(key("pci"))));
     if (name.empty()) return;
     if (const auto models = identify_gpu(name); models.size() == 1) {
       facts.set(key("capability"), models.front().capability, "the table's row for " + name);
@@ -91,7 +87,7 @@ void name_oldest_gpu(Facts& facts, const Archs& gpus) {
 void derive_gpus(Facts& facts, const Archs& gpus) {
   name_oldest_gpu(facts, gpus);
   if (const Row* row =
-          facts.has("gpu.target") ? row_with(tables().rocm, "target", value_of(facts, "gpu.target")) : nullptr) {
+          facts.has("gpu.target") ? row_with(tables().rocm, "target", facts.text("gpu.target")) : nullptr) {
     fill_columns(facts, "gpu", *row, {"wheels_from", "override"}, row->text("target"));
   }
   if (gpus.empty()) return;
@@ -99,7 +95,7 @@ void derive_gpus(Facts& facts, const Archs& gpus) {
   facts.fill("gpu.archs", arch_list(gpus), "the GPUs");
   for (const auto* column : {"cuda_min", "cuda_max", "driver_max"}) fill_tightest(facts, "gpu", column, gpus);
   if (const Row* row = gpu_row(gpus.front())) fill_columns(facts, "gpu", *row, {"generation"}, gpus.front().text());
-  if (const Row* first = release_row(tables().cuda, value_of(facts, "gpu.cuda_min"))) {
+  if (const Row* first = release_row(tables().cuda, facts.text("gpu.cuda_min"))) {
     facts.fill("gpu.driver_min", Version::parse(first->text("driver"))->text(1),
                "the driver of CUDA " + first->text("version"));
   }
@@ -119,7 +115,7 @@ void derive_build(Facts& facts, const Archs& gpus) {
   } else if (facts.is("gpu.count", "0") && !facts.has("build.archs")) {
     facts.fill("build.archs.missing", "true", "no GPU, and no TORCH_CUDA_ARCH_LIST");
   }
-  const auto archs = parse_named_archs(value_of(facts, "build.archs")).value_or(Archs{});
+  const auto archs = parse_named_archs(facts.text("build.archs")).value_or(Archs{});
   if (archs.empty()) return;
   const auto from = facts.find("build.archs")->from;
   facts.fill("build.arch_min", archs.front().text(), from);
@@ -135,9 +131,7 @@ void derive_build(Facts& facts, const Archs& gpus) {
 
 /// Which optional parts this build will compile.
 void derive_parts(Facts& facts) {
-  const auto is_set_to = [&](std::string_view key, bool wanted) {
-    return parse_switch(value_of(facts, key)) == wanted;
-  };
+  const auto is_set_to = [&](std::string_view key, bool wanted) { return parse_switch(facts.text(key)) == wanted; };
   const bool has_cpu_torch = facts.is("project.kind", "extension") && facts.is("torch.cuda", "none");
   const bool cuda = !is_set_to("env.USE_CUDA", false) && !facts.is("project.cuda", "false") && !has_cpu_torch;
   const bool nccl = !is_set_to("env.USE_NCCL", false) && !is_set_to("env.USE_SYSTEM_NCCL", true) &&
@@ -172,12 +166,12 @@ void derive_host_compiler(Facts& facts) {
   if (facts.has("env.CUDAHOSTCXX") || facts.has("env.CMAKE_CUDA_HOST_COMPILER")) return;
   if (!facts.is("cxx.id", "gcc") && !facts.is("cxx.id", "msvc")) return;
   for (const std::string part : {"id", "version"}) {
-    facts.fill("nvcc.host." + part, value_of(facts, "cxx." + part), "taken to be the C++ compiler");
+    facts.fill("nvcc.host." + part, facts.text("cxx." + part), "taken to be the C++ compiler");
   }
 }
 
 void derive_driver(Facts& facts) {
-  const auto driver = value_of(facts, "driver.version");
+  const auto driver = facts.text("driver.version");
   const auto column = driver_column(facts, "driver");
   const Row* row = nullptr;
   for (const auto& toolkit : tables().cuda) {
@@ -192,20 +186,19 @@ void derive_driver(Facts& facts) {
 }
 
 void derive_libraries(Facts& facts) {
-  const auto cudnn = value_of(facts, "cudnn.version");
+  const auto cudnn = facts.text("cudnn.version");
   const auto cuda = facts.get("cuda.version").value_or("0");
   const Row* row = row_in_force(tables().cudnn, cudnn);
   while (row != nullptr && !admits(*row, "cuda", cuda)) row = row == tables().cudnn.data() ? nullptr : row - 1;
   if (row != nullptr) fill_columns(facts, "cudnn", *row, {"arch_min"}, "cuDNN " + row->text("version"));
-  if (const Row* nccl = row_in_force(tables().nccl, value_of(facts, "nccl.version"))) {
+  if (const Row* nccl = row_in_force(tables().nccl, facts.text("nccl.version"))) {
     fill_columns(facts, "nccl", *nccl, {"arch_min"}, "NCCL " + nccl->text("version"));
   }
   if (const Row* jetpack = jetpack_row(facts)) {
     fill_columns(facts, "jetpack", *jetpack, {"cuda", "python"}, "JetPack " + jetpack->text("version"));
   }
-  const Row* runtime = row_in_force(tables().libstdcxx, value_of(facts, "cxx.version"), "gcc");
-  const bool is_known =
-      !std::is_gt(compare_versions(value_of(facts, "cxx.version"), tables().libstdcxx.back().text("gcc")));
+  const Row* runtime = row_in_force(tables().libstdcxx, facts.text("cxx.version"), "gcc");
+  const bool is_known = !std::is_gt(compare_versions(facts.text("cxx.version"), tables().libstdcxx.back().text("gcc")));
   if (runtime != nullptr && is_known && facts.is("cxx.id", "gcc")) {
     fill_columns(facts, "cxx", *runtime, {"glibcxx", "cxxabi"}, "GCC " + runtime->text("gcc"));
   }
@@ -217,7 +210,7 @@ const Row* official_wheel(const Facts& facts) {
   const auto cuda = facts.version("torch.cuda");
   if (!version || !cuda || !facts.is("torch.version", version->text() + "+" + cuda_tag(cuda->text()))) return nullptr;
   const Row* release = release_row(tables().torch, version->text());
-  if (release == nullptr || std::ranges::count(release->list("cuda_wheels"), cuda->text(2)) == 0) return nullptr;
+  if (release == nullptr || !contains(release->list("cuda_wheels"), cuda->text(2))) return nullptr;
   const Row* wheel = cuda_wheel_row(version->text(), cuda->text(2), facts.get("cpu.arch").value_or("x86_64"));
   return wheel != nullptr && is_verified(*wheel, "archs") ? wheel : nullptr;
 }
@@ -227,10 +220,10 @@ void judge_official_wheel(Facts& facts, const Archs& gpus) {
   const Row* wheel = official_wheel(facts);
   if (wheel == nullptr || facts.has("gpu.past_tables")) return;
   // The table is of Linux's wheels. Those for Windows keep some older GPUs, and have no newer one.
-  const bool is_newer = std::is_gt(compare_versions(value_of(facts, "gpu.cuda_min"), value_of(facts, "torch.cuda")));
+  const bool is_newer = std::is_gt(compare_versions(facts.text("gpu.cuda_min"), facts.text("torch.cuda")));
   if (facts.is("os.name", "windows") && !is_newer) return;
   facts.fill("torch.serves_gpu", truth(wheel_serves(*wheel, gpus)),
-             fmt::format("the official wheel of {} holds {}", value_of(facts, "torch.version"), wheel->text("archs")));
+             fmt::format("the official wheel of {} holds {}", facts.text("torch.version"), wheel->text("archs")));
 }
 
 void derive_torch(Facts& facts, const Archs& gpus) {
@@ -239,7 +232,7 @@ void derive_torch(Facts& facts, const Archs& gpus) {
     facts.fill("torch.cuda_major", cuda->text(1), from);
     facts.fill("torch.cuda_tag", cuda_tag(cuda->text()), from);
   }
-  const auto archs = parse_archs(value_of(facts, "torch.archs")).value_or(Archs{});
+  const auto archs = parse_archs(facts.text("torch.archs")).value_or(Archs{});
   if (!archs.empty() && !gpus.empty()) {
     facts.fill("torch.serves_gpu", truth(serves(archs, gpus)), "torch.archs and gpu.archs");
   } else if (!gpus.empty()) {
@@ -272,7 +265,7 @@ std::vector<WheelBuild> list_wheel_builds() {
     for (const auto& cuda : std::views::reverse(torch.list("cuda_wheels"))) {
       for (const char* cpu : {"x86_64", "aarch64"}) {
         const WheelBuild build{cuda_wheel_row(torch.text("version"), cuda, cpu), cuda};
-        if (build.wheel != nullptr && std::ranges::count(builds, build) == 0) builds.push_back(build);
+        if (build.wheel != nullptr && !contains(builds, build)) builds.push_back(build);
       }
     }
   }
@@ -296,7 +289,7 @@ std::string family_codes(const Archs& archs) {
   Strings codes;
   for (const auto& arch : archs) {
     const auto code = Arch{arch.major, 0}.code();
-    if (std::ranges::count(codes, code) == 0) codes.push_back(code);
+    add_once(codes, code);
   }
   return join(codes, ";");
 }

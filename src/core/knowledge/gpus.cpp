@@ -68,7 +68,7 @@ Models by_pci_id(const std::string& name) {
   std::string id;
   if (!RE2::PartialMatch(name, *k_id, &id)) return {};
   for (const auto& row : tables().gpus) {
-    if (std::ranges::count(row.list("pci"), id) != 0) return {model_of(row)};
+    if (contains(row.list("pci"), id)) return {model_of(row)};
   }
   return {};
 }
@@ -191,7 +191,7 @@ bool wheel_serves(const Row& wheel, const Archs& gpus) {
   }();
   const auto is_served = [&](const Arch& gpu) {
     const Row* row = gpu_row(gpu);
-    if (row != nullptr && row->has("tegra")) return std::ranges::count(wheel.list("tegra"), gpu.text()) != 0;
+    if (row != nullptr && row->has("tegra")) return contains(wheel.list("tegra"), gpu.text());
     return serves(k_archs.at(&wheel), {gpu});
   };
   return std::ranges::all_of(gpus, is_served);

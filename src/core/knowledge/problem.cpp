@@ -96,8 +96,8 @@ std::optional<bool> parse_switch(std::string_view value) {
   constexpr std::array<std::string_view, 5> k_on = {"1", "on", "true", "yes", "y"};
   constexpr std::array<std::string_view, 5> k_off = {"0", "off", "false", "no", "n"};
   const auto word = lower_case(trim(value));
-  if (std::ranges::count(k_on, word) != 0) return true;
-  if (std::ranges::count(k_off, word) != 0) return false;
+  if (contains(k_on, word)) return true;
+  if (contains(k_off, word)) return false;
   return std::nullopt;
 }
 
@@ -135,7 +135,7 @@ std::optional<bool> holds(const Condition& condition, const Facts& facts) {
 Strings facts_named(const Condition& condition) {
   Strings keys;
   const auto add = [&](std::string_view key) {
-    if (std::ranges::count(keys, key) == 0) keys.emplace_back(key);
+    if (!contains(keys, key)) keys.emplace_back(key);
   };
   for (const auto& comparison : condition) {
     add(comparison.fact);
@@ -149,7 +149,7 @@ Strings problem_ids(const Strings& typed) {
   Strings ids;
   for (const auto& word : split(join(typed, ","), ", ")) {
     const std::string& id = ids.emplace_back(replace_all(lower_case(word), "_", "-"));
-    if (std::ranges::count(builtin_problems(), id, &Problem::id) == 0 && !made_in_code.contains(id)) {
+    if (!contains(builtin_problems(), id, &Problem::id) && !made_in_code.contains(id)) {
       throw InputError(fmt::format("--waive {}: no problem has this id; it is the word in a finding's brackets", word));
     }
   }

@@ -214,7 +214,7 @@ Problem read_problem(const toml::table& table, const std::string& family, Patter
 std::string family_of_file(std::string_view path) {
   const auto parts = split(path.substr(0, path.rfind('.')), "/\\");
   for (std::size_t i = parts.size() < 2 ? 0 : parts.size() - 2; i < parts.size(); ++i) {
-    if (std::ranges::count(k_families, parts[i]) != 0) return parts[i];
+    if (contains(k_families, parts[i])) return parts[i];
   }
   throw InputError(
       fmt::format("{}: name the file, or its folder, after a family: {}", path, fmt::join(k_families, ", ")));

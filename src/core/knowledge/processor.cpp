@@ -19,7 +19,7 @@ Strings compiler_features(const Strings& flags) {
   for (const Row& row : processor_rows()) {
     for (const auto& entry : row.list("features")) {
       const std::string name = split(entry, "=").front();
-      if (std::ranges::count(flags, name) > 0 && std::ranges::count(features, name) == 0) features.push_back(name);
+      if (contains(flags, name) && !contains(features, name)) features.push_back(name);
     }
   }
   return features;
@@ -31,7 +31,7 @@ Strings processor_flags(std::string_view cpu, const Strings& features) {
   Strings flags = {row->text("base")};
   for (const auto& entry : row->list("features")) {
     const Strings names = split(entry, "=");
-    if (std::ranges::count(features, names.front()) > 0) flags.push_back(row->text("prefix") + names.back());
+    if (contains(features, names.front())) flags.push_back(row->text("prefix") + names.back());
   }
   return row->has("joined") ? Strings{join(flags, "")} : flags;
 }
@@ -45,7 +45,7 @@ Strings without_native(const Strings& command, const Strings& flags) {
     const bool is_passed_on =
         !result.empty() && (result.back() == "-Xcompiler" || result.back() == "--compiler-options");
     if (word == "-march=native" && !is_passed_on) {
-      result.insert(result.end(), flags.begin(), flags.end());
+      append(result, flags);
     } else if (is_passed_on || word.starts_with("-Xcompiler") || word.starts_with("--compiler-options")) {
       // nvcc splits such a list at commas, but not inside quotes, which it leaves to a shell.
       const bool is_quoted = word.find_first_of("'\"") != std::string::npos;

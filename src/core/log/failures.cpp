@@ -198,7 +198,7 @@ bool FailureReader::read_message(const Line& line) {
   message.text += ' ';
   message.parts.push_back({message.text.size(), line.number});
   message.text += line.text;
-  message.hits.insert(message.hits.end(), m_hits.begin(), m_hits.end());
+  append(message.hits, m_hits);
   return true;
 }
 
@@ -206,7 +206,7 @@ void FailureReader::end_message() {
   Diagnostic message = std::move(m_message->diagnostic);
   m_message.reset();
   classify(message.text);
-  message.hits.insert(message.hits.end(), m_hits.begin(), m_hits.end());
+  append(message.hits, m_hits);
   std::ranges::sort(message.hits);
   message.hits.erase(std::unique(message.hits.begin(), message.hits.end()), message.hits.end());
   remember(message.text);

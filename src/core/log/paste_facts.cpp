@@ -106,11 +106,11 @@ void fill_from(Facts& facts, std::string_view key, std::string_view value, std::
 /// Adds what no line says, but the claims together do.
 void conclude(Facts& facts) {
   for (const Row& row : text_knowledge().follows) {
-    fill_from(facts, row.text("to"), row.text("means." + facts.get(row.text("from")).value_or("")), row.text("from"));
+    fill_from(facts, row.text("to"), row.text("means." + facts.text(row.text("from"))), row.text("from"));
   }
   // A machine may have GCC and Clang both. Only the version of the one in use is the compiler's.
-  const std::string compiler = facts.get("cxx.id").value_or("") + ".version";
-  fill_from(facts, "cxx.version", facts.get(compiler).value_or(""), compiler);
+  const std::string compiler = facts.text("cxx.id") + ".version";
+  fill_from(facts, "cxx.version", facts.text(compiler), compiler);
   for (const char* each : {"gcc.version", "clang.version", "apple-clang.version", "msvc.version"}) facts.erase(each);
 
   fill_from(facts, "project.kind", facts.is("project.name", "torch") ? "pytorch" : "extension", "project.name");

@@ -33,6 +33,8 @@ class Facts {
   bool is(std::string_view key, std::string_view value) const { return get(key) == value; }
   const Fact* find(std::string_view key) const;
   std::optional<std::string> get(std::string_view key) const;
+  /// The value, or "" for an unknown fact.
+  std::string text(std::string_view key) const { return get(key).value_or(""); }
   std::optional<Version> version(std::string_view key) const;
   const Map& all() const { return m_facts; }
 

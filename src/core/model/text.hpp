@@ -3,11 +3,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "core/model/lists.hpp"
 
 namespace torchmake {
-
-using Strings = std::vector<std::string>;
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 

@@ -18,8 +18,6 @@ struct Offer {
   std::string version;
 };
 
-bool is_listed(const Strings& list, const std::string& item) { return std::ranges::count(list, item) != 0; }
-
 /// The rows that the user's version admits, newest first. One past the table gets the last row.
 std::vector<Offer> offers(const Rows& rows, const std::string& wanted, std::string_view what) {
   std::vector<Offer> found;
@@ -41,8 +39,8 @@ std::vector<Offer> offers(const Rows& rows, const std::string& wanted, std::stri
   return {{&rows.back(), text}};
 }
 
-void choose_python(const Site& site, Choice& choice) {
-  const auto installed = site.installed.version("python.version");
+void choose_python(const TargetMachine& machine, Choice& choice) {
+  const auto installed = machine.installed.version("python.version");
   choice.keeps_python = installed && admits(*choice.release, "python", installed->text(2));
   // A release's newest Python is often a preview, for which other packages have no wheels yet.
   const auto newest = *Version::parse(choice.release->text("python_max"));
@@ -50,15 +48,15 @@ void choose_python(const Site& site, Choice& choice) {
 }
 
 /// The installed driver if it serves, else the oldest that does.
-void choose_driver(const Site& site, const Facts& gpus, Choice& choice) {
-  if (choice.toolkit == nullptr || site.jetpack != nullptr || site.is_on("macos")) return;
-  const bool is_windows = site.is_on("windows") || site.fixed.is("os.wsl", "true");
+void choose_driver(const TargetMachine& machine, const Facts& gpus, Choice& choice) {
+  if (choice.toolkit == nullptr || machine.jetpack != nullptr || machine.is_on("macos")) return;
+  const bool is_windows = machine.is_on("windows") || machine.fixed.is("os.wsl", "true");
   choice.driver = choice.toolkit->text(is_windows ? "driver_min_windows" : "driver_min");
-  const auto first = gpus.get("gpu.driver_min").value_or("");
+  const auto first = gpus.text("gpu.driver_min");
   if (std::is_gt(compare_versions(first, choice.driver))) choice.driver = first;
-  if (const auto installed = site.installed.get("driver.version")) {
+  if (const auto installed = machine.installed.get("driver.version")) {
     choice.keeps_driver = !std::is_lt(compare_versions(*installed, choice.driver)) &&
-                          !std::is_gt(compare_versions(*installed, gpus.get("gpu.driver_max").value_or("")));
+                          !std::is_gt(compare_versions(*installed, gpus.text("gpu.driver_max")));
     if (choice.keeps_driver) choice.driver = *installed;
   }
 }
@@ -78,20 +76,20 @@ Archs archs_for_toolkit(const Archs& gpus, const std::string& cuda) {
   return parse_archs(join(chosen, ";")).value();
 }
 
-std::vector<Choice> toolkit_choices(const Site& site, Refusals& refusals) {
-  const Facts gpus = derive_facts(site.fixed);
+std::vector<Choice> toolkit_choices(const TargetMachine& machine, Refusals& refusals) {
+  const Facts gpus = derive_facts(machine.fixed);
   std::vector<Choice> choices;
-  for (const auto& [row, version] : offers(tables().cuda, site.request.cuda, "CUDA")) {
-    Choice choice{.toolkit = row, .cuda = version, .archs = archs_for_toolkit(site.archs, version)};
-    choice.keeps_toolkit = std::is_eq(compare_versions(site.installed.get("cuda.version").value_or(""), version));
-    choose_driver(site, gpus, choice);
-    if (site.jetpack != nullptr && !choice.keeps_toolkit) {
-      if (!site.request.cuda.empty())
+  for (const auto& [row, version] : offers(tables().cuda, machine.request.cuda, "CUDA")) {
+    Choice choice{.toolkit = row, .cuda = version, .archs = archs_for_toolkit(machine.archs, version)};
+    choice.keeps_toolkit = std::is_eq(compare_versions(machine.installed.text("cuda.version"), version));
+    choose_driver(machine, gpus, choice);
+    if (machine.jetpack != nullptr && !choice.keeps_toolkit) {
+      if (!machine.request.cuda.empty())
         refusals.add(
-            fmt::format("JetPack {} comes with CUDA {}", site.jetpack->text("name"), site.jetpack->text("cuda")));
-    } else if (site.is_on("macos") && !row->has("macos")) {
+            fmt::format("JetPack {} comes with CUDA {}", machine.jetpack->text("name"), machine.jetpack->text("cuda")));
+    } else if (machine.is_on("macos") && !row->has("macos")) {
       refusals.add("the last CUDA for macOS is 10.2");
-    } else if (!admits(*row, "glibc", site.fixed.get("glibc.version").value_or(""))) {
+    } else if (!admits(*row, "glibc", machine.fixed.text("glibc.version"))) {
       refusals.add(fmt::format("CUDA {} needs glibc {}", Version::parse(version)->text(1), row->text("glibc_min")));
     } else {
       choices.push_back(std::move(choice));
@@ -100,54 +98,54 @@ std::vector<Choice> toolkit_choices(const Site& site, Refusals& refusals) {
   return choices;
 }
 
-const Row* cpu_wheel_row(const Site& site, const std::string& torch) {
+const Row* cpu_wheel_row(const TargetMachine& machine, const std::string& torch) {
   for (const auto& row : tables().cpu_wheels) {
-    if (site.is_on(row.text("os")) && site.fixed.is("cpu.arch", row.text("cpu")) && admits(row, "torch", torch))
+    if (machine.is_on(row.text("os")) && machine.fixed.is("cpu.arch", row.text("cpu")) && admits(row, "torch", torch))
       return &row;
   }
   return nullptr;
 }
 
 /// An AMD card is served by its own code, or by another target's where an override is known to work.
-bool rocm_wheel_serves(const Site& site, Choice& choice) {
+bool rocm_wheel_serves(const TargetMachine& machine, Choice& choice) {
   const auto has_code = [&](const std::string& target) {
     const Row* row = row_with(tables().rocm, "target", target);
     return row != nullptr && std::is_gteq(compare_versions(choice.torch, row->text("wheels_from")));
   };
-  if (std::ranges::all_of(site.targets, has_code)) return true;
-  const Row* row = site.targets.size() == 1 ? row_with(tables().rocm, "target", site.targets.front()) : nullptr;
+  if (std::ranges::all_of(machine.targets, has_code)) return true;
+  const Row* row = machine.targets.size() == 1 ? row_with(tables().rocm, "target", machine.targets.front()) : nullptr;
   if (row == nullptr || !has_code(row->text("override_target"))) return false;
   choice.env["HSA_OVERRIDE_GFX_VERSION"] = row->text("override");
   return true;
 }
 
-bool find_wheel(const Site& site, Choice& choice) {
+bool find_wheel(const TargetMachine& machine, Choice& choice) {
   if (release_row(tables().torch, choice.torch) == nullptr) return false;
-  const auto cpu = site.fixed.get("cpu.arch").value_or("");
+  const auto cpu = machine.fixed.text("cpu.arch");
   if (choice.toolkit != nullptr) {
-    if (!choice.is_official || site.is_on("macos") || (site.is_on("windows") && cpu != "x86_64")) return false;
+    if (!choice.is_official || machine.is_on("macos") || (machine.is_on("windows") && cpu != "x86_64")) return false;
     choice.wheel = cuda_wheel_row(choice.torch, choice.cuda, cpu);
-    if (choice.wheel == nullptr || !wheel_serves(*choice.wheel, site.archs)) return false;
+    if (choice.wheel == nullptr || !wheel_serves(*choice.wheel, machine.archs)) return false;
   } else if (!choice.rocm.empty()) {
-    if (cpu != "x86_64" || !rocm_wheel_serves(site, choice)) return false;
+    if (cpu != "x86_64" || !rocm_wheel_serves(machine, choice)) return false;
     choice.wheel = row_in_force(tables().rocm_wheels, choice.rocm);
   } else {
-    choice.wheel = cpu_wheel_row(site, choice.torch);
+    choice.wheel = cpu_wheel_row(machine, choice.torch);
   }
   return choice.wheel != nullptr &&
-         !std::is_lt(compare_versions(site.fixed.get("glibc.version").value_or(""), choice.wheel->text("glibc")));
+         !std::is_lt(compare_versions(machine.fixed.text("glibc.version"), choice.wheel->text("glibc")));
 }
 
 /// Lower is better. Within a rank, newer is better.
 auto toolkit_rank(const Choice& choice) {
-  const bool is_unverified = is_listed(choice.toolkit->list("unverified"), "arch_min");
+  const bool is_unverified = contains(choice.toolkit->list("unverified"), "arch_min");
   return std::tuple(!choice.keeps_driver, !choice.keeps_toolkit || choice.kind != PlanKind::source, !choice.is_official,
                     is_unverified, tables().cuda.data() - choice.toolkit);
 }
 
-std::vector<Choice> choices_for_release(const Site& site, PlanKind kind, const Offer& release,
+std::vector<Choice> choices_for_release(const TargetMachine& machine, PlanKind kind, const Offer& release,
                                         std::vector<Choice> choices) {
-  if (!site.targets.empty()) {
+  if (!machine.targets.empty()) {
     const Strings& versions = release.row->list("rocm_wheels");
     choices.clear();
     if (!versions.empty()) choices.push_back({.rocm = versions.back()});
@@ -156,8 +154,8 @@ std::vector<Choice> choices_for_release(const Site& site, PlanKind kind, const O
     choice.kind = kind;
     choice.release = release.row;
     choice.torch = release.version;
-    choice.is_official = choice.toolkit == nullptr || is_listed(release.row->list("cuda_wheels"), choice.cuda);
-    choose_python(site, choice);
+    choice.is_official = choice.toolkit == nullptr || contains(release.row->list("cuda_wheels"), choice.cuda);
+    choose_python(machine, choice);
   }
   if (choices.size() > 1) std::ranges::sort(choices, {}, toolkit_rank);
   return choices;
@@ -165,24 +163,24 @@ std::vector<Choice> choices_for_release(const Site& site, PlanKind kind, const O
 
 }  // namespace
 
-std::vector<Choice> candidates(const Site& site, PlanKind kind, Refusals& refusals) {
-  const auto releases = offers(tables().torch, site.request.torch, "torch");
+std::vector<Choice> candidates(const TargetMachine& machine, PlanKind kind, Refusals& refusals) {
+  const auto releases = offers(tables().torch, machine.request.torch, "torch");
   const bool uses_cuda =
-      !site.archs.empty() || !site.request.cuda.empty() || (site.request.any_gpu && site.targets.empty());
-  const auto toolkits = uses_cuda ? toolkit_choices(site, refusals) : std::vector<Choice>(1);
-  if (!site.targets.empty() && (uses_cuda || !site.is_on("linux"))) {
+      !machine.archs.empty() || !machine.request.cuda.empty() || (machine.request.any_gpu && machine.targets.empty());
+  const auto toolkits = uses_cuda ? toolkit_choices(machine, refusals) : std::vector<Choice>(1);
+  if (!machine.targets.empty() && (uses_cuda || !machine.is_on("linux"))) {
     refusals.add(uses_cuda ? "an AMD GPU needs ROCm, not CUDA" : "torchmake knows ROCm only on Linux");
     return {};
   }
-  for (const Row* companion : site.companions) {
+  for (const Row* companion : machine.companions) {
     if (uses_cuda || !companion->has("gpu")) continue;
     refusals.add(fmt::format("torchmake knows {} only with an NVIDIA GPU", companion->text("name")));
     return {};
   }
   std::vector<Choice> all;
   for (const auto& release : releases) {
-    for (auto& choice : choices_for_release(site, kind, release, toolkits)) {
-      if (kind == PlanKind::source || find_wheel(site, choice)) all.push_back(std::move(choice));
+    for (auto& choice : choices_for_release(machine, kind, release, toolkits)) {
+      if (kind == PlanKind::source || find_wheel(machine, choice)) all.push_back(std::move(choice));
     }
   }
   return all;

@@ -10,7 +10,7 @@
 namespace torchmake {
 
 /// One machine to plan for. A Jetson whose JetPack is not known is several.
-struct Site {
+struct TargetMachine {
   const Problems& problems;
   const PlanRequest& request;
   Facts fixed;      ///< What no plan changes: the system, the CPU, glibc and the GPUs.
@@ -60,28 +60,28 @@ struct Refusals {
 
 const Rows& companion_rows();
 
-// site.cpp
-std::vector<Site> sites_for(const Problems& problems, const PlanRequest& request, Refusals& refusals);
+// target_machine.cpp
+std::vector<TargetMachine> machines_for(const Problems& problems, const PlanRequest& request, Refusals& refusals);
 
 // candidates.cpp: every release with every toolkit, best first, with its Python and driver.
-std::vector<Choice> candidates(const Site& site, PlanKind kind, Refusals& refusals);
+std::vector<Choice> candidates(const TargetMachine& machine, PlanKind kind, Refusals& refusals);
 
 // judge.cpp
 /// Whether anything is compiled.
-bool compiles(const Site& site, const Choice& choice);
+bool compiles(const TargetMachine& machine, const Choice& choice);
 bool is_compiled(const Row& companion, const Choice& choice);
-bool takes_toolkit_from_conda(const Site& site, const Choice& choice);
-Facts facts_of_choice(const Site& site, const Choice& choice);
+bool takes_toolkit_from_conda(const TargetMachine& machine, const Choice& choice);
+Facts facts_of_choice(const TargetMachine& machine, const Choice& choice);
 /// Whether `check` finds no error, once optional parts are off and glibc's headers replaced where that helps.
-bool settle(const Site& site, Choice& choice, Refusals& refusals);
+bool settle(const TargetMachine& machine, Choice& choice, Refusals& refusals);
 /// The candidate with a compiler and a cuDNN, if it holds.
-std::optional<Choice> complete(const Site& site, Choice choice, Refusals& refusals);
+std::optional<Choice> complete(const TargetMachine& machine, Choice choice, Refusals& refusals);
 
 // search.cpp
 Plans search_plans(const Problems& problems, const PlanRequest& request, Refusals& refusals);
 
 // describe.cpp and steps.cpp
-Plan describe(const Site& site, const Choice& choice);
-void add_steps(const Site& site, const Choice& choice, Plan& plan);
+Plan describe(const TargetMachine& machine, const Choice& choice);
+void add_steps(const TargetMachine& machine, const Choice& choice, Plan& plan);
 
 }  // namespace torchmake

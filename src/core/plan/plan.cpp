@@ -56,7 +56,7 @@ Plans plans_for(const Problems& problems, const PlanRequest& request) {
 void find_nearest(const Problems& problems, const PlanRequest& request, const std::vector<Constraint>& all,
                   PlanResult& result) {
   for (const auto& constraint : all) {
-    if (!constraint.is_negotiable || std::ranges::count(result.clash, constraint.text) == 0) continue;
+    if (!constraint.is_negotiable || !contains(result.clash, constraint.text)) continue;
     PlanRequest rest = request;
     constraint.drop(rest);
     if (rest.gpus.size() < request.gpus.size() && rest.gpus.empty() && !rest.cuda.empty()) continue;
@@ -98,7 +98,7 @@ PlanResult make_plans(const Problems& problems, const PlanRequest& request) {
   }
   refusals.reasons.resize(std::min(refusals.reasons.size(), k_most_reasons));
   std::erase_if(refusals.findings,
-                [&](const Finding& finding) { return std::ranges::count(refusals.reasons, finding.summary) == 0; });
+                [&](const Finding& finding) { return !contains(refusals.reasons, finding.summary); });
   result.reasons = std::move(refusals.reasons);
   result.findings = std::move(refusals.findings);
   find_nearest(problems, request, all, result);

@@ -11,18 +11,18 @@ namespace {
 
 using Wish = std::function<bool(const Choice&)>;
 
-/// One site's candidates of one kind. Each is judged at most once, when a wish first reaches it.
+/// One machine's candidates of one kind. Each is judged at most once, when a wish first reaches it.
 class Shortlist {
  public:
-  Shortlist(const Site& site, PlanKind kind, Refusals& refusals)
-      : m_site(site), m_refusals(refusals), m_candidates(candidates(site, kind, refusals)) {}
+  Shortlist(const TargetMachine& machine, PlanKind kind, Refusals& refusals)
+      : m_machine(machine), m_refusals(refusals), m_candidates(candidates(machine, kind, refusals)) {}
 
   /// Picks the best candidate that holds and meets the wish, unless it is picked already. False if there is none.
   bool pick(const Wish& wish) {
     for (std::size_t i = 0; i < m_candidates.size(); ++i) {
       if (!wish(m_candidates[i]) || !parts_hold(m_candidates[i])) continue;
       if (!m_judged.contains(i)) {
-        const auto choice = complete(m_site, m_candidates[i], m_refusals);
+        const auto choice = complete(m_machine, m_candidates[i], m_refusals);
         m_judged[i] = choice.has_value();
         if (choice) m_picked.push_back(*choice);
       }
@@ -42,14 +42,14 @@ class Shortlist {
       if (is_new) {
         Choice alone = candidate;
         alone.*other = nullptr;
-        entry->second = settle(m_site, alone, m_refusals);
+        entry->second = settle(m_machine, alone, m_refusals);
       }
       return entry->second;
     };
     return holds_alone(candidate.toolkit, &Choice::release) && holds_alone(candidate.release, &Choice::toolkit);
   }
 
-  const Site& m_site;
+  const TargetMachine& m_machine;
   Refusals& m_refusals;
   std::vector<Choice> m_candidates;
   std::map<const Row*, bool> m_parts;
@@ -80,31 +80,31 @@ void pick_sources(Shortlist& list) {
 }
 
 /// The newest that is known to build there with JetPack's own Python. On the user's own JetPack, the newest of all too.
-void pick_jetson_sources(Shortlist& list, const Row& jetpack, bool is_only_site) {
+void pick_jetson_sources(Shortlist& list, const Row& jetpack, bool is_only_machine) {
   const auto is_known = [&](const Choice& choice) {
     return choice.keeps_python && !std::is_gt(compare_versions(choice.torch, jetpack.text("torch_known")));
   };
-  if (!list.pick(is_known) || is_only_site) list.pick(any_choice);
+  if (!list.pick(is_known) || is_only_machine) list.pick(any_choice);
 }
 
 }  // namespace
 
 Plans search_plans(const Problems& problems, const PlanRequest& request, Refusals& refusals) {
   Plans plans;
-  const auto sites = sites_for(problems, request, refusals);
+  const auto machines = machines_for(problems, request, refusals);
   // Sources are judged first, since their refusals say more than the absence of a wheel does.
   for (const auto kind : {PlanKind::source, PlanKind::wheel}) {
     Plans found;
-    for (const auto& site : sites) {
-      Shortlist list(site, kind, refusals);
+    for (const auto& machine : machines) {
+      Shortlist list(machine, kind, refusals);
       if (kind == PlanKind::wheel) {
         pick_wheels(list);
-      } else if (site.jetpack != nullptr) {
-        pick_jetson_sources(list, *site.jetpack, sites.size() == 1);
+      } else if (machine.jetpack != nullptr) {
+        pick_jetson_sources(list, *machine.jetpack, machines.size() == 1);
       } else {
         pick_sources(list);
       }
-      for (const auto& choice : list.picked()) found.push_back(describe(site, choice));
+      for (const auto& choice : list.picked()) found.push_back(describe(machine, choice));
     }
     plans.insert(plans.begin(), found.begin(), found.end());
   }

@@ -10,21 +10,23 @@
 namespace torchmake {
 namespace {
 
-std::string conda_platform(const Site& site) {
-  return site.fixed.is("cpu.arch", "aarch64") ? "linux-aarch64" : "linux-64";
+std::string conda_platform(const TargetMachine& machine) {
+  return machine.fixed.is("cpu.arch", "aarch64") ? "linux-aarch64" : "linux-64";
 }
 
 bool takes_gcc_from_conda(const Choice& choice) { return !choice.gcc.empty() && !choice.keeps_gcc; }
 
-void prepare_environment(const Site& site, const Choice& choice, Plan& plan) {
+void prepare_environment(const TargetMachine& machine, const Choice& choice, Plan& plan) {
   Strings packages;
-  if (takes_gcc_from_conda(choice)) packages.push_back(fmt::format("gxx_{}={}", conda_platform(site), choice.gcc));
-  if (!choice.sysroot.empty()) packages.push_back(fmt::format("sysroot_{}={}", conda_platform(site), choice.sysroot));
-  if (takes_toolkit_from_conda(site, choice)) {
-    packages.insert(packages.end(), {"cuda-toolkit", "cuda-version=" + choice.cuda});
+  if (takes_gcc_from_conda(choice)) packages.push_back(fmt::format("gxx_{}={}", conda_platform(machine), choice.gcc));
+  if (!choice.sysroot.empty())
+    packages.push_back(fmt::format("sysroot_{}={}", conda_platform(machine), choice.sysroot));
+  if (takes_toolkit_from_conda(machine, choice)) {
+    append(packages, {"cuda-toolkit", "cuda-version=" + choice.cuda});
     if (!choice.cudnn.empty()) packages.push_back("cudnn=" + Version::parse(choice.cudnn)->text(2));
   }
-  const bool has_python = choice.keeps_python || (!compiles(site, choice) && !site.installed.has("python.version"));
+  const bool has_python =
+      choice.keeps_python || (!compiles(machine, choice) && !machine.installed.has("python.version"));
   if (packages.empty() && has_python) return;
   const auto name = "torch-" + Version::parse(choice.torch)->text(2);
   packages.insert(packages.begin(), {"python=" + choice.python, "pip"});
@@ -32,16 +34,16 @@ void prepare_environment(const Site& site, const Choice& choice, Plan& plan) {
   plan.prepare.push_back("conda activate " + name);
 }
 
-void point_at_toolkit(const Site& site, const Choice& choice, Variables& env) {
+void point_at_toolkit(const TargetMachine& machine, const Choice& choice, Variables& env) {
   if (!choice.archs.empty()) env["TORCH_CUDA_ARCH_LIST"] = arch_list(choice.archs);
-  if (site.is_on("windows")) return;  // NVIDIA's installer sets CUDA_PATH.
-  if (takes_toolkit_from_conda(site, choice)) {
+  if (machine.is_on("windows")) return;  // NVIDIA's installer sets CUDA_PATH.
+  if (takes_toolkit_from_conda(machine, choice)) {
     env["CUDA_HOME"] = "$CONDA_PREFIX";
     env["CUDA_INC_PATH"] =
-        fmt::format("$CONDA_PREFIX/targets/{}-linux", site.fixed.is("cpu.arch", "aarch64") ? "sbsa" : "x86_64");
+        fmt::format("$CONDA_PREFIX/targets/{}-linux", machine.fixed.is("cpu.arch", "aarch64") ? "sbsa" : "x86_64");
   } else {
-    const auto usual = (site.is_on("macos") ? "/Developer/NVIDIA/CUDA-" : "/usr/local/cuda-") + choice.cuda;
-    const auto home = choice.keeps_toolkit ? site.installed.get("cuda.home").value_or(usual) : usual;
+    const auto usual = (machine.is_on("macos") ? "/Developer/NVIDIA/CUDA-" : "/usr/local/cuda-") + choice.cuda;
+    const auto home = choice.keeps_toolkit ? machine.installed.get("cuda.home").value_or(usual) : usual;
     env["CUDA_HOME"] = home;
     env["CUDACXX"] = home + "/bin/nvcc";
   }
@@ -68,9 +70,9 @@ std::optional<std::string> requirement(const Row& companion, const char* column,
   return text;
 }
 
-void install_wheel(const Site& site, const Choice& choice, Plan& plan) {
+void install_wheel(const TargetMachine& machine, const Choice& choice, Plan& plan) {
   Strings words = {"torch==" + choice.torch};
-  for (const Row* companion : site.companions) {
+  for (const Row* companion : machine.companions) {
     if (is_compiled(*companion, choice)) continue;
     if (auto text = requirement(*companion, "wheel", choice, plan)) words.push_back(*text);
   }
@@ -79,17 +81,17 @@ void install_wheel(const Site& site, const Choice& choice, Plan& plan) {
   if (!choice.rocm.empty()) tag = "rocm" + choice.rocm;
   // Where a system has only CPU wheels, they are the ones on PyPI.
   const bool is_on_pypi = tag == "cpu" && choice.wheel->has("pypi");
-  if (!is_on_pypi) words.insert(words.end(), {"--index-url", tables().wheel_index + "/" + tag});
+  if (!is_on_pypi) append(words, {"--index-url", tables().wheel_index + "/" + tag});
   plan.install.push_back(pip_install(words));
 }
 
-void build_source(const Site& site, const Choice& choice, Plan& plan) {
+void build_source(const TargetMachine& machine, const Choice& choice, Plan& plan) {
   plan.prepare.push_back(
       fmt::format("git clone --recursive --branch v{} https://github.com/pytorch/pytorch", choice.torch));
   plan.prepare.emplace_back("cd pytorch");
   Strings words = {"-r", "requirements.txt", "ninja", "wheel"};
   const Strings& pins = choice.release->list("pins");
-  words.insert(words.end(), pins.begin(), pins.end());
+  append(words, pins);
   plan.prepare.push_back(pip_install(words));
   plan.env["USE_CUDA"] = choice.toolkit != nullptr ? "1" : "0";
   plan.env["BUILD_TEST"] = "0";
@@ -98,17 +100,17 @@ void build_source(const Site& site, const Choice& choice, Plan& plan) {
     plan.env["USE_ROCM"] = "1";
   }
   plan.install.push_back(pip_install({"--no-build-isolation", "-v", "."}));
-  if (!site.companions.empty()) plan.install.emplace_back("cd ..");  // Here, `import torch` finds the source.
+  if (!machine.companions.empty()) plan.install.emplace_back("cd ..");  // Here, `import torch` finds the source.
 }
 
-void build_companions(const Site& site, const Choice& choice, Plan& plan) {
-  if (choice.kind == PlanKind::wheel && compiles(site, choice)) {
+void build_companions(const TargetMachine& machine, const Choice& choice, Plan& plan) {
+  if (choice.kind == PlanKind::wheel && compiles(machine, choice)) {
     Strings words = {"ninja", "wheel", "packaging", "psutil", "setuptools"};
     const Strings& pins = choice.release->list("pins");
-    words.insert(words.end(), pins.begin(), pins.end());
+    append(words, pins);
     plan.install.push_back(pip_install(words));
   }
-  for (const Row* companion : site.companions) {
+  for (const Row* companion : machine.companions) {
     const auto text = is_compiled(*companion, choice) ? requirement(*companion, "source", choice, plan) : std::nullopt;
     if (!text) continue;
     for (const auto& [name, value] : choice.toolkit != nullptr ? companion->table("set") : Variables{}) {
@@ -122,16 +124,16 @@ void build_companions(const Site& site, const Choice& choice, Plan& plan) {
 
 }  // namespace
 
-void add_steps(const Site& site, const Choice& choice, Plan& plan) {
-  prepare_environment(site, choice, plan);
-  if (compiles(site, choice) && choice.toolkit != nullptr) point_at_toolkit(site, choice, plan.env);
-  if (compiles(site, choice) && !choice.rocm.empty()) plan.env["PYTORCH_ROCM_ARCH"] = join(site.targets, ";");
+void add_steps(const TargetMachine& machine, const Choice& choice, Plan& plan) {
+  prepare_environment(machine, choice, plan);
+  if (compiles(machine, choice) && choice.toolkit != nullptr) point_at_toolkit(machine, choice, plan.env);
+  if (compiles(machine, choice) && !choice.rocm.empty()) plan.env["PYTORCH_ROCM_ARCH"] = join(machine.targets, ";");
   if (choice.kind == PlanKind::wheel) {
-    install_wheel(site, choice, plan);
+    install_wheel(machine, choice, plan);
   } else {
-    build_source(site, choice, plan);
+    build_source(machine, choice, plan);
   }
-  build_companions(site, choice, plan);
+  build_companions(machine, choice, plan);
 }
 
 }  // namespace torchmake

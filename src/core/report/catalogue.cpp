@@ -7,7 +7,6 @@
 
 #include "core/explain/kinds.hpp"
 #include "core/model/error.hpp"
-#include "core/model/sort.hpp"
 #include "core/model/spelling.hpp"
 #include "core/report/commands.hpp"
 #include "core/report/text.hpp"
@@ -77,7 +76,7 @@ Problems guessed_problems() {
   Problems guesses;
   for (const auto& kind : builtin_kinds()) {
     const Finding& guess = kind.finding;
-    if (std::ranges::count(guesses, guess.id, &Problem::id) != 0) continue;
+    if (contains(guesses, guess.id, &Problem::id)) continue;
     guesses.push_back(
         {.id = guess.id, .family = guess.family, .summary = guess.summary, .source = "the tool and its wording"});
     for (const auto& fix : guess.fixes) guesses.back().fixes.push_back({.fix = fix});

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/explain/explainer.hpp"
 #include "core/knowledge/problem.hpp"
 #include "core/report/json.hpp"
 
@@ -17,5 +18,9 @@ Problems select_problems(Problems all, const std::string& typed);
 /// One problem in full, or a list of several.
 std::string problems_text(const Problems& problems);
 Json problems_json(const Problems& problems);
+
+/// How a problem falls short of its own examples and of docs/problems.md, when it competes with `all`, which
+/// `explainer` must know.
+Strings test_problem(const Problem& problem, const Problems& all, Explainer& explainer);
 
 }  // namespace torchmake

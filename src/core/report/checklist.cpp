@@ -63,7 +63,7 @@ std::vector<ChecklistLine> checklist_lines(const Verdict& verdict) {
   using Colour = fmt::terminal_color;
   std::vector<ChecklistLine> lines;
   for (const auto& part : checklist_parts()) {
-    const auto is_here = [&](const auto& item) { return std::ranges::count(part.families, item.family) != 0; };
+    const auto is_here = [&](const auto& item) { return contains(part.families, item.family); };
     const auto text = part_description(part, verdict.facts);
     const auto worst = std::ranges::find_if(verdict.findings, is_here);
     const Severity severity = worst == verdict.findings.end() ? Severity::note : worst->severity;

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 
-#include "core/report/packages.hpp"
 #include "core/report/shell.hpp"
 
 namespace torchmake {
@@ -71,7 +70,7 @@ Strings build_again(Action action, const Variables& variables, const Facts& fact
   } else if (action == Action::reconfigure || action == Action::clean) {
     lines = {shell.remove_folder("build")};
   }
-  std::ranges::copy(shell.with(variables, build.text), std::back_inserter(lines));
+  append(lines, shell.with(variables, build.text));
   return lines;
 }
 
@@ -90,7 +89,7 @@ Strings fix_commands(const Fix& fix, const Facts& facts) {
     variables.clear();
   }
   for (const auto& command : fix.run) lines.push_back(shell.from_sh(command));
-  if (action != Action::none) std::ranges::copy(build_again(action, variables, facts), std::back_inserter(lines));
+  if (action != Action::none) append(lines, build_again(action, variables, facts));
   return shell.spelled(lines);
 }
 

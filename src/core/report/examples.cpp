@@ -1,11 +1,10 @@
-#include "core/report/examples.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "core/check/check.hpp"
 #include "core/log/literals.hpp"
+#include "core/report/catalogue.hpp"
 #include "core/report/commands.hpp"
 
 namespace torchmake {
@@ -25,7 +24,7 @@ std::string advice_of(const Finding& finding, const Facts& facts) {
   Strings lines;
   for (const auto& fix : finding.fixes) {
     lines.push_back(fix.text);
-    std::ranges::copy(fix_commands(fix, facts), std::back_inserter(lines));
+    append(lines, fix_commands(fix, facts));
   }
   return join(lines, " | ");
 }
@@ -54,7 +53,7 @@ Strings test_problem(const Problem& problem, const Problems& all, Explainer& exp
     }
   }
   for (const bool found : {true, false}) {
-    if (!problem.signatures.empty() && std::ranges::count(problem.examples, found, &Example::found) == 0) {
+    if (!problem.signatures.empty() && !contains(problem.examples, found, &Example::found)) {
       faults.push_back(fmt::format("it has no example that must{} match", found ? "" : " not"));
     }
   }

@@ -1,9 +1,8 @@
-#include "core/report/packages.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "core/report/commands.hpp"
 #include "core/report/shell.hpp"
 
 namespace torchmake {

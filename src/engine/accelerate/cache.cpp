@@ -8,9 +8,9 @@
 #include "core/model/error.hpp"
 #include "core/model/words.hpp"
 #include "engine/accelerate/dependency_file.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
-#include "sys/hash.hpp"
+#include "sys/files.hpp"
 #include "sys/process.hpp"
 
 namespace torchmake {
@@ -87,7 +87,7 @@ HiddenInputs hidden_inputs(const fs::path& folder, const Facts& facts, const Var
   const auto values = [&](const Strings& keys) {
     Strings found;
     found.reserve(keys.size());
-    for (const auto& key : keys) found.push_back(facts.get(key).value_or(""));
+    for (const auto& key : keys) found.push_back(facts.text(key));
     return join(found, "\n");
   };
   HiddenInputs hidden{folder, values({"cxx.id", "cxx.version", "cc.id", "cc.version"}),
@@ -124,7 +124,7 @@ fs::path HiddenInputs::file_for(const Strings& command) const {
 }
 
 bool CompilerCache::takes(const Strings& stock, const std::optional<CompileCommand>& compile) const {
-  if (command.empty() || std::ranges::count(stock, "-c") == 0) return false;
+  if (command.empty() || !contains(stock, "-c")) return false;
   return kind == Kind::users || !calls_nvcc(stock) || sees_nvcc_passes ||
          (may_trust_dependencies && compile && lists_every_input(*compile));
 }

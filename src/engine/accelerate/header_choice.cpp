@@ -1,7 +1,7 @@
-#include "engine/accelerate/header_choice.hpp"
-
 #include <algorithm>
 #include <set>
+
+#include "engine/accelerate/includes.hpp"
 
 namespace torchmake {
 

@@ -178,8 +178,8 @@ std::optional<HeaderSet> IncludeGraph::precompilable(const fs::path& source) {
       return !holds(pair.first) &&
              std::ranges::any_of(closure, [&](std::size_t member) { return turn(member) > pair.second; });
     };
-    if (!closure.empty() && std::ranges::count(closure, 0U, turn) == 0 &&
-        std::ranges::none_of(read.influences, is_from_outside) && std::ranges::none_of(read.switches, comes_before)) {
+    if (!closure.empty() && !contains(closure, 0U, turn) && std::ranges::none_of(read.influences, is_from_outside) &&
+        std::ranges::none_of(read.switches, comes_before)) {
       headers |= HeaderSet{1} << bit;
     }
   }

@@ -3,6 +3,7 @@
 // takes a second a file: it follows only the includes that are sure to be taken.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <unordered_map>
 
@@ -70,5 +71,12 @@ class IncludeGraph {
   std::unordered_map<const Directive*, std::optional<std::size_t>> m_targets;
   std::map<HeaderSet, std::int64_t> m_weights;
 };
+
+/// Which sets are worth precompiling for files that could use these, given what a set costs to parse.
+/// The heaviest comes first, and a file takes the first that is within its own.
+std::vector<HeaderSet> choose_header_sets(const std::vector<HeaderSet>& files,
+                                          const std::function<std::int64_t(HeaderSet)>& weight);
+
+inline bool is_within(HeaderSet part, HeaderSet whole) { return (part & ~whole) == 0; }
 
 }  // namespace torchmake

@@ -8,7 +8,7 @@
 
 #include "engine/accelerate/dependency_file.hpp"
 #include "engine/accelerate/includes.hpp"
-#include "sys/hash.hpp"
+#include "sys/files.hpp"
 
 namespace torchmake {
 
@@ -62,7 +62,7 @@ Strings PrecompiledHeader::start_making(const CompileCommand& like) {
   std::ranges::copy_if(like.flags, std::back_inserter(command), std::not_fn(defines_unread_macro));
   // Clang can also do the templates' instantiation once for all.
   if (m_for_clang) command.emplace_back("-fpch-instantiate-templates");
-  command.insert(command.end(), {"-MD", "-MF", beside(".d"), "-x", "c++-header", "-c", m_header, "-o", beside(".gch")});
+  append(command, {"-MD", "-MF", beside(".d"), "-x", "c++-header", "-c", m_header, "-o", beside(".gch")});
   return command;
 }
 
@@ -94,7 +94,7 @@ void PrecompiledHeader::complete_dependencies(const CompileCommand& command) con
   DependencyFile file = DependencyFile::parse(read_file(path).value_or(""));
   const std::unordered_set<std::string_view> own(m_inputs.begin(), m_inputs.end());
   std::erase_if(file.inputs, [&](const std::string& input) { return own.contains(input) || contains(input, name()); });
-  file.inputs.insert(file.inputs.end(), m_inputs.begin(), m_inputs.end());
+  append(file.inputs, m_inputs);
   write_file(path, file.text());
 }
 

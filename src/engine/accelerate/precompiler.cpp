@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/report/json.hpp"
-#include "engine/accelerate/header_choice.hpp"
-#include "sys/hash.hpp"
+#include "engine/accelerate/includes.hpp"
+#include "sys/files.hpp"
 
 namespace torchmake {
 namespace {
@@ -43,7 +43,7 @@ void Precompiler::learn(std::string_view database, const std::vector<fs::path>& 
     const fs::path folder = step.value("directory", "");
     FlagSet& set = m_sets[flag_set_key(step.value("command", ""), source, output)];
     const auto add = [&](const fs::path& file, bool to_come) {
-      if (std::ranges::count(set.members, file, &Member::source) == 0) set.members.push_back({file, to_come});
+      if (!contains(set.members, file, &Member::source)) set.members.push_back({file, to_come});
     };
     const fs::path file = forwarded_source((folder / source).lexically_normal());
     if (set.members.empty()) {

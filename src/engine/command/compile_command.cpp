@@ -40,15 +40,15 @@ Strings CompileCommand::values(std::string_view flag) const {
 
 Strings CompileCommand::words() const {
   Strings all = {compiler};
-  for (const auto& header : forced_headers) all.insert(all.end(), {"-include", header});
-  all.insert(all.end(), flags.begin(), flags.end());
-  all.insert(all.end(), dependency_flags.begin(), dependency_flags.end());
-  all.insert(all.end(), {"-c", source, "-o", output});
+  for (const auto& header : forced_headers) append(all, {"-include", header});
+  append(all, flags);
+  append(all, dependency_flags);
+  append(all, {"-c", source, "-o", output});
   return all;
 }
 
 std::optional<CompileCommand> parse_compile(const Strings& words, const fs::path& folder) {
-  if (std::ranges::count(words, "-c") == 0) return std::nullopt;
+  if (!contains(words, "-c")) return std::nullopt;
   CompileCommand command{.folder = folder, .compiler = words.front()};
   for (std::size_t i = 1; i < words.size(); ++i) {
     const std::string& word = words[i];
@@ -62,16 +62,16 @@ std::optional<CompileCommand> parse_compile(const Strings& words, const fs::path
     } else if ((word == "-MF" || word == "--dependency-output") && has_next) {
       // nvcc takes both spellings, and ccache before 4.14 only the short ones.
       command.dependency_file = words[++i];
-      command.dependency_flags.insert(command.dependency_flags.end(), {"-MF", command.dependency_file});
+      append(command.dependency_flags, {"-MF", command.dependency_file});
     } else if ((word == "-MT" || word == "-MQ") && has_next) {
-      command.dependency_flags.insert(command.dependency_flags.end(), {word, words[++i]});
+      append(command.dependency_flags, {word, words[++i]});
     } else if (word == "-MD" || word == "--generate-dependencies-with-compile") {
       command.lists_system_headers = true;
       command.dependency_flags.emplace_back("-MD");
     } else if (word == "-MMD" || word == "-MP") {
       command.dependency_flags.push_back(word);
     } else if (k_flags_with_value.contains(word) && has_next) {
-      command.flags.insert(command.flags.end(), {word, words[++i]});
+      append(command.flags, {word, words[++i]});
     } else if (word.starts_with('-') || language_of_file(word) == Language::other) {
       command.flags.push_back(word);
     } else if (command.source.empty()) {
@@ -100,7 +100,7 @@ std::optional<Strings> without_cmake_pch(const Strings& words) {
                at(for_clang ? 1 : 0) == "-include" && is_cmake_pch(at(last))) {
       for (const auto& line : split(read_file(at(last)).value_or(""), "\n")) {
         const Strings parts = split(line, "\"<>");
-        if (parts.size() == 2 && parts[0] == "#include ") result.insert(result.end(), {"-include", parts[1]});
+        if (parts.size() == 2 && parts[0] == "#include ") append(result, {"-include", parts[1]});
       }
       replaced = true;
       i += last;

@@ -1,9 +1,8 @@
-#include "engine/rehearse/commands.hpp"
-
 #include <re2/re2.h>
 
 #include <algorithm>
 
+#include "engine/rehearse/graph.hpp"
 #include "sys/event_loop.hpp"
 
 namespace torchmake {

@@ -8,7 +8,6 @@
 
 #include "core/model/error.hpp"
 #include "core/model/words.hpp"
-#include "engine/rehearse/commands.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -16,7 +15,7 @@ namespace {
 
 std::string ask_ninja(const NinjaCall& call, const Strings& tool) {
   Strings words = {call.command.front(), "-f", call.manifest, "-t"};
-  words.insert(words.end(), tool.begin(), tool.end());
+  append(words, tool);
   Output output = std::move(run_together({{words}}, 1).front());
   if (!output.ok()) throw SystemError("ninja -t " + tool.front() + " failed");
   return std::move(output.out);
@@ -43,7 +42,7 @@ Strings compiler_call(const std::string& line) {
 
 Strings NinjaCall::with(const Strings& arguments) const {
   Strings words = command;
-  words.insert(words.end(), arguments.begin(), arguments.end());
+  append(words, arguments);
   return words;
 }
 
@@ -60,7 +59,7 @@ std::optional<NinjaCall> parse_ninja_call(const Strings& words) {
     } else if (const std::string value = word.size() == 2 ? words[i] : word.substr(2); word[1] == 'f') {
       call.manifest = value;
     } else if (word[1] != 'k') {
-      call.command.insert(call.command.end(), {word.substr(0, 2), value});
+      append(call.command, {word.substr(0, 2), value});
     }
   }
   return call;
@@ -71,7 +70,7 @@ Strings due_commands(const NinjaCall& call, const fs::path& scratch) {
   const fs::path wrapper = scratch / "dry-run.ninja";
   write_file(wrapper, "include " + call.manifest + "\n");
   Strings words = {call.command.front(), "-f", wrapper, "-n", "-v", "-j1"};
-  words.insert(words.end(), call.targets.begin(), call.targets.end());
+  append(words, call.targets);
   Variables environment = current_environment();
   environment["NINJA_STATUS"] = "";
   const Output output = std::move(run_together({{words, environment}}, 1).front());

@@ -1,12 +1,10 @@
-#include "engine/rehearse/include_scan.hpp"
-
 #include <unordered_map>
 #include <unordered_set>
 
 #include "core/model/words.hpp"
 #include "engine/command/directives.hpp"
-#include "engine/rehearse/commands.hpp"
-#include "engine/rehearse/flag_trials.hpp"
+#include "engine/rehearse/graph.hpp"
+#include "engine/rehearse/probes.hpp"
 
 namespace torchmake {
 namespace {
@@ -34,16 +32,16 @@ class ScannedFiles {
 /// Reads the sources of one set of flags as if they were one file, so that each header is read once.
 class SetWalk {
  public:
-  /// `account` is the compiler's own, of its macros and its search path.
-  SetWalk(const BuildGraph& graph, const CompileCommand& command, const Output& account, ScannedFiles& files,
+  /// `listing` is the compiler's own, of its macros and its search path.
+  SetWalk(const BuildGraph& graph, const CompileCommand& command, const Output& listing, ScannedFiles& files,
           IncludeScan& scan)
       : m_graph(graph), m_files(files), m_scan(scan) {
-    for (const auto& line : split(account.out, "\n")) {
+    for (const auto& line : split(listing.out, "\n")) {
       if (const Strings words = split(line, " ("); words.size() > 1) m_macros[words[1]] = Truth::yes;
     }
     const std::string flags = join(command.flags, " ");
     bool is_listing = false;
-    for (const auto& line : split(account.err, "\n")) {
+    for (const auto& line : split(listing.err, "\n")) {
       if (!line.starts_with(' ')) {
         is_listing = line.ends_with("search starts here:");
       } else if (is_listing) {
@@ -104,10 +102,10 @@ class SetWalk {
   std::unordered_set<std::string> m_visited;
 };
 
-Command ask_for_account(const Waves& waves, std::size_t step) {
-  CompileCommand command = with_trial_source(waves, step, "\n", "account");
+Command ask_for_listing(const Waves& waves, std::size_t step) {
+  CompileCommand command = with_probe_source(waves, step, "\n", "listing");
   Strings words = {command.compiler};
-  words.insert(words.end(), command.flags.begin(), command.flags.end());
+  append(words, command.flags);
   if (calls_nvcc(words)) {
     // It preprocesses for one architecture only.
     for (auto word = words.begin(); word != words.end();) {
@@ -115,12 +113,12 @@ Command ask_for_account(const Waves& waves, std::size_t step) {
       const bool is_arch = word->starts_with("-gencode") || word->starts_with("--generate-code");
       word = is_arch ? words.erase(word, word + (takes_value ? 2 : 1)) : word + 1;
     }
-    words.insert(words.end(), {"-Xcompiler", "-dM,-v"});
+    append(words, {"-Xcompiler", "-dM,-v"});
   } else {
-    words.insert(words.end(), {"-dM", "-v"});
+    append(words, {"-dM", "-v"});
   }
-  words.insert(words.end(), {"-E", command.source});
-  return waves.trial(words);
+  append(words, {"-E", command.source});
+  return waves.probe(words);
 }
 
 }  // namespace
@@ -132,14 +130,14 @@ IncludeScan scan_includes(const Waves& waves, const std::vector<StepIds>& sets) 
   for (const auto& set : sets) {
     if (!graph[set.front()].compile) continue;
     asked.push_back(&set);
-    questions.push_back(ask_for_account(waves, set.front()));
+    questions.push_back(ask_for_listing(waves, set.front()));
   }
-  const auto accounts = run_together(questions, waves.jobs());
+  const auto listings = run_together(questions, waves.jobs());
   IncludeScan scan;
   ScannedFiles files;
   for (std::size_t i = 0; i < asked.size(); ++i) {
-    if (!accounts[i].ok()) continue;
-    SetWalk walk(graph, *graph[asked[i]->front()].compile, accounts[i], files, scan);
+    if (!listings[i].ok()) continue;
+    SetWalk walk(graph, *graph[asked[i]->front()].compile, listings[i], files, scan);
     for (const auto step : *asked[i]) walk.read_source(step);
   }
   return scan;

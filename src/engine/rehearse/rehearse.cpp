@@ -8,10 +8,8 @@
 #include <thread>
 
 #include "core/model/error.hpp"
-#include "engine/rehearse/commands.hpp"
-#include "engine/rehearse/flag_trials.hpp"
-#include "engine/rehearse/include_scan.hpp"
-#include "engine/rehearse/openmp_trial.hpp"
+#include "engine/rehearse/graph.hpp"
+#include "engine/rehearse/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -152,7 +150,7 @@ void rehearse(const NinjaCall& call, const fs::path& root, const fs::path& state
 
 Strings with_rehearsal(const Strings& ninja_command, const fs::path& root, const fs::path& state) {
   Strings command = {own_executable(), std::string(k_rehearse_argument), root, state};
-  command.insert(command.end(), ninja_command.begin(), ninja_command.end());
+  append(command, ninja_command);
   return command;
 }
 

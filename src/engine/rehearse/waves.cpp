@@ -5,7 +5,7 @@
 
 #include <iostream>
 
-#include "engine/rehearse/commands.hpp"
+#include "engine/rehearse/graph.hpp"
 #include "engine/shim/shim.hpp"
 #include "sys/environment.hpp"
 #include "sys/event_loop.hpp"
@@ -33,8 +33,8 @@ Waves::Waves(NinjaCall call, BuildGraph& graph, std::size_t jobs)
   for (const char* name : {"CLICOLOR_FORCE", "FORCE_COLOR"}) m_environment.erase(name);
   // Unlike LC_ALL, this changes neither a generator's encoding nor a compiler cache's keys.
   m_environment["LANGUAGE"] = "C";
-  m_trial_environment = m_environment;
-  m_trial_environment.erase(k_socket_variable);
+  m_probe_environment = m_environment;
+  m_probe_environment.erase(k_socket_variable);
 }
 
 std::optional<Waves::Failure> Waves::run_ninja(std::string_view what, StepIds steps) {
@@ -90,9 +90,7 @@ bool Waves::run_suppliers(std::size_t step, const std::string& messages) {
   for (const auto link : m_graph.due(GraphStep::Kind::link)) {
     if (!name->empty() && contains(m_graph[link].command, *name)) suppliers.push_back(link);
   }
-  std::erase_if(suppliers, [&](std::size_t other) {
-    return other == step || std::ranges::count(m_graph.before({other}), step) > 0;
-  });
+  std::erase_if(suppliers, [&](std::size_t other) { return other == step || contains(m_graph.before({other}), step); });
   if (const auto failure = run_ninja("the steps that might make a file for " + m_graph[step].output, suppliers)) {
     if (!file_said_missing(failure->messages)) throw RehearsedFault{failure->report};
     throw RehearsalAbandoned{"the steps rely on an order that the project does not declare"};

@@ -25,7 +25,7 @@ class Waves {
 
   const BuildGraph& graph() const { return m_graph; }
   std::size_t jobs() const { return m_jobs; }
-  /// A folder for the trials' files.
+  /// A folder for the probes' files.
   const fs::path& scratch() const { return m_scratch.path(); }
 
   /// Whether the step can run without a large part of the build before it.
@@ -39,7 +39,7 @@ class Waves {
   bool run_suppliers(std::size_t step, const std::string& messages);
 
   /// A command whose result is not kept: it bypasses the launcher, and speaks English.
-  Command trial(Strings words) const { return {std::move(words), m_trial_environment}; }
+  Command probe(Strings words) const { return {std::move(words), m_probe_environment}; }
   /// A step's own command, as Ninja would run it.
   Command outside_ninja(std::size_t step) const { return {{"/bin/sh", "-c", m_graph[step].command}, m_environment}; }
 
@@ -57,7 +57,7 @@ class Waves {
   std::size_t m_jobs;
   std::size_t m_reach;
   Variables m_environment;
-  Variables m_trial_environment;
+  Variables m_probe_environment;
   TemporaryFolder m_scratch;
 };
 

@@ -48,7 +48,7 @@ const MemoryLoad& MemoryWatch::sample(const std::set<int>& jobs) {
     m_load.used_mib[job] += mib;
     m_cpu_seconds[job] += process.cpu_seconds;
   }
-  const auto available = parse_integer(probe_memory().get("memory.available").value_or(""));
+  const auto available = parse_integer(probe_memory().text("memory.available"));
   m_load.free_mib = std::min(available.value_or(m_allowance_mib), m_allowance_mib - m_total_mib);
   return m_load;
 }

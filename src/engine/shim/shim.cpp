@@ -47,7 +47,7 @@ int number_in_word(const std::string& word) { return static_cast<int>(parse_inte
 std::optional<ShimReply> ask_build(const std::string& socket, const std::string& shim, const Strings& words) {
   const char* outer = std::getenv(k_outer_variable);
   Strings request = {shim, fs::current_path(), std::to_string(getpid()), outer != nullptr ? outer : "0"};
-  request.insert(request.end(), words.begin(), words.end());
+  append(request, words);
   const Strings answer = decode_words(ask_socket(socket, encode_words(request)).value_or(""));
   if (answer.size() < 2) return std::nullopt;
   ShimReply reply{.verb = static_cast<ShimReply::Verb>(number_in_word(answer[0]))};
@@ -86,8 +86,8 @@ ShimRequest decode_request(std::string_view line) {
 
 std::string encode_reply(const ShimReply& reply) {
   Strings words = {std::to_string(static_cast<int>(reply.verb)), std::to_string(reply.variables.size())};
-  for (const auto& [name, value] : reply.variables) words.insert(words.end(), {name, value});
-  words.insert(words.end(), reply.command.begin(), reply.command.end());
+  for (const auto& [name, value] : reply.variables) append(words, {name, value});
+  append(words, reply.command);
   return encode_words(words);
 }
 

@@ -25,7 +25,7 @@ Loader::Loader(const Facts& facts, const Variables& environment)
   for (const auto& name : split(variable(environment, "LD_PRELOAD").value_or(""), ": ")) {
     m_loaded[fs::path(name).filename()] = contains(name, "/") ? load(name) : find(name);
   }
-  if (const Library python = load(real_path(facts.get("python.path").value_or("")))) {
+  if (const Library python = load(real_path(facts.text("python.path")))) {
     m_machine = python->machine;
     if (python->runpath.empty()) m_program_rpath = python->rpath;
   }

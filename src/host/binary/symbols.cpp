@@ -1,10 +1,9 @@
-#include "host/binary/symbols.hpp"
-
 #include <gelf.h>
 
 #include <cstdio>
 #include <memory>
 
+#include "host/binary/binary.hpp"
 #include "host/binary/shared_object.hpp"
 #include "sys/files.hpp"
 

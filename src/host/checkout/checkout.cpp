@@ -6,7 +6,7 @@
 #include "core/knowledge/rows.hpp"
 #include "core/knowledge/tables.hpp"
 #include "core/model/error.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -41,10 +41,9 @@ Variables nvcc_environment(Variables environment, const Facts& facts) {
     for (const char* name : {"CUDAHOSTCXX", "CMAKE_CUDA_HOST_COMPILER", "CUDAFLAGS", "CMAKE_CUDA_FLAGS"})
       environment.erase(name);
   } else if (!facts.is("project.kind", "pytorch") ||
-             !std::is_lt(compare_versions(facts.get("torch.version").value_or(""), "1.11"))) {
+             !std::is_lt(compare_versions(facts.text("torch.version"), "1.11"))) {
     environment.erase("CC");
-    if (facts.is("project.kind", "pytorch") && facts.is("cxx.id", "clang"))
-      environment["CC"] = facts.get("cxx.path").value_or("");
+    if (facts.is("project.kind", "pytorch") && facts.is("cxx.id", "clang")) environment["CC"] = facts.text("cxx.path");
   }
   return environment;
 }
@@ -67,9 +66,7 @@ std::string project_file(const fs::path& path) {
   return is_file(path) && fs::file_size(path, error) <= k_largest_source ? read_file(path).value_or("") : "";
 }
 
-bool is_entry_file(const fs::path& path) {
-  return std::ranges::count(k_entry_files, path.filename().string()) != 0 && is_file(path);
-}
+bool is_entry_file(const fs::path& path) { return contains(k_entry_files, path.filename().string()) && is_file(path); }
 
 bool holds_project(const fs::path& folder) {
   return std::ranges::any_of(k_entry_files, [&](std::string_view name) { return is_file(folder / name); });

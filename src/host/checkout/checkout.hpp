@@ -1,6 +1,9 @@
 // What a source tree says about itself. Its files are only read: none of its code runs, and nothing in it changes.
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include "core/model/facts.hpp"
 #include "core/model/finding.hpp"
 #include "sys/files.hpp"
@@ -33,5 +36,12 @@ Facts probe_extension_sources(const fs::path& root);
 
 /// The text of a regular file; empty for anything else, such as a pipe that would never end.
 std::string project_file(const fs::path& path);
+
+/// `tree.damaged_object` and `tree.lost_library`: the first of each in the tree's build folder, if there is one.
+Facts probe_leftovers(const fs::path& root);
+
+/// Visits each file and link of a tree, by its path from the top. Hidden folders, Python environments and the folders
+/// behind links, but for build/, are not the project's.
+void walk_project(const fs::path& root, const std::function<void(const std::string&)>& visit);
 
 }  // namespace torchmake

@@ -5,7 +5,7 @@
 #include "core/knowledge/tables.hpp"
 #include "host/checkout/checkout.hpp"
 #include "host/checkout/cmake_cache.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {

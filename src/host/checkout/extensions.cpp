@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "host/checkout/checkout.hpp"
-#include "host/checkout/walk.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {

@@ -1,5 +1,3 @@
-#include "host/checkout/leftovers.hpp"
-
 #include <elf.h>
 #include <re2/re2.h>
 

@@ -8,7 +8,6 @@
 
 #include "core/knowledge/rows.hpp"
 #include "host/checkout/checkout.hpp"
-#include "host/checkout/walk.hpp"
 
 namespace torchmake {
 namespace {

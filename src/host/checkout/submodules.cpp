@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "host/checkout/checkout.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -32,7 +32,7 @@ std::optional<std::string> read_from_git(const fs::path& folder, const Strings& 
   const auto git = find_program("git", environment);
   if (!git || !has_git_data(folder)) return std::nullopt;
   Strings words = {*git, "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"};
-  words.insert(words.end(), arguments.begin(), arguments.end());
+  append(words, arguments);
   const Output output = capture({words, environment, folder});
   return output.ok() ? std::optional(output.out) : std::nullopt;
 }
@@ -49,7 +49,7 @@ Strings declared_submodules(const fs::path& folder) {
 /// The commit of each of these paths that the index has as a submodule. Nothing if git cannot say.
 std::optional<Variables> recorded_commits(const fs::path& folder, const Strings& paths) {
   Strings arguments = {"ls-files", "--stage", "-z", "--"};
-  arguments.insert(arguments.end(), paths.begin(), paths.end());
+  append(arguments, paths);
   const auto listing = read_from_git(folder, arguments);
   if (!listing) return std::nullopt;
   Variables commits;

@@ -1,4 +1,4 @@
-#include "host/checkout/walk.hpp"
+#include "host/checkout/checkout.hpp"
 
 namespace torchmake {
 namespace {

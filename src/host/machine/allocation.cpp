@@ -1,5 +1,4 @@
-#include "host/machine/allocation.hpp"
-
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -10,7 +9,7 @@ void lower_to_allocation(Facts& facts, const Variables& environment) {
   };
   // 0 is no limit: --mem=0 asks for all of a node's memory.
   const auto lower = [&](const char* key, long long limit, const char* from) {
-    const auto known = parse_integer(facts.get(key).value_or(""));
+    const auto known = parse_integer(facts.text(key));
     if (limit > 0 && (!known || limit < *known)) facts.set(key, std::to_string(limit), from);
   };
   for (const char* name : {"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"}) lower("cpu.cores", given(name), name);

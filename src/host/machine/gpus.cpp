@@ -9,7 +9,7 @@
 #include "core/knowledge/embedded.hpp"
 #include "core/knowledge/tables.hpp"
 #include "core/log/tool_output.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -154,7 +154,7 @@ Facts probe_gpus(const ProbeRequest& request) {
 
   Facts facts = script_facts(driver.out);
   if (!queried.gpus.empty()) facts.fill("driver.version", queried.gpus.front().driver, queried.origin);
-  for (const char* key : {"driver.version", "driver.cuda"}) facts.fill(key, table.get(key).value_or(""), "nvidia-smi");
+  for (const char* key : {"driver.version", "driver.cuda"}) facts.fill(key, table.text(key), "nvidia-smi");
   const fs::path module = request.root / "proc/driver/nvidia/version";
   facts.fill("driver.version", match_in_file(module, R"(^NVRM version:.*? (\d{3,}(?:\.\d+)+) )"), module.string());
   read_jetpack(facts, request.root);

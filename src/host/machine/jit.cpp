@@ -1,14 +1,13 @@
 // cpp_extension.load, Triton and torch.compile each look for their tools in their own way, and only once a program is
 // running. These probes look where they will.
-#include "host/machine/jit.hpp"
-
 #include <fmt/core.h>
 
 #include <set>
 
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/machine.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -105,7 +104,7 @@ void probe_triton_libcuda(Facts& facts, const ProbeRequest& request, const fs::p
   if (lacks("libcuda.so.1")) return facts.set("jit.libcuda.missing", "libcuda.so.1", "ldconfig and LD_LIBRARY_PATH");
   if (!contains(read_file(backend / "driver.py").value_or(""), "libraries = ['cuda']")) return;
   const std::string searched = join(folders, ", ");
-  std::ranges::copy(setting("LIBRARY_PATH"), std::back_inserter(folders));
+  append(folders, setting("LIBRARY_PATH"));
   for (const auto& folder : glob(request.root, "usr/{lib,lib64,lib/*-linux-gnu,local/lib}")) folders.push_back(folder);
   if (lacks("libcuda.so")) facts.set("jit.libcuda.missing", "libcuda.so", searched);
 }

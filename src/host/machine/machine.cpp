@@ -3,8 +3,7 @@
 #include <future>
 
 #include "core/log/tool_output.hpp"
-#include "host/machine/parts.hpp"
-#include "host/machine/runtime.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -22,7 +21,7 @@ Facts build_variables(const Variables& environment) {
 ProbeRequest activated(ProbeRequest request, const Facts& python) {
   const auto prefix = python.get("python.prefix");
   const Strings path = split(variable(request.environment, "PATH").value_or(""), ":");
-  if (prefix && !python.is("python.environment", "system") && std::ranges::count(path, *prefix + "/bin") == 0) {
+  if (prefix && !python.is("python.environment", "system") && !contains(path, *prefix + "/bin")) {
     request.environment["PATH"] = *prefix + "/bin:" + variable(request.environment, "PATH").value_or("/usr/bin:/bin");
   }
   return request;

@@ -35,4 +35,8 @@ Facts probe_memory(const fs::path& root = "/");
 /// The `cxx.`, `cc.` or `nvcc.host.` facts (the `role`) of a compiler command, which may hold a launcher and flags.
 Facts probe_compiler(const ProbeRequest& request, const std::string& role, const std::string& command);
 
+/// The `jit.` facts of docs/run.md: what is amiss for programs that compile as they run. `machine` is what
+/// probe_machine found. Each exists only when something is wrong.
+Facts probe_jit(const ProbeRequest& request, const Facts& machine);
+
 }  // namespace torchmake

@@ -4,9 +4,8 @@
 #include "core/knowledge/embedded.hpp"
 #include "core/log/tool_output.hpp"
 #include "core/model/error.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
-#include "sys/installation.hpp"
 
 namespace torchmake {
 namespace {
@@ -65,7 +64,7 @@ void read_torch(Facts& facts) {
     facts.fill("torch.openmp", split(runtime.filename().string(), "-.").front(), runtime.string());
 
   // conda-forge keeps the libraries and headers in the environment's own lib/ and include/.
-  folders.emplace_back(facts.get("python.prefix").value_or(""));
+  folders.emplace_back(facts.text("python.prefix"));
   if (const auto library = first_file(folders, "lib/libc10.so"))
     facts.fill("torch.abi", abi_of_c10(read_file(*library).value_or("")).value_or(""), library->string());
   const auto config = first_file(folders, "include/ATen/cuda/CUDAConfig.h");

@@ -1,9 +1,7 @@
-#include "host/machine/runtime.hpp"
-
 #include "core/knowledge/processor.hpp"
 #include "core/model/binary.hpp"
 #include "host/binary/loader.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 
 namespace torchmake {
 

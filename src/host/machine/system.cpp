@@ -4,10 +4,8 @@
 
 #include <algorithm>
 
-#include "host/machine/allocation.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
-#include "sys/host.hpp"
 
 namespace torchmake {
 namespace {
@@ -33,7 +31,7 @@ std::vector<fs::path> control_groups(const fs::path& root, const std::string& co
 }
 
 void lower_to(Facts& facts, std::string_view key, long long value, const fs::path& from) {
-  const auto known = parse_integer(facts.get(key).value_or(""));
+  const auto known = parse_integer(facts.text(key));
   if (!known || value < *known) facts.set(key, std::to_string(value), from.string());
 }
 

@@ -8,7 +8,7 @@
 
 #include "core/log/tool_output.hpp"
 #include "core/model/words.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -92,7 +92,7 @@ Folders include_folders(const fs::path& home) { return glob(home, "{include,targ
 
 Facts describe_toolkit(const ProbeRequest& request, const SeenToolkit& toolkit, const Strings& prefixes) {
   const Strings words = {toolkit.nvcc, "--version"};
-  const std::string version = tool_output_facts(ask(request, words).out).get("cuda.version").value_or("");
+  const std::string version = tool_output_facts(ask(request, words).out).text("cuda.version");
   Facts facts;
   for (const auto& prefix : prefixes) {
     facts.set(prefix + ".home", toolkit.home.string(), toolkit.origin);

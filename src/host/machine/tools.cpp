@@ -6,7 +6,7 @@
 
 #include "core/log/tool_output.hpp"
 #include "core/model/words.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -29,12 +29,11 @@ Facts probe_linker(const ProbeRequest& request, const std::string& compiler) {
     if (flag.starts_with("-fuse-ld=") || flag.starts_with("--ld-path=") || flag.starts_with("-B/"))
       words.push_back(flag);
   }
-  words.insert(words.end(), {"-v", "-Wl,--version"});
+  append(words, {"-v", "-Wl,--version"});
   const Output output = ask(request, words);
   const Facts banner = tool_output_facts(output.out);
   Facts facts;
-  for (const char* key : {"linker.id", "linker.version"})
-    facts.set(key, banner.get(key).value_or(""), shell_join(words));
+  for (const char* key : {"linker.id", "linker.version"}) facts.set(key, banner.text(key), shell_join(words));
   facts.set("linker.path", fs::path(called_linker(output.err)).lexically_normal().string(), shell_join(words));
   return facts;
 }
@@ -69,7 +68,7 @@ Facts probe_compiler(const ProbeRequest& request, const std::string& role, const
   words.emplace_back("--version");
   const Facts banner = tool_output_facts(ask(request, words).out);
   for (const std::string part : {".id", ".version"}) {
-    facts.set(role + part, banner.get("cxx" + part).value_or(""), shell_join(words));
+    facts.set(role + part, banner.text("cxx" + part), shell_join(words));
   }
   return facts;
 }

@@ -1,10 +1,9 @@
-#include "host/settings/lookup.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "core/knowledge/name_set.hpp"
 #include "core/model/error.hpp"
+#include "host/settings/settings.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -58,7 +57,7 @@ Settings gather_settings(const fs::path& folder, const Variables& environment, S
 
   std::vector<fs::path> folders = repository_folders(folder);
   for (const auto& each : repository_folders(".")) {
-    if (std::ranges::count(folders, each) == 0) folders.push_back(each);
+    add_once(folders, each);
   }
   Settings settings;
   for (const auto& each : folders) settings.fill(settings_in(each / k_settings_name));

@@ -65,7 +65,7 @@ const Rows& recipes() {
     }
 
     const Rows builtin = read_recipes({k_recipes_file, embedded_text(k_recipes_file)});
-    all.insert(all.end(), builtin.begin(), builtin.end());
+    append(all, builtin);
     return all;
   }();
   return k_recipes;
@@ -85,7 +85,7 @@ std::string recipe_suggestion(std::string_view name) {
   Strings names;
   for (const auto& recipe : recipes()) {
     names.push_back(recipe.text("name"));
-    std::ranges::copy(recipe.list("aliases"), std::back_inserter(names));
+    append(names, recipe.list("aliases"));
   }
   const auto meant = find_recipe(name) == nullptr ? likely_meant(name, names) : std::nullopt;
   return meant ? fmt::format(". Did you mean {}?", find_recipe(*meant)->text("name")) : "";
@@ -99,8 +99,7 @@ bool comes_with_torch(const std::string& name) {
 Strings script_needs(const std::string& script) {
   Strings needs;
   for (const auto& row : embedded_rows(k_recipes_file, "script")) {
-    if (RE2::PartialMatch(script, "(?m)" + row.text("match")))
-      needs.insert(needs.end(), row.list("needs").begin(), row.list("needs").end());
+    if (RE2::PartialMatch(script, "(?m)" + row.text("match"))) append(needs, row.list("needs"));
   }
   return needs;
 }
@@ -114,13 +113,12 @@ Facts recipe_facts(Facts facts, const std::string& version) {
     facts.set("torch.release", torch->text(2), "");
     add_companion_releases(facts, *torch);
   }
-  if (std::string tag; RE2::FullMatch(facts.get("torch.version").value_or(""), *k_official, &tag))
-    facts.set("torch.tag", tag, "");
+  if (std::string tag; RE2::FullMatch(facts.text("torch.version"), *k_official, &tag)) facts.set("torch.tag", tag, "");
   if (const auto cuda = facts.version("torch.cuda")) facts.set("torch.cuda_major", cuda->text(1), "");
   if (facts.has("torch.abi")) facts.set("torch.abi_word", facts.is("torch.abi", "1") ? "TRUE" : "FALSE", "");
   if (const auto python = facts.version("python.version"))
     facts.set("python.tag", fmt::format("cp{}{}", python->part(0), python->part(1)), "");
-  if (const auto archs = parse_archs(facts.get("build.archs").value_or("")))
+  if (const auto archs = parse_archs(facts.text("build.archs")))
     facts.set("build.family_codes", family_codes(*archs), "");
   return facts;
 }

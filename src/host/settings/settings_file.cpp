@@ -1,5 +1,3 @@
-#include "host/settings/settings_file.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
@@ -10,6 +8,7 @@
 #include "core/knowledge/toml.hpp"
 #include "core/model/error.hpp"
 #include "host/settings/duration.hpp"
+#include "host/settings/settings.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {
@@ -114,7 +113,7 @@ bool read_setting(Settings& settings, const std::string& typed, const toml::node
   } else if (key == "waive") {
     settings.waived = setting_list(node, key);
     for (const auto& id : *settings.waived) {
-      if (std::ranges::count(builtin_problems(), id, &Problem::id) == 0)
+      if (!contains(builtin_problems(), id, &Problem::id))
         reject(node.source(), fmt::format("no problem has the id '{}'; it is the word in a finding's brackets", id));
     }
   } else if (key == "time-limit") {

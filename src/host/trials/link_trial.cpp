@@ -4,8 +4,8 @@
 
 #include "core/knowledge/problem.hpp"
 #include "core/knowledge/rows.hpp"
-#include "host/binary/symbols.hpp"
-#include "host/machine/parts.hpp"
+#include "host/binary/binary.hpp"
+#include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -60,8 +60,7 @@ Strings static_libraries(const Facts& facts, const Variables& environment) {
   for (const auto& row : embedded_rows("data/tables/checkout.toml", "cuda_library")) {
     if (parse_switch(variable(environment, row.text("switch")).value_or("")) == false) continue;
     Strings homes = split(variable(environment, "CMAKE_PREFIX_PATH").value_or(""), ":;");
-    homes.insert(homes.end(),
-                 {variable(environment, row.text("variable")).value_or(row.text("home")), row.text("home")});
+    append(homes, {variable(environment, row.text("variable")).value_or(row.text("home")), row.text("home")});
     for (const auto& home : homes) {
       const auto files = glob(home, "lib/lib" + row.text("name") + ".{a,so}");
       if (files.empty()) continue;
@@ -82,10 +81,10 @@ std::optional<std::string> python_linker_flag(const Facts& facts, const Variable
 
 Strings library_command(const Facts& facts, const Variables& environment) {
   Strings words = {*facts.get("cxx.path"), "-std=c++11", "-fPIC", "-shared", "library.cpp", "-o", "library.so"};
-  const auto add = [&](const Strings& more) { words.insert(words.end(), more.begin(), more.end()); };
+  const auto add = [&](const Strings& more) { append(words, more); };
   if (facts.is("project.backend", "setuptools")) {
     // torch compiles C++ with the flags of Python's C compiler, for which CFLAGS may stand in.
-    if (!variable(environment, "CFLAGS")) add(split(facts.get("python.debug_flags").value_or(""), " "));
+    if (!variable(environment, "CFLAGS")) add(split(facts.text("python.debug_flags"), " "));
     if (const auto flag = python_linker_flag(facts, environment)) add({*flag});
     add(toolchain_flags(environment, {"CXX", "CFLAGS", "CPPFLAGS", "LDFLAGS"}));
   } else {
@@ -94,7 +93,7 @@ Strings library_command(const Facts& facts, const Variables& environment) {
     if (type == "mold" || type == "lld" || type == "gold" || type == "bfd") add({"-fuse-ld=" + type});
   }
   if (const auto abi = facts.get("torch.abi"); abi && !facts.is("project.kind", "pytorch")) {
-    const fs::path helper = fs::path(facts.get("torch.path").value_or("")) / "utils/cpp_extension.py";
+    const fs::path helper = fs::path(facts.text("torch.path")) / "utils/cpp_extension.py";
     if (contains(read_file(helper).value_or(""), "-D_GLIBCXX_USE_CXX11_ABI")) add({"-D_GLIBCXX_USE_CXX11_ABI=" + *abi});
   }
   for (const auto& library : static_libraries(facts, environment)) {
@@ -122,7 +121,7 @@ Facts try_library(const Facts& facts, const Variables& environment, const fs::pa
   if (!results.is("trial.link", "passed")) return results;
   // Until scikit-build-core, the very last step of PyTorch's build is setuptools' link of torch._C.
   const bool ends_in_setuptools =
-      facts.is("project.kind", "pytorch") && !contains(facts.get("project.build_packages").value_or(""), "scikit");
+      facts.is("project.kind", "pytorch") && !contains(facts.text("project.build_packages"), "scikit");
   if (const auto flag = python_linker_flag(facts, environment); flag && ends_in_setuptools) {
     Facts last = run("link", {*facts.get("cxx.path"), *flag, "-fPIC", "-shared", "library.cpp", "-o", "module.so"});
     if (last.is("trial.link", "failed")) return last;

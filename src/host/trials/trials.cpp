@@ -8,7 +8,7 @@
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/model/words.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "host/trials/link_trial.hpp"
 #include "sys/environment.hpp"
 
@@ -46,7 +46,7 @@ class TrialBench {
     const bool has_host = results.is("trial.nvcc-preprocess", "passed");
     const Facts archs = try_architectures();
     // Even a dry run calls the host compiler, whose failure says nothing about the architectures.
-    if (has_host || contains(archs.get("trial.nvcc-arch.output").value_or(""), "gpu ")) results.fill(archs);
+    if (has_host || contains(archs.text("trial.nvcc-arch.output"), "gpu ")) results.fill(archs);
     if (has_host) results.fill(compiled.get());
     return results;
   }
@@ -63,7 +63,7 @@ class TrialBench {
     const auto command = setting("CXX");
     const auto flags =
         shell_words(command.substr(std::min(command.find(" -"), command.size())) + " " + setting("CXXFLAGS"));
-    words.insert(words.end(), flags.begin(), flags.end());
+    append(words, flags);
     return flags.empty() ? plain : run("cxx-standard", words);
   }
 
@@ -74,7 +74,7 @@ class TrialBench {
 
   Facts try_packages() const {
     const auto python = m_facts.get("python.path");
-    Strings words = split(m_facts.get("project.build_packages").value_or(""), " ");
+    Strings words = split(m_facts.text("project.build_packages"), " ");
     if (!python || words.empty()) return {};
     words.insert(words.begin(), {*python, "-c", std::string(k_missing_packages)});
     return run("build-packages", words);
@@ -86,7 +86,7 @@ class TrialBench {
   Strings nvcc(Strings words) const {
     constexpr std::string_view k_any_host = "-allow-unsupported-compiler";
     words.insert(words.begin(), *m_facts.get("cuda.nvcc"));
-    if (const auto host = m_facts.get("nvcc.host.path")) words.insert(words.end(), {"-ccbin", *host});
+    if (const auto host = m_facts.get("nvcc.host.path")) append(words, {"-ccbin", *host});
     if (m_facts.is("source.any_host_compiler", k_any_host) ||
         contains(setting("TORCH_NVCC_FLAGS") + setting("CUDAFLAGS") + setting("CMAKE_CUDA_FLAGS"), k_any_host)) {
       words.emplace_back(k_any_host);
@@ -95,7 +95,7 @@ class TrialBench {
   }
 
   Facts try_architectures() const {
-    const auto archs = parse_named_archs(m_facts.get("build.archs").value_or("")).value_or(Archs{});
+    const auto archs = parse_named_archs(m_facts.text("build.archs")).value_or(Archs{});
     if (archs.empty()) return {};
     Strings words = {"--dryrun", "-c", "empty.cu"};
     for (const auto& arch : archs) words.push_back(fmt::format("-gencode=arch=compute_{0},code=sm_{0}", arch.code()));

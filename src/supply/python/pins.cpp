@@ -1,10 +1,9 @@
-#include "supply/python/pins.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "core/knowledge/gpus.hpp"
 #include "core/knowledge/tables.hpp"
+#include "supply/python/requirements.hpp"
 
 namespace torchmake {
 namespace {
@@ -22,7 +21,7 @@ Pins pins_of(const Requirements& requirements) {
   static const LazyRE2 k_toolkit = {R"([+/_]cu(?:da)?(\d{1,2})\.?(\d)(?:\D|$))"};
   Pins pins;
   const auto read = [&](const Requirement& entry, bool names_toolkit) {
-    const Wanted& wanted = entry.wanted;
+    const SourceSpec& wanted = entry.wanted;
     std::string version;
     std::string major;
     std::string minor;
@@ -94,7 +93,7 @@ std::optional<Finding> pins_that_cannot_serve(const Pins& pins, const Archs& gpu
   if (nearest != nullptr) {
     advice =
         fmt::format("the nearest that has is torch {} for CUDA {}", nearest->release->text("latest"), nearest->cuda);
-    plan.insert(plan.end(), {"--torch", nearest->release->text("version"), "--cuda", nearest->cuda});
+    append(plan, {"--torch", nearest->release->text("version"), "--cuda", nearest->cuda});
   }
   finding.fixes = {{.text = advice, .run = {shell_join(plan)}}};
   return finding;

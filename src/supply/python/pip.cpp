@@ -12,11 +12,6 @@
 namespace torchmake {
 namespace {
 
-Strings followed_by(Strings words, const Strings& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
-
 bool index_unreachable(const Output& output) {
   return contains(output.err, "after connection broken") || contains(output.err, "Could not fetch URL");
 }
@@ -67,14 +62,13 @@ Pip::Pip(std::string python, PipSettings settings) : m_python(std::move(python))
 Output Pip::attempt(Strings arguments) const {
   const bool downloads = arguments.front() == "pip" || arguments.front() == "sdist";
   // A recipe's wheel comes from its publisher, whatever a requirements file says.
-  const bool names_place =
-      std::ranges::count(arguments, "--index-url") + std::ranges::count(arguments, "--no-index") > 0;
-  if (downloads && !names_place) arguments = followed_by(arguments, m_settings.options);
+  const bool names_place = std::ranges::count(arguments, "--index-url") + contains(arguments, "--no-index");
+  if (downloads && !names_place) arguments = concatenated(arguments, m_settings.options);
   Variables environment = current_environment();
   environment["TMPDIR"] = m_scratch.path();
   for (const char* name : {"PIP_DISABLE_PIP_VERSION_CHECK", "PIP_NO_INPUT", "PIP_NO_COLOR"}) environment[name] = "1";
   follow_uv_indexes(environment);
-  return capture({followed_by({m_python, m_scratch.path() / "index.py"}, arguments), environment},
+  return capture({concatenated({m_python, m_scratch.path() / "index.py"}, arguments), environment},
                  std::chrono::hours(2));
 }
 
@@ -90,16 +84,16 @@ fs::path Pip::download_sdist(const std::string& name, const std::string& specifi
 }
 
 fs::path Pip::download_wheel(const Strings& arguments, const fs::path& folder) const {
-  run(followed_by({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", folder}, arguments));
+  run(concatenated({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", folder}, arguments));
   return only_file(folder);
 }
 
-void Pip::stock(const Strings& requirements, const fs::path& constraints, const fs::path& folder) const {
+void Pip::prefetch(const Strings& requirements, const fs::path& constraints, const fs::path& folder) const {
   // `pip download` ignores what is installed, and would fetch a second torch for any package that asks for one.
   const fs::path report = m_scratch.path() / "report.json";
-  const Output plan = attempt(followed_by({"pip", "install", "--dry-run", "--report", report, "--prefer-binary",
-                                           "--no-build-isolation", "--constraint", constraints},
-                                          requirements));
+  const Output plan = attempt(concatenated({"pip", "install", "--dry-run", "--report", report, "--prefer-binary",
+                                            "--no-build-isolation", "--constraint", constraints},
+                                           requirements));
   if (contains(plan.err, "no such option")) throw SystemError("fetching dependencies ahead needs pip 22.2 or later");
   if (!plan.ok()) throw pip_failure(plan);
   Strings pins;
@@ -115,7 +109,8 @@ void Pip::stock(const Strings& requirements, const fs::path& constraints, const 
     }
     pins.push_back(fmt::format("{}=={}", metadata.value("name", ""), metadata.value("version", "")));
   }
-  if (!pins.empty()) run(followed_by({"pip", "download", "--no-deps", "--no-build-isolation", "--dest", folder}, pins));
+  if (!pins.empty())
+    run(concatenated({"pip", "download", "--no-deps", "--no-build-isolation", "--dest", folder}, pins));
 }
 
 Strings Pip::without_wheels(Strings requirements) const {
@@ -124,8 +119,8 @@ Strings Pip::without_wheels(Strings requirements) const {
   // pip stops at the first that it cannot find.
   while (!requirements.empty()) {
     const Output output = attempt(
-        followed_by({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", m_scratch.path() / "wheels"},
-                    requirements));
+        concatenated({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", m_scratch.path() / "wheels"},
+                     requirements));
     if (output.ok()) break;
     std::string name;
     const auto is_it = [&](const std::string& line) {
@@ -145,12 +140,12 @@ Unmet Pip::unmet(const Strings& requirements) const {
   Strings compiled;
   compiled.reserve(recipes().size());
   for (const auto& recipe : recipes()) compiled.push_back(recipe.text("name"));
-  const Json answer = last_json(run(followed_by({"unmet", join(compiled, ",")}, requirements)));
+  const Json answer = last_json(run(concatenated({"unmet", join(compiled, ",")}, requirements)));
   return {answer.value("unmet", Strings{}), answer.value("inapplicable", Strings{}), answer.value("held", Strings{})};
 }
 
 std::optional<std::string> Pip::newest(const std::string& specifier, const Strings& versions) const {
-  const Json answer = last_json(run(followed_by({"newest", specifier}, versions)));
+  const Json answer = last_json(run(concatenated({"newest", specifier}, versions)));
   return answer.is_string() ? std::optional(answer.get<std::string>()) : std::nullopt;
 }
 

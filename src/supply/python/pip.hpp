@@ -34,7 +34,7 @@ class Pip {
   fs::path download_wheel(const Strings& arguments, const fs::path& folder) const;
 
   /// Leaves in `folder` everything that installing the requirements would download.
-  void stock(const Strings& requirements, const fs::path& constraints, const fs::path& folder) const;
+  void prefetch(const Strings& requirements, const fs::path& constraints, const fs::path& folder) const;
 
   /// The names among the requirements for which the index has no wheel.
   Strings without_wheels(Strings requirements) const;

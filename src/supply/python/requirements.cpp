@@ -65,15 +65,15 @@ std::vector<PipOption> parts_of_line(std::string text) {
 }
 
 /// A path starts at the file's folder. pip starts at the current one, which requirements/dev.txt counts on with "-e .".
-std::optional<Wanted> listed_requirement(const std::string& text, bool is_editable, const fs::path& folder) {
+std::optional<SourceSpec> listed_requirement(const std::string& text, bool is_editable, const fs::path& folder) {
   const auto is_there = [](const fs::path& path) { return is_file(path) || holds_project(path); };
-  if (holds_project(folder / text)) return Wanted{.text = text, .location = folder / text};
+  if (holds_project(folder / text)) return SourceSpec{.text = text, .location = folder / text};
   auto wanted = is_editable && (is_folder(folder / text) || is_folder(text))
-                    ? Wanted{.text = text, .location = folder / text}
+                    ? SourceSpec{.text = text, .location = folder / text}
                     : parse_requirement(text, folder);
-  if (!wanted || wanted->kind != Wanted::Kind::local || is_there(wanted->location)) return wanted;
+  if (!wanted || wanted->kind != SourceSpec::Kind::local || is_there(wanted->location)) return wanted;
   auto from_here =
-      is_editable && is_folder(text) ? Wanted{.text = text, .location = text} : parse_requirement(text, "");
+      is_editable && is_folder(text) ? SourceSpec{.text = text, .location = text} : parse_requirement(text, "");
   return from_here && is_there(from_here->location) ? from_here : wanted;
 }
 
@@ -120,7 +120,7 @@ class RequirementsReader {
   void read_conda_line(const fs::path& file, std::size_t number, const std::string& text) {
     static const LazyRE2 k_match = {R"((?:[^ :]+::)?([\w.-]+)(?:\s*(?:==?|\s)\s*(\d+(?:\.\d+)*))?)"
                                     R"(\s*((?:[<>!]=?\d+(?:\.\d+)*,?)*))"};
-    Wanted wanted{.kind = Wanted::Kind::name, .text = text};
+    SourceSpec wanted{.kind = SourceSpec::Kind::name, .text = text};
     std::string version;
     if (!RE2::PartialMatch(text, *k_match, &wanted.name, &version, &wanted.specifier)) return;
     wanted.name = canonical_name(wanted.name);
@@ -158,17 +158,17 @@ class RequirementsReader {
     const bool is_editable = !line.wanted.name.empty();
     auto wanted = listed_requirement(line.wanted.location, is_editable, fs::path(line.file).parent_path());
     if (!wanted) refuse(line, "is no requirement: write NAME, NAME==VERSION, a path or git+URL");
-    wanted->editable = is_editable && wanted->kind == Wanted::Kind::local;
+    wanted->editable = is_editable && wanted->kind == SourceSpec::Kind::local;
     (m_in_constraints ? m_result.constraints : m_result.entries).push_back({*wanted, line.file, line.line});
   }
 
   void include(const Requirement& line) {
     const fs::path folder = fs::path(line.file).parent_path();
     const auto place = parse_requirement(line.wanted.location, folder);
-    if (place && place->kind == Wanted::Kind::url)
+    if (place && place->kind == SourceSpec::Kind::url)
       refuse(line, "names a file elsewhere: download it, and name the copy");
     const bool was_in_constraints = std::exchange(m_in_constraints, line.wanted.name == "--constraint");
-    read(place && place->kind == Wanted::Kind::local ? fs::path(place->location) : folder / line.wanted.location);
+    read(place && place->kind == SourceSpec::Kind::local ? fs::path(place->location) : folder / line.wanted.location);
     m_in_constraints = was_in_constraints;
   }
 

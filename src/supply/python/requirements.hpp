@@ -3,12 +3,15 @@
 
 #include <vector>
 
+#include "core/model/arch.hpp"
+#include "core/model/facts.hpp"
+#include "core/model/finding.hpp"
 #include "supply/python/source_spec.hpp"
 
 namespace torchmake {
 
 struct Requirement {
-  Wanted wanted;
+  SourceSpec wanted;
   std::string file;
   std::size_t line = 0;
   bool is_conda = false;  ///< Only `text`, `name` and `specifier` are set, and the name is conda's.
@@ -26,5 +29,9 @@ struct Requirements {
 
 /// Follows `-r` and `-c` lines. Throws InputError, naming the line, for what is no requirement.
 Requirements read_requirements(const Strings& files);
+
+/// Warns where the file pins a torch or a CUDA whose official build cannot serve the GPUs, and names the nearest that
+/// can. Notes where the installed torch, which is what everything is built against, is another than the pinned one.
+Findings judge_pins(const Requirements& requirements, const Archs& gpus, const Facts& machine);
 
 }  // namespace torchmake

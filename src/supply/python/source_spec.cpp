@@ -18,13 +18,13 @@ bool looks_like_path(const std::string& text) {
 }
 
 /// A wheel's file tells its name: NAME-VERSION-….whl.
-void name_by_wheel(Wanted& wanted) {
+void name_by_wheel(SourceSpec& wanted) {
   static const LazyRE2 k_wheel = {R"((?:^|/)([\w.]+)-\d[^/]*\.whl(?:[?#]|$))"};
   if (std::string name; wanted.name.empty() && RE2::PartialMatch(wanted.location, *k_wheel, &name))
     wanted.name = canonical_name(name);
 }
 
-void read_url(Wanted& wanted, const std::string& text, const fs::path& folder) {
+void read_url(SourceSpec& wanted, const std::string& text, const fs::path& folder) {
   // The "@" of a ref comes after the host, which may have one of its own.
   static const LazyRE2 k_ref = {R"(([^/]*//[^/]*/.*|[^/@]+@[^/:]+:.*)@([^@]+))"};
   static const LazyRE2 k_egg = {R"([#&]egg=([\w.-]+))"};
@@ -34,7 +34,7 @@ void read_url(Wanted& wanted, const std::string& text, const fs::path& folder) {
   RE2::PartialMatch(text, *k_subdirectory, &wanted.subdirectory);
   const std::string url = text.substr(0, text.find('#'));
   if (url.starts_with("git+")) {
-    wanted.kind = Wanted::Kind::git;
+    wanted.kind = SourceSpec::Kind::git;
     const std::string address = url.substr(4);
     if (!RE2::FullMatch(address, *k_ref, &wanted.location, &wanted.ref)) wanted.location = address;
     wanted.ref = percent_decoded(wanted.ref);
@@ -42,7 +42,7 @@ void read_url(Wanted& wanted, const std::string& text, const fs::path& folder) {
     wanted.location = (folder / percent_decoded(path) / wanted.subdirectory).lexically_normal();
     if (wanted.location.size() > 1 && wanted.location.ends_with('/')) wanted.location.pop_back();
   } else {
-    wanted.kind = Wanted::Kind::url;
+    wanted.kind = SourceSpec::Kind::url;
     wanted.location = text;
   }
 }
@@ -55,22 +55,22 @@ std::string without_credentials(std::string text) {
   return text;
 }
 
-std::string Wanted::exact_version() const {
+std::string SourceSpec::exact_version() const {
   static const LazyRE2 k_exact = {R"((?:.*,)?={2,3}v?([\w.!]+)(?:\+[\w.]+)?(?:,.*)?)"};
   std::string version;
   RE2::FullMatch(specifier, *k_exact, &version);
   return version;
 }
 
-std::string Wanted::shown() const { return without_credentials(text); }
+std::string SourceSpec::shown() const { return without_credentials(text); }
 
-std::optional<Wanted> parse_requirement(std::string_view line, const fs::path& folder) {
+std::optional<SourceSpec> parse_requirement(std::string_view line, const fs::path& folder) {
   static const LazyRE2 k_marked = {R"((.*?)\s*;\s*(.*["'].*))"};
   static const LazyRE2 k_url = {R"((?:([\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*)?((?:git\+|file:|[a-z+]+://).+))"};
   static const LazyRE2 k_name = {R"(([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*)"
                                  R"(\(?((?:\s*(?:===?|[<>]=?|[~!]=)\s*[\w.*+!-]+\s*,?)*)\)?)"};
   static const LazyRE2 k_extras = {R"(\[[\w ,.-]*\]$)"};
-  Wanted wanted{.text = std::string(trim(line))};
+  SourceSpec wanted{.text = std::string(trim(line))};
   std::string text;
   if (!RE2::FullMatch(wanted.text, *k_marked, &text, &wanted.marker)) text = wanted.text;
   if (std::string url; RE2::FullMatch(text, *k_url, &wanted.name, &url)) {
@@ -79,7 +79,7 @@ std::optional<Wanted> parse_requirement(std::string_view line, const fs::path& f
   } else if (std::string path = text; RE2::Replace(&path, *k_extras, ""), looks_like_path(path)) {
     wanted.location = folder / replace_all(path, "\\", "/");
   } else if (RE2::FullMatch(text, *k_name, &wanted.name, &wanted.extras, &wanted.specifier)) {
-    wanted.kind = Wanted::Kind::name;
+    wanted.kind = SourceSpec::Kind::name;
     const Recipe* recipe = find_recipe(wanted.name);
     wanted.name = canonical_name(recipe != nullptr ? recipe->text("name") : wanted.name);
     wanted.specifier = join(split(wanted.specifier, " \t"), "");
@@ -90,21 +90,21 @@ std::optional<Wanted> parse_requirement(std::string_view line, const fs::path& f
   return wanted;
 }
 
-Wanted wanted_from_argument(const std::string& text) {
+SourceSpec source_from_argument(const std::string& text) {
   if (is_file(text) || is_folder(text)) return {.text = text, .location = text};
   const auto wanted = parse_requirement(text, "");
   // On a command line, these are more likely files that are not there than packages.
   const bool is_like_file =
-      wanted && wanted->kind == Wanted::Kind::name && RE2::PartialMatch(text, R"((?i)\.(py|txt|toml|ya?ml|cfg)$)");
-  const bool is_absent = is_like_file || (wanted && wanted->kind == Wanted::Kind::local && !is_file(wanted->location) &&
-                                          !is_folder(wanted->location));
+      wanted && wanted->kind == SourceSpec::Kind::name && RE2::PartialMatch(text, R"((?i)\.(py|txt|toml|ya?ml|cfg)$)");
+  const bool is_absent = is_like_file || (wanted && wanted->kind == SourceSpec::Kind::local &&
+                                          !is_file(wanted->location) && !is_folder(wanted->location));
   std::error_code ignored;
   if (!wanted || is_absent || fs::is_symlink(text, ignored)) {
     const bool has_lone_equals = !wanted && std::ranges::count(text, '=') == 1;
     throw InputError(fmt::format("there is no folder or sdist named {}{}", text,
                                  has_lone_equals ? "; a package's version is written NAME==VERSION" : ""));
   }
-  if (wanted->kind == Wanted::Kind::url) {
+  if (wanted->kind == SourceSpec::Kind::url) {
     throw InputError(fmt::format("{} is no git+ URL: write git+URL for a repository, and download an archive first",
                                  wanted->shown()));
   }

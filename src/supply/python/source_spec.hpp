@@ -9,7 +9,7 @@
 namespace torchmake {
 
 /// Something to build, as a user or a requirements file names it.
-struct Wanted {
+struct SourceSpec {
   enum class Kind { local, name, git, url };
 
   Kind kind = Kind::local;
@@ -30,10 +30,10 @@ struct Wanted {
 };
 
 /// A line of pip's, without options. Paths start at `folder`. Nothing if it is no requirement.
-std::optional<Wanted> parse_requirement(std::string_view line, const fs::path& folder);
+std::optional<SourceSpec> parse_requirement(std::string_view line, const fs::path& folder);
 
 /// An argument of `build`. What exists here is meant, and what looks like a path is never a name. Throws InputError.
-Wanted wanted_from_argument(const std::string& text);
+SourceSpec source_from_argument(const std::string& text);
 
 /// A folder here whose name differs from `name` by a slip of the finger. Else empty.
 std::string similar_local_name(const std::string& name);

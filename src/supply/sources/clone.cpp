@@ -19,7 +19,7 @@ std::optional<std::string> run_git(const Strings& arguments) {
   const TemporaryFolder scratch;
   const fs::path out = scratch.path() / "out";
   Strings command = {"sh", "-c", R"(exec git -c advice.detachedHead=false "$@" >"$0")", out};
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  append(command, arguments);
   return run_attached({command, git_environment()}) == 0 ? read_file(out) : std::nullopt;
 }
 
@@ -60,7 +60,7 @@ bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, c
   };
   const auto clone = [&](Strings arguments) {
     arguments.insert(arguments.begin(), {"clone", "--no-checkout", "--origin", "origin"});
-    arguments.insert(arguments.end(), {"--", url, folder});
+    append(arguments, {"--", url, folder});
     fs::remove_all(folder);
     return run_git(arguments).has_value();
   };

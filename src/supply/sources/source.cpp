@@ -9,8 +9,8 @@
 #include "host/settings/recipes.hpp"
 #include "supply/sources/clone.hpp"
 #include "sys/environment.hpp"
-#include "sys/hash.hpp"
-#include "sys/unpack.hpp"
+#include "sys/files.hpp"
+#include "sys/input.hpp"
 
 namespace torchmake {
 namespace {
@@ -18,23 +18,22 @@ namespace {
 fs::path sources_folder() { return cache_folder() / "sources"; }
 
 /// A name becomes a repository's tag or branch, or a requirement, by its recipe.
-Wanted located(Wanted wanted, const Facts& facts) {
-  if (wanted.kind != Wanted::Kind::name) return wanted;
+SourceSpec located(SourceSpec wanted, const Facts& facts) {
+  if (wanted.kind != SourceSpec::Kind::name) return wanted;
   const std::string version = wanted_version(wanted, facts);
   if (!version.empty()) wanted.specifier = "==" + version;
   const Recipe* recipe = find_recipe(wanted.name);
   if (recipe == nullptr || !recipe->has("git")) return wanted;
-  wanted.kind = Wanted::Kind::git;
+  wanted.kind = SourceSpec::Kind::git;
   wanted.location = recipe->text("git");
   wanted.ref = fill_in(recipe->text("tag"), recipe_facts(facts, version)).value_or("");
   // Below an upper bound, the repository's tags have to tell which release is meant.
   if (!wanted.ref.empty() || (recipe->has("tag") && RE2::PartialMatch(wanted.specifier, "[<~!*]"))) return wanted;
   if (!recipe->has("ref")) {
     throw InputError(fmt::format("{0}: name a release, as {1}==VERSION, or a branch, as git+{2}@BRANCH",
-                                 follows_torch(*recipe)
-                                     ? fmt::format("it is not known which {} goes with torch {}", wanted.name,
-                                                   facts.get("torch.version").value_or(""))
-                                     : fmt::format("{} has many releases", wanted.name),
+                                 follows_torch(*recipe) ? fmt::format("it is not known which {} goes with torch {}",
+                                                                      wanted.name, facts.text("torch.version"))
+                                                        : fmt::format("{} has many releases", wanted.name),
                                  wanted.name, wanted.location));
   }
   wanted.ref = recipe->text("ref");
@@ -42,8 +41,8 @@ Wanted located(Wanted wanted, const Facts& facts) {
   return wanted;
 }
 
-fs::path note_file(const Wanted& place) {
-  const Strings key = {place.kind == Wanted::Kind::git ? without_credentials(place.location) : place.name,
+fs::path note_file(const SourceSpec& place) {
+  const Strings key = {place.kind == SourceSpec::Kind::git ? without_credentials(place.location) : place.name,
                        place.specifier, place.ref, place.subdirectory};
   return sources_folder() / "notes" / (text_hash(join(key, "\n")) + ".json");
 }
@@ -60,7 +59,7 @@ Source noted_source(const fs::path& file, const Json& note, const std::string& r
           reason, file};
 }
 
-Wanted with_newest_tag(Wanted place, const Pip& pip, const Facts& facts) {
+SourceSpec with_newest_tag(SourceSpec place, const Pip& pip, const Facts& facts) {
   const std::string& tag = find_recipe(place.name)->text("tag");
   const auto tag_of = [&](const std::string& version) {
     return fill_in(tag, recipe_facts(facts, version)).value_or("");
@@ -78,7 +77,7 @@ Wanted with_newest_tag(Wanted place, const Pip& pip, const Facts& facts) {
   return place;
 }
 
-Source fetch_repository(const Wanted& place) {
+Source fetch_repository(const SourceSpec& place) {
   const Clone clone = clone_repository(place.location, place.ref, sources_folder());
   const std::string url = without_credentials(place.location);
   const fs::path folder = place.subdirectory.empty() ? clone.folder : real_path(clone.folder / place.subdirectory);
@@ -91,7 +90,7 @@ Source fetch_repository(const Wanted& place) {
           .reason = fmt::format("{} of {}", place.ref.empty() ? "HEAD" : place.ref, url)};
 }
 
-Source fetch_sdist(const Wanted& place, const Pip& pip) {
+Source fetch_sdist(const SourceSpec& place, const Pip& pip) {
   static const LazyRE2 k_version = {R"(-v?(\d[^-]*?)\.(?:tar(?:\.\w+)?|t\wz|zip)$)"};
   const TemporaryFolder download;
   const fs::path sdist = pip.download_sdist(place.name, place.specifier, download.path());
@@ -104,8 +103,8 @@ Source fetch_sdist(const Wanted& place, const Pip& pip) {
 
 }  // namespace
 
-std::string wanted_version(const Wanted& wanted, const Facts& facts) {
-  const Recipe* recipe = wanted.kind == Wanted::Kind::name ? find_recipe(wanted.name) : nullptr;
+std::string wanted_version(const SourceSpec& wanted, const Facts& facts) {
+  const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
   std::string version = wanted.exact_version();
   if (recipe == nullptr) return version;
   // pip takes 1.10 for 1.10.0, and tags are spelt in full, but for those of a project that has none longer.
@@ -114,8 +113,8 @@ std::string wanted_version(const Wanted& wanted, const Facts& facts) {
   return matching_release(*recipe, facts).value_or("");
 }
 
-Source fetch_source(const Wanted& wanted, const Pip& pip, const Facts& facts, bool ahead) {
-  const Wanted place = located(wanted, facts);
+Source fetch_source(const SourceSpec& wanted, const Pip& pip, const Facts& facts, bool ahead) {
+  const SourceSpec place = located(wanted, facts);
   const fs::path file = note_file(place);
   const Json note = read_note(file);
   if (!ahead && note.is_object() && (note.value("ahead", false) || note.value("unfinished", false)))
@@ -123,8 +122,9 @@ Source fetch_source(const Wanted& wanted, const Pip& pip, const Facts& facts, bo
   Source source;
   try {
     const bool is_range = place.ref.empty() && !place.specifier.empty();
-    source = place.kind != Wanted::Kind::git ? fetch_sdist(place, pip)
-                                             : fetch_repository(is_range ? with_newest_tag(place, pip, facts) : place);
+    source = place.kind != SourceSpec::Kind::git
+                 ? fetch_sdist(place, pip)
+                 : fetch_repository(is_range ? with_newest_tag(place, pip, facts) : place);
   } catch (const SystemError& error) {
     if (ahead || !note.is_object()) throw SystemError(error.what() + recipe_suggestion(place.name));
     return noted_source(file, note, fmt::format("fetched earlier, and used because {}", error.what()));
@@ -145,7 +145,7 @@ void mark_unfinished(const Source& source, bool is_unfinished) {
   write_file(source.note, note.dump(2));
 }
 
-bool was_fetched_ahead(const Wanted& wanted, const Facts& facts) {
+bool was_fetched_ahead(const SourceSpec& wanted, const Facts& facts) {
   const Json note = read_note(note_file(located(wanted, facts)));
   return note.is_object() && note.value("ahead", false);
 }

@@ -6,7 +6,7 @@
 #include "core/knowledge/embedded.hpp"
 #include "core/knowledge/tables.hpp"
 #include "core/model/error.hpp"
-#include "sys/host.hpp"
+#include "sys/environment.hpp"
 
 namespace torchmake {
 namespace {
@@ -24,7 +24,7 @@ std::string sysroot_for(const Facts& machine) {
   const Strings& sysroots = toolchain_settings().list("sysroots");
   std::string newest = sysroots.front();
   for (const auto& sysroot : sysroots) {
-    if (std::is_lteq(compare_versions(sysroot, machine.get("glibc.version").value_or("")))) newest = sysroot;
+    if (std::is_lteq(compare_versions(sysroot, machine.text("glibc.version")))) newest = sysroot;
   }
   return newest;
 }
@@ -40,7 +40,7 @@ ToolchainName parse_toolchain_name(std::string_view typed) {
   Strings choices;
   for (const Row& row : toolchain_kinds()) {
     const Strings versions = toolchain_versions(row.text("kind"));
-    if (row.text("kind") == name.kind && std::ranges::count(versions, name.version) > 0) return name;
+    if (row.text("kind") == name.kind && contains(versions, name.version)) return name;
     choices.push_back(fmt::format("{}-{}", row.text("kind"), versions.front()) +
                       (versions.size() > 1 ? " to " + versions.back() : ""));
   }

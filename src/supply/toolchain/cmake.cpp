@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/model/error.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "supply/toolchain/supplier.hpp"
 
 namespace torchmake {

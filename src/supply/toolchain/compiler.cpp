@@ -6,11 +6,10 @@
 #include "core/knowledge/tables.hpp"
 #include "core/model/error.hpp"
 #include "host/machine/machine.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "host/trials/trials.hpp"
 #include "supply/toolchain/supplier.hpp"
 #include "sys/environment.hpp"
-#include "sys/host.hpp"
 
 namespace torchmake {
 namespace {
@@ -33,13 +32,12 @@ bool compiles_cuda(const ToolNeed& need) { return need.facts.is("cuda.used", "tr
 /// One GCC serves for C++ and as nvcc's host, so it has to meet the limits of both torch and the toolkit.
 ToolNeed narrowed_to_gcc(ToolNeed need) {
   ToolChoice& choice = need.choice;
-  if (contains(need.facts.get(choice.tool + ".id").value_or(""), "clang")) choice.min = choice.max = "";
+  if (contains(need.facts.text(choice.tool + ".id"), "clang")) choice.min = choice.max = "";
   const auto tighten = [](std::string& bound, const std::string& other, std::partial_ordering tighter) {
     if (bound.empty() || compare_versions(other, bound) == tighter) bound = other;
   };
-  if (compiles_cuda(need))
-    tighten(choice.max, need.facts.get("cuda.gcc_max").value_or(""), std::partial_ordering::less);
-  const Row* release = release_row(tables().torch, need.facts.get("torch.version").value_or(""));
+  if (compiles_cuda(need)) tighten(choice.max, need.facts.text("cuda.gcc_max"), std::partial_ordering::less);
+  const Row* release = release_row(tables().torch, need.facts.text("torch.version"));
   const std::string oldest = need.facts.get("torch.gcc_min").value_or(release ? release->text("gcc_min") : "");
   if (!std::is_gt(compare_versions(oldest, choice.max))) tighten(choice.min, oldest, std::partial_ordering::greater);
   return need;
@@ -48,15 +46,14 @@ ToolNeed narrowed_to_gcc(ToolNeed need) {
 bool runtime_serves_gcc(const ToolNeed& need, const std::string& version) {
   const Row* library = row_in_force(tables().libstdcxx, version, "gcc");
   return library != nullptr &&
-         std::is_lteq(compare_versions(library->text("glibcxx"), need.facts.get("libstdcxx.glibcxx").value_or("")));
+         std::is_lteq(compare_versions(library->text("glibcxx"), need.facts.text("libstdcxx.glibcxx")));
 }
 
 bool outruns_runtime(const ToolNeed& need, const fs::path& cxx) {
   const Output library = capture({{cxx, "-print-file-name=libstdc++.so"}, need.environment});
   // libstdc++.so.6.0.N has the symbols of GLIBCXX_3.4.N. Red Hat's toolsets have a script there, and need nothing new.
   const std::string number = first_match(real_path(trim(library.out)).string(), R"(\.so\.6\.0\.(\d+)$)");
-  return !number.empty() &&
-         std::is_gt(compare_versions("3.4." + number, need.facts.get("libstdcxx.glibcxx").value_or("")));
+  return !number.empty() && std::is_gt(compare_versions("3.4." + number, need.facts.text("libstdcxx.glibcxx")));
 }
 
 Variables selecting_gcc(const ToolNeed& need, const GccPrograms& gcc) {
@@ -96,7 +93,7 @@ TriedTool try_gcc(const ToolNeed& need, const GccPrograms& gcc, const std::strin
   }
   const Facts trials = run_trials(facts, request.environment);
   for (const std::string name : {"trial.cxx-standard", "trial.nvcc-preprocess", "trial.nvcc-compile"}) {
-    if (trials.is(name, "failed")) return tl::unexpected(first_complaint(trials.get(name + ".output").value_or("")));
+    if (trials.is(name, "failed")) return tl::unexpected(first_complaint(trials.text(name + ".output")));
   }
   return SuppliedTool{description, variables};
 }
@@ -109,7 +106,7 @@ std::optional<SuppliedTool> find_installed_gcc(const ToolNeed& asked) {
     const GccPrograms gcc{cxx.parent_path() / replace_all(cxx.filename().string(), "g++", "gcc"), cxx};
     if (!is_executable(gcc.cc) || in_use == real_path(gcc.cc) || in_use == real_path(gcc.cxx)) continue;
     const Facts found = probe_compiler({.environment = need.environment}, "cxx", cxx);
-    if (found.is("cxx.id", "gcc") && need.allows(found.get("cxx.version").value_or(""))) {
+    if (found.is("cxx.id", "gcc") && need.allows(found.text("cxx.version"))) {
       newest_first[found.version("cxx.version")->parts].push_back(gcc);
     }
   }
@@ -148,7 +145,7 @@ GccPrograms wrap_private_gcc(const GccPrograms& real, const fs::path& folder, bo
                          links_runtime_in ? " --exclude-libs libstdc++.a" : ""));
   Strings words = {real.cc, "-specs=" + (folder / "specs").string()};
   for (const std::string& include : Strings{"/usr/local/include", "/usr/include/" + multiarch, "/usr/include"}) {
-    words.insert(words.end(), {"-idirafter", include});
+    append(words, {"-idirafter", include});
   }
   write_wrapper(folder / "gcc", words);
   words.front() = real.cxx;

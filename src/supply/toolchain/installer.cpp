@@ -135,7 +135,7 @@ void CondaInstaller::create(const fs::path& prefix, const Strings& packages, con
   // The user's pins are for their own environments, and often hold the very version that is to be escaped.
   Strings words = {*m_program, "create", "--yes", "--no-pin", "--override-channels", "-c", "conda-forge", "-p", prefix};
   if (m_program->filename() == "conda") words.emplace_back("--no-default-packages");
-  words.insert(words.end(), packages.begin(), packages.end());
+  append(words, packages);
   const Output output = run_guarded({words, environment, m_store}, {.scratch = scratch, .lock = lock.descriptor()});
   if (!output.ok()) throw SystemError(failure_words(output));
 }

@@ -1,7 +1,7 @@
 // A compiler looks for `ld` in its own folders before PATH, so a linker is selected by telling the compiler.
 #include <fmt/core.h>
 
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "supply/toolchain/supplier.hpp"
 
 namespace torchmake {
@@ -14,7 +14,7 @@ TriedTool try_linker(const ToolNeed& need, const fs::path& folder, std::string_v
                                {"COMPILER_PATH", need.prepended("COMPILER_PATH", folder, ":")}};
   const ProbeRequest request{.environment = need.environment_with(variables)};
   const Facts tools = probe_tools(request);
-  const std::string version = tools.get("linker.version").value_or("");
+  const std::string version = tools.text("linker.version");
   if (!tools.is("linker.id", "bfd") || !need.allows(version)) {
     return tl::unexpected(
         fmt::format("the compiler calls {} {}", tools.get("linker.id").value_or("no linker"), version));

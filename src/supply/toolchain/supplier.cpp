@@ -5,7 +5,6 @@
 
 #include "core/knowledge/tables.hpp"
 #include "sys/environment.hpp"
-#include "sys/host.hpp"
 
 namespace torchmake {
 

@@ -7,7 +7,7 @@
 #include "core/knowledge/tables.hpp"
 #include "core/log/tool_output.hpp"
 #include "core/model/error.hpp"
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 #include "supply/toolchain/supplier.hpp"
 #include "sys/environment.hpp"
 
@@ -25,12 +25,12 @@ std::optional<Version> torch_toolkit(const ToolNeed& need) {
 bool toolkit_suits(const ToolNeed& need, const std::string& version) {
   if (!need.allows(version)) return false;
   if (const Row* row = release_row(tables().cuda, version)) {
-    for (const auto& arch : parse_named_archs(need.facts.get("build.archs").value_or("")).value_or(Archs{})) {
+    for (const auto& arch : parse_named_archs(need.facts.text("build.archs")).value_or(Archs{})) {
       if (!admits(*row, "arch", arch.text())) return false;
     }
   }
   if (const auto torch = torch_toolkit(need)) return Version::parse(version)->part(0) == torch->part(0);
-  const auto bound = [&](const char* key) { return compare_versions(version, need.facts.get(key).value_or("")); };
+  const auto bound = [&](const char* key) { return compare_versions(version, need.facts.text(key)); };
   return !std::is_lt(bound("torch.cuda_min")) && !std::is_gt(bound("torch.cuda_max"));
 }
 
@@ -38,9 +38,9 @@ bool toolkit_suits(const ToolNeed& need, const std::string& version) {
 std::pair<int, int> toolkit_rank(const ToolNeed& need, const std::string& text) {
   const Version version = *Version::parse(text);
   if (const auto torch = torch_toolkit(need)) return {std::abs(version.part(1) - torch->part(1)), version.part(1)};
-  const Row* release = release_row(tables().torch, need.facts.get("torch.version").value_or(""));
-  const bool is_official = release != nullptr && std::ranges::count(release->list("cuda_wheels"), version.text(2)) > 0;
-  const bool outruns_driver = std::is_gt(compare_versions(text, need.facts.get("driver.cuda").value_or("")));
+  const Row* release = release_row(tables().torch, need.facts.text("torch.version"));
+  const bool is_official = release != nullptr && contains(release->list("cuda_wheels"), version.text(2));
+  const bool outruns_driver = std::is_gt(compare_versions(text, need.facts.text("driver.cuda")));
   return {(outruns_driver ? 2 : 0) + (is_official ? 0 : 1), -(version.part(0) * 100 + version.part(1))};
 }
 
@@ -103,7 +103,7 @@ std::vector<ToolchainName> private_toolkits(const ToolNeed& need) {
   const Strings fetchable = toolchain_versions("cuda");
   std::vector<ToolchainName> names;
   for (const auto& [rank, version] : ranked) {
-    if (std::ranges::count(fetchable, version) == 0) continue;
+    if (!contains(fetchable, version)) continue;
     if (has_libraries) names.push_back({"cuda", version});
     names.push_back({"cuda-full", version});
   }
@@ -136,7 +136,7 @@ void assemble_home(const fs::path& prefix, const std::vector<fs::path>& wheels, 
   link_once(prefix / "nvvm", home / "nvvm");
   link_once("lib", home / "lib64");
   std::vector<fs::path> sources = glob(prefix, "targets/*");
-  sources.insert(sources.end(), wheels.begin(), wheels.end());
+  append(sources, wheels);
   for (const auto& source : sources) {
     for (const char* part : {"include", "lib"}) link_contents(source / part, home / part);
   }
@@ -149,8 +149,7 @@ void assemble_home(const fs::path& prefix, const std::vector<fs::path>& wheels, 
 
 TriedTool adopt_toolkit(const ToolNeed& need, const PrivateToolchain& toolchain) {
   const auto wheels = wheel_folders(need);
-  const std::string owner =
-      wheels.empty() ? "" : *need.facts.get("torch.path") + need.facts.get("torch.version").value_or("");
+  const std::string owner = wheels.empty() ? "" : *need.facts.get("torch.path") + need.facts.text("torch.version");
   const fs::path home = toolchain.folder / ("home-" + folder_key(owner));
   if (!is_folder(home)) {
     const TemporaryFolder draft(toolchain.folder);

@@ -41,7 +41,7 @@ Variables shim_entries(Variables shims) {
 }
 
 std::vector<Strings> cmake_commands(const Setup& setup, const Variables& shims) {
-  const std::string cmake = setup.facts.get("cmake.path").value_or("").ends_with("/cmake3") ? "cmake3" : "cmake";
+  const std::string cmake = setup.facts.text("cmake.path").ends_with("/cmake3") ? "cmake3" : "cmake";
   const auto version = setup.facts.version("cmake.version");
   Strings configure = version && version < Version::parse("3.13") ? Strings{cmake, "-H.", "-Bbuild"}
                                                                   : Strings{cmake, "-S", ".", "-B", "build"};
@@ -60,7 +60,7 @@ std::vector<Strings> cmake_commands(const Setup& setup, const Variables& shims) 
     if (variable_kind(name) == VariableKind::cached && !is_search_path(name)) defines[name] = value;
   }
   for (const auto& [name, value] : defines) configure.push_back(fmt::format("-D{}={}", name, value));
-  configure.insert(configure.end(), arguments.begin(), arguments.end());
+  append(configure, arguments);
   return {configure, {cmake, "--build", "build"}};
 }
 

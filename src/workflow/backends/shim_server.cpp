@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "core/model/stop.hpp"
+#include "core/model/error.hpp"
 #include "engine/rehearse/rehearse.hpp"
 #include "sys/process.hpp"
 #include "workflow/amend.hpp"

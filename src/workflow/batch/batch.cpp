@@ -5,12 +5,11 @@
 #include "core/knowledge/problem.hpp"
 #include "core/knowledge/tables.hpp"
 #include "core/model/error.hpp"
-#include "core/model/stop.hpp"
 #include "core/report/progress.hpp"
 #include "host/checkout/checkout.hpp"
 #include "host/checkout/extensions.hpp"
 #include "host/machine/machine.hpp"
-#include "supply/python/pins.hpp"
+#include "supply/python/requirements.hpp"
 #include "sys/environment.hpp"
 #include "workflow/batch/ready_made.hpp"
 #include "workflow/batch/worklist.hpp"
@@ -29,12 +28,12 @@ BatchResult result_of_build(const std::string& name, const BuildOutcome& outcome
 }
 
 BuildRequest request_for(BuildRequest request, const BatchItem& item, const Source& source) {
-  const Wanted& wanted = item.wanted;
-  const Recipe* recipe = wanted.kind == Wanted::Kind::name ? find_recipe(wanted.name) : nullptr;
+  const SourceSpec& wanted = item.wanted;
+  const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
   request.source = source.folder;
   // After an upgrade, it is the release for the new torch that has to be built.
   request.origin = recipe != nullptr && follows_torch(*recipe) ? wanted.name : source.origin;
-  request.with_dependencies = item.is_listed || wanted.kind != Wanted::Kind::local;
+  request.with_dependencies = item.is_listed || wanted.kind != SourceSpec::Kind::local;
   if (wanted.editable && request.mode == Mode::install) request.mode = Mode::develop;
   request.flags.insert(item.flags.begin(), item.flags.end());
   request.settings.insert(item.settings.begin(), item.settings.end());
@@ -66,7 +65,7 @@ class Batch {
       }
       work_through(items);
     } catch (const Stop& stop) {
-      m_outcome.findings.insert(m_outcome.findings.end(), stop.findings.begin(), stop.findings.end());
+      append(m_outcome.findings, stop.findings);
     } catch (const Interrupted&) {
       m_outcome.results.push_back(result_of_build("pip", {.interrupted = true}, false));
     }
@@ -85,7 +84,7 @@ class Batch {
 
   void use_pip(const PipSettings& settings) {
     m_base.pip = settings;
-    m_pip.emplace(machine().get("python.path").value_or(""), settings);
+    m_pip.emplace(machine().text("python.path"), settings);
   }
 
   void read_files(std::vector<BatchItem>& items) {
@@ -102,7 +101,7 @@ class Batch {
                     fmt::format("{}:{}: {} is ignored", each.file, each.line, without_credentials(each.wanted.name)));
     use_pip({.options = requirements.index_options()});
     SortedRequirements sorted = sort_requirements(requirements, *m_pip, machine(), m_console);
-    items.insert(items.end(), sorted.items.begin(), sorted.items.end());
+    append(items, sorted.items);
     m_others = sorted.others;
     use_pip({m_base.pip.options, sorted.constraints});
   }
@@ -119,9 +118,9 @@ class Batch {
     }
     for (const auto& job : m_jobs) m_base.built_with.push_back(job.name);
     // The others come first, since extensions often import what they do not declare. But they may need the extensions.
-    see_to_others(/*may_wait=*/!m_jobs.empty());
+    install_pure_python_packages(/*may_wait=*/!m_jobs.empty());
     for (const auto& job : in_build_order(m_jobs)) guarded(job.name, [&] { carry_out(job); });
-    see_to_others(/*may_wait=*/false);
+    install_pure_python_packages(/*may_wait=*/false);
     if (m_is_stopped || m_base.dry_run) return;
     for (const auto& job : m_jobs) mark_unfinished(job.source, false);
   }
@@ -148,7 +147,7 @@ class Batch {
     }
   }
 
-  bool is_working_already(const Wanted& wanted) {
+  bool is_working_already(const SourceSpec& wanted) {
     if (m_request.source_only || m_base.mode != Mode::install) return false;
     const std::string version = wanted_version(wanted, machine());
     if (!m_pip->unmet({wanted.name + (version.empty() ? wanted.specifier : "==" + version)}).unmet.empty())
@@ -158,7 +157,7 @@ class Batch {
     return verify_package(verify, machine()).findings.empty();
   }
 
-  bool takes_ready_made(const Wanted& wanted, const std::string& version) {
+  bool takes_ready_made(const SourceSpec& wanted, const std::string& version) {
     if (m_request.source_only || m_request.fetch_only) return false;
     const auto result = offer_ready_made(m_base, wanted, version, machine(), m_console);
     if (result) m_outcome.results.push_back(*result);
@@ -166,10 +165,10 @@ class Batch {
   }
 
   void obtain(const BatchItem& item) {
-    const Wanted& wanted = item.wanted;
-    if (wanted.kind == Wanted::Kind::local) return add_jobs(item, local_source(wanted.location));
-    if (wanted.kind == Wanted::Kind::name && wanted.name != "torch") require_installed_torch(machine());
-    if (item.is_listed && wanted.kind == Wanted::Kind::name && is_working_already(wanted))
+    const SourceSpec& wanted = item.wanted;
+    if (wanted.kind == SourceSpec::Kind::local) return add_jobs(item, local_source(wanted.location));
+    if (wanted.kind == SourceSpec::Kind::name && wanted.name != "torch") require_installed_torch(machine());
+    if (item.is_listed && wanted.kind == SourceSpec::Kind::name && is_working_already(wanted))
       return m_outcome.results.push_back({wanted.name, Ending::already_there, "it passes verification"});
     // What was fetched ahead is meant for a machine without a network.
     const bool may_offer = !was_fetched_ahead(wanted, machine());
@@ -179,7 +178,7 @@ class Batch {
     const Source source = fetch_source(wanted, *m_pip, machine(), m_request.fetch_only);
     m_console.say("source", fmt::format("{} ({})", source.folder.string(), source.reason));
 
-    const Recipe* recipe = wanted.kind == Wanted::Kind::name ? find_recipe(wanted.name) : nullptr;
+    const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
     const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->text("pure_from")));
     if (is_pure && recipe->has("note")) m_console.say("note", recipe->text("note"));
     if (is_pure) return m_others.push_back(fmt::format("{}=={}", wanted.name, source.version));
@@ -189,12 +188,13 @@ class Batch {
 
   /// One job for a project, and one for each extension of a repository that compiles nothing itself.
   void add_jobs(const BatchItem& item, const Source& source) {
-    const Wanted& wanted = item.wanted;
-    const auto below = wanted.kind == Wanted::Kind::name ? std::vector<fs::path>{} : extensions_below(source.folder);
+    const SourceSpec& wanted = item.wanted;
+    const auto below =
+        wanted.kind == SourceSpec::Kind::name ? std::vector<fs::path>{} : extensions_below(source.folder);
     for (const auto& folder : below) {
       Source part = source;
       part.folder = folder;
-      part.origin = wanted.kind == Wanted::Kind::local
+      part.origin = wanted.kind == SourceSpec::Kind::local
                         ? real_path(folder).string()
                         : fmt::format("{}{}{}", source.origin, wanted.subdirectory.empty() ? "#subdirectory=" : "/",
                                       folder.lexically_relative(source.folder).string());
@@ -205,9 +205,9 @@ class Batch {
     const Project project = open_project(source.folder);
     const bool compiles =
         project.recipe != nullptr || compiles_against_torch(project.root) ||
-        (!item.is_listed && (wanted.kind == Wanted::Kind::local || has_compiled_sources(project.root)));
+        (!item.is_listed && (wanted.kind == SourceSpec::Kind::local || has_compiled_sources(project.root)));
     if (compiles && below.empty()) return add_job(item, source, project);
-    if (wanted.kind == Wanted::Kind::name) return m_others.push_back(wanted.text);
+    if (wanted.kind == SourceSpec::Kind::name) return m_others.push_back(wanted.text);
     m_others.push_back((wanted.editable ? "--editable=" : "") + project.root.string());
   }
 
@@ -218,7 +218,7 @@ class Batch {
       m_jobs.push_back(job);
   }
 
-  void see_to_others(bool may_wait) {
+  void install_pure_python_packages(bool may_wait) {
     if (m_others.empty() || m_is_stopped) return;
     const Strings others = std::exchange(m_others, {});
     const std::string name =
@@ -226,7 +226,7 @@ class Batch {
     guarded(name, [&] {
       BatchResult result{.ending = Ending::fetched};
       if (m_request.fetch_only) {
-        stock_dependencies(*m_pip, others, "", m_base.built_with);
+        prefetch_dependencies(*m_pip, others, "", m_base.built_with);
       } else {
         const Severity severity = m_request.requirement_files.empty() ? Severity::error : Severity::note;
         result = install_with_pip(m_base, others, *m_pip, machine(), m_console, severity);
@@ -247,7 +247,7 @@ class Batch {
     std::vector<BatchResult>& results = m_outcome.results;
     const auto lacking = std::ranges::find_if(results, [&](const BatchResult& result) {
       return (result.ending == Ending::failed || result.ending == Ending::not_begun) && result.name != job.name &&
-             std::ranges::count(job.needs, result.name) > 0;
+             contains(job.needs, result.name);
     });
     if (m_is_stopped || lacking != results.end())
       return results.push_back({job.name, Ending::not_begun, m_is_stopped ? "" : "it needs " + lacking->name});
@@ -255,7 +255,7 @@ class Batch {
     if (m_request.fetch_only) {
       const Project project = open_project(job.source.folder);
       if (request.with_dependencies)
-        stock_dependencies(*m_pip, requirements_of(project, *m_pip), job.name, m_base.built_with);
+        prefetch_dependencies(*m_pip, requirements_of(project, *m_pip), job.name, m_base.built_with);
       return results.push_back({job.name, Ending::fetched, project.root});
     }
     if (m_jobs.size() > 1) m_console.say("building", job.name);
@@ -285,8 +285,8 @@ std::string_view name_of(Ending ending) {
 
 BatchOutcome run_batch(const BatchRequest& request) {
   const bool is_one = request.requirement_files.empty() && request.items.size() == 1 && !request.fetch_only;
-  const Wanted* only = is_one ? &request.items.front().wanted : nullptr;
-  if (only == nullptr || only->kind != Wanted::Kind::local || !extensions_below(only->location).empty())
+  const SourceSpec* only = is_one ? &request.items.front().wanted : nullptr;
+  if (only == nullptr || only->kind != SourceSpec::Kind::local || !extensions_below(only->location).empty())
     return Batch(request).run();
   // The common case needs no pip, and no second look at the machine.
   const BuildOutcome outcome =

@@ -9,7 +9,7 @@
 namespace torchmake {
 
 struct BatchItem {
-  Wanted wanted;
+  SourceSpec wanted;
   Variables flags;         ///< Its own, which the command's outrank.
   bool is_listed = false;  ///< It comes from a requirements file, so it may be there already, or compile nothing.
   Options settings;        ///< Its own, which the command's outrank.

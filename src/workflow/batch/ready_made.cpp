@@ -5,16 +5,15 @@
 #include "core/check/binary.hpp"
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "core/model/stop.hpp"
 #include "host/binary/binary.hpp"
 #include "sys/environment.hpp"
-#include "sys/hash.hpp"
+#include "sys/files.hpp"
+#include "sys/input.hpp"
 #include "sys/lock.hpp"
 #include "sys/terminal.hpp"
-#include "sys/unpack.hpp"
 #include "workflow/batch/worklist.hpp"
 #include "workflow/dependencies.hpp"
-#include "workflow/verify/node_proof.hpp"
+#include "workflow/verify/verify.hpp"
 
 namespace torchmake {
 namespace {
@@ -70,8 +69,8 @@ void require_gpu_code(const fs::path& wheel, const Archs& gpus) {
 }
 
 /// Throws SystemError if it does not work with this torch, or on the nodes.
-std::vector<Trial> try_wheel(const BuildRequest& request, const fs::path& wheel, const std::string& name,
-                             const Facts& machine) {
+std::vector<TestResult> try_wheel(const BuildRequest& request, const fs::path& wheel, const std::string& name,
+                                  const Facts& machine) {
   const TemporaryFolder unpacked(wheel.parent_path());
   unpack_archive(wheel, unpacked.path());
   Verification verification = verify_package({.name = name,
@@ -82,14 +81,14 @@ std::vector<Trial> try_wheel(const BuildRequest& request, const fs::path& wheel,
                                              machine);
   prove_for_nodes(verification, verification.files, request.nodes, machine);
   if (has_error(verification.findings)) throw SystemError(verification.findings.front().summary);
-  return verification.trials;
+  return verification.tests;
 }
 
 BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, const Strings& address,
                         const Facts& machine, Console& console) {
   const double start = now_seconds();
   const Strings installer = installer_for(machine);
-  const Pip pip(machine.get("python.path").value_or(""), request.pip);
+  const Pip pip(machine.text("python.path"), request.pip);
   const fs::path folder = cache_folder() / "wheels";
   fs::create_directories(folder);
   const TemporaryFolder download(folder);
@@ -106,7 +105,7 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
     run_installer({install_missing_command(needs), current_environment()}, console);
     outcome.changes.push_back(fmt::format("installed {}", join(needs.missing, ", ")));
   }
-  outcome.trials = try_wheel(request, wheel, name, machine);
+  outcome.tests = try_wheel(request, wheel, name, machine);
   const fs::path kept = folder / content_hash(wheel) / wheel.filename();
   fs::create_directories(kept.parent_path());
   fs::rename(wheel, kept);
@@ -119,9 +118,9 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
 
 }  // namespace
 
-std::optional<BatchResult> offer_ready_made(const BuildRequest& request, const Wanted& wanted,
+std::optional<BatchResult> offer_ready_made(const BuildRequest& request, const SourceSpec& wanted,
                                             const std::string& version, const Facts& machine, Console& console) {
-  const Recipe* recipe = wanted.kind == Wanted::Kind::name ? find_recipe(wanted.name) : nullptr;
+  const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
   const Strings address = recipe != nullptr ? wheel_address(*recipe, version, machine) : Strings{};
   if (address.empty() || request.mode != Mode::install) return std::nullopt;
   const std::string& publisher = recipe->text("wheel.publisher");

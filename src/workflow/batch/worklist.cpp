@@ -13,13 +13,13 @@ namespace torchmake {
 namespace {
 
 /// What pip can say of a line without fetching it: for a path or a URL, only whether its marker holds.
-std::string question_for(const Wanted& wanted) {
+std::string question_for(const SourceSpec& wanted) {
   const std::string marker = wanted.marker.empty() ? "" : "; " + wanted.marker;
-  return wanted.kind == Wanted::Kind::name ? wanted.text : "not-installed-by-this-name" + marker;
+  return wanted.kind == SourceSpec::Kind::name ? wanted.text : "not-installed-by-this-name" + marker;
 }
 
 /// A release that was pinned beside another torch would not compile against this one.
-Wanted matched_to_torch(Wanted wanted, const Recipe& recipe, const Facts& machine, Console& console) {
+SourceSpec matched_to_torch(SourceSpec wanted, const Recipe& recipe, const Facts& machine, Console& console) {
   const auto release = matching_release(recipe, machine);
   if (!release) return wanted;
   if (!wanted.exact_version().empty() && wanted.exact_version() != release) {
@@ -32,7 +32,7 @@ Wanted matched_to_torch(Wanted wanted, const Recipe& recipe, const Facts& machin
 }
 
 /// As pip does, takes all that the lines say of one name together.
-void merge_into(Wanted& wanted, const Wanted& other) {
+void merge_into(SourceSpec& wanted, const SourceSpec& other) {
   const auto both = [](const std::string& left, const std::string& right) {
     return join(split(left + "," + right, ","), ",");
   };
@@ -51,11 +51,12 @@ Requirements applicable(const Requirements& all, const Pip& pip) {
     }
   }
   const Strings excluded = questions.empty() ? Strings{} : pip.unmet(questions).inapplicable;
-  const auto applies = [&](const Wanted& wanted) {
-    return !comes_with_torch(wanted.name) && std::ranges::count(excluded, question_for(wanted)) == 0;
+  const auto applies = [&](const SourceSpec& wanted) {
+    return !comes_with_torch(wanted.name) && !contains(excluded, question_for(wanted));
   };
   const auto identity = [](const Requirement& line) {
-    return line.wanted.kind == Wanted::Kind::name ? line.wanted.name : line.wanted.location + line.wanted.subdirectory;
+    return line.wanted.kind == SourceSpec::Kind::name ? line.wanted.name
+                                                      : line.wanted.location + line.wanted.subdirectory;
   };
   Requirements kept;
   for (Requirement line : all.entries) {
@@ -65,12 +66,12 @@ Requirements applicable(const Requirements& all, const Pip& pip) {
     const auto earlier = std::ranges::find(kept.entries, identity(line), identity);
     if (earlier == kept.entries.end()) {
       kept.entries.push_back(line);
-    } else if (line.wanted.kind == Wanted::Kind::name && !earlier->is_conda && !line.is_conda) {
+    } else if (line.wanted.kind == SourceSpec::Kind::name && !earlier->is_conda && !line.is_conda) {
       merge_into(earlier->wanted, line.wanted);
     }
   }
   for (const auto& line : all.constraints) {
-    if (line.wanted.kind != Wanted::Kind::name || !applies(line.wanted)) continue;
+    if (line.wanted.kind != SourceSpec::Kind::name || !applies(line.wanted)) continue;
     const auto listed = std::ranges::find(kept.entries, identity(line), identity);
     if (listed != kept.entries.end()) merge_into(listed->wanted, line.wanted);
     if (find_recipe(line.wanted.name) == nullptr) kept.constraints.push_back(line);
@@ -95,26 +96,27 @@ SortedRequirements sort_requirements(const Requirements& requirements, const Pip
   const Requirements listed = applicable(requirements, pip);
   Strings questions;
   for (const auto& entry : listed.entries) {
-    const Wanted& wanted = entry.wanted;
-    if (wanted.kind == Wanted::Kind::name && !entry.is_conda)
-      questions.insert(questions.end(), {wanted.text, wanted.name + wanted.specifier});
+    const SourceSpec& wanted = entry.wanted;
+    if (wanted.kind == SourceSpec::Kind::name && !entry.is_conda)
+      append(questions, {wanted.text, wanted.name + wanted.specifier});
   }
   const Strings unmet = pip.unmet(questions).unmet;
-  const auto has = [](const Strings& texts, const std::string& text) { return std::ranges::count(texts, text) > 0; };
+  const auto has = [](const Strings& texts, const std::string& text) { return contains(texts, text); };
 
   SortedRequirements sorted;
   for (const auto& line : listed.constraints) sorted.constraints.push_back(line.wanted.name + line.wanted.specifier);
   Strings unknown;
   for (const auto& entry : listed.entries) {
-    const Wanted& wanted = entry.wanted;
-    const bool is_name = wanted.kind == Wanted::Kind::name;
+    const SourceSpec& wanted = entry.wanted;
+    const bool is_name = wanted.kind == SourceSpec::Kind::name;
     const Recipe* recipe = is_name ? find_recipe(wanted.name) : nullptr;
     if (is_name && recipe == nullptr && !has(unmet, wanted.name + wanted.specifier)) {
       if (has(unmet, wanted.text)) sorted.others.push_back(wanted.text);  // Only its extras are missing.
       continue;
     }
-    if (wanted.kind == Wanted::Kind::url || wanted.location.ends_with(".whl")) {
-      sorted.others.push_back(wanted.kind == Wanted::Kind::url ? wanted.text : fs::absolute(wanted.location).string());
+    if (wanted.kind == SourceSpec::Kind::url || wanted.location.ends_with(".whl")) {
+      sorted.others.push_back(wanted.kind == SourceSpec::Kind::url ? wanted.text
+                                                                   : fs::absolute(wanted.location).string());
       continue;
     }
     if (is_name && recipe == nullptr && !was_fetched_ahead(wanted, machine)) unknown.push_back(wanted.text);
@@ -124,7 +126,7 @@ SortedRequirements sort_requirements(const Requirements& requirements, const Pip
 
   // Only a package without a wheel can need compiling, and only its sdist tells whether it is against torch.
   Strings to_ask = unknown;
-  std::erase_if(to_ask, is_stocked);
+  std::erase_if(to_ask, is_prefetched);
   Strings without_wheels;
   try {
     without_wheels = pip.without_wheels(to_ask);
@@ -143,8 +145,8 @@ std::vector<Job> in_build_order(std::vector<Job> jobs) {
   std::vector<Job> ordered;
   ordered.reserve(jobs.size());
   const auto is_ready = [&](const Job& job) {
-    return std::ranges::none_of(
-        jobs, [&](const Job& other) { return &other != &job && std::ranges::count(job.needs, other.name) > 0; });
+    return std::ranges::none_of(jobs,
+                                [&](const Job& other) { return &other != &job && contains(job.needs, other.name); });
   };
   while (!jobs.empty()) {
     auto next = std::ranges::find_if(jobs, is_ready);

@@ -7,7 +7,6 @@
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/model/error.hpp"
-#include "core/model/stop.hpp"
 
 namespace torchmake {
 namespace {
@@ -71,7 +70,7 @@ void choose_archs(Choices& choices, const Project& project, const Options& optio
 int toolkit_fit(const std::string& version, const Archs& archs, const Facts& facts) {
   Facts trial;
   trial.set("cuda.version", version, "");
-  trial.set("torch.version", facts.get("torch.version").value_or(""), "");
+  trial.set("torch.version", facts.text("torch.version"), "");
   trial = derive_facts(trial);
   const auto toolkit = Version::parse(version);
   const auto beyond = [&](const std::optional<Version>& value, const char* low, const char* high) {
@@ -97,7 +96,7 @@ Finding toolkit_needed(const Facts& facts) {
       finding.fixes.push_back(
           {.text = "use the toolkit that is here",
            .set = {{misnamed->value, misnamed->value.ends_with("CXX") || misnamed->value.ends_with("COMPILER")
-                                         ? facts.get("cuda.nvcc").value_or("")
+                                         ? facts.text("cuda.nvcc")
                                          : *other}}});
     }
   }
@@ -181,8 +180,8 @@ Decision choose_jobs(const Options& options, const Facts& facts, bool cuda) {
   }
   // Near the peak of one compile that includes torch's headers.
   const long long mib_each = cuda ? 3072 : 2048;
-  const auto cores = parse_integer(facts.get("cpu.cores").value_or("")).value_or(1);
-  const auto mib = parse_integer(facts.get("memory.available").value_or(""));
+  const auto cores = parse_integer(facts.text("cpu.cores")).value_or(1);
+  const auto mib = parse_integer(facts.text("memory.available"));
   if (!mib || *mib / mib_each >= cores) return {"jobs", std::to_string(cores), "one for each usable core"};
   return {"jobs", std::to_string(std::max(*mib / mib_each, 1LL)),
           fmt::format("{} MiB of memory is free, and a job may take {}", *mib, mib_each)};

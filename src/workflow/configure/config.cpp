@@ -40,7 +40,7 @@ Variables inherited_options(const Project& project) {
 
 /// Gives the build what activating its environment would, and has it find the chosen toolkit first.
 void activate(Setup& setup) {
-  const fs::path prefix = setup.facts.get("python.prefix").value_or("");
+  const fs::path prefix = setup.facts.text("python.prefix");
   std::string path = variable(setup.environment, "PATH").value_or("/usr/bin:/bin");
   const auto prepend = [&](const fs::path& folder, const char* program) {
     const auto found = find_program(program, {{"PATH", path}});
@@ -90,7 +90,7 @@ Setup set_up(const BuildRequest& request, const Project& project, const Record& 
   setup.variables = option_values(setup.options);
   for (const auto& [name, option] : request.settings) {
     // A project's own switches are no options of torchmake's, and are only passed on.
-    const bool is_overruled = user.contains(name) || std::ranges::count(request.repairs.unset, name) > 0;
+    const bool is_overruled = user.contains(name) || contains(request.repairs.unset, name);
     if (variable_kind(name) == VariableKind::none && !is_overruled) setup.variables[name] = option.value;
   }
   const auto module_choice = use_module_compilers(setup, user);

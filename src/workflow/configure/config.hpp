@@ -19,7 +19,7 @@ struct Setup {
   Variables variables;    ///< What a stock command would need set to make the same build.
   Variables environment;  ///< The user's, with those variables.
 
-  std::string python() const { return facts.get("python.path").value_or(""); }
+  std::string python() const { return facts.text("python.path"); }
 };
 
 /// Probes the machine and makes the choices. Throws Stop where no build is possible.

@@ -34,9 +34,9 @@ void make_lean(const BuildRequest& request, Setup& setup) {
   const bool runs_here = request.nodes.empty() && request.mode != Mode::wheel;
   if (setup.project.is_pytorch() && runs_here && setup.facts.is("cpu.arch", "x86_64") &&
       !setup.variables.contains(k_cmake_hook)) {
-    const Strings flags = split(setup.facts.get("cpu.features").value_or(""), " ");
+    const Strings flags = split(setup.facts.text("cpu.features"), " ");
     for (const auto& variant : embedded_rows(k_lean_data, "variant")) {
-      if (flags.empty() || std::ranges::count(flags, variant.text("flag")) > 0) continue;
+      if (flags.empty() || contains(flags, variant.text("flag"))) continue;
       set_for_build(setup, k_cmake_hook, variant_file(setup, variant));
       left_out.push_back(variant.text("what"));
       break;

@@ -7,7 +7,7 @@
 #include "core/knowledge/gpus.hpp"
 #include "core/knowledge/processor.hpp"
 #include "core/knowledge/tables.hpp"
-#include "core/model/stop.hpp"
+#include "core/model/error.hpp"
 #include "core/model/words.hpp"
 #include "host/binary/binary.hpp"
 #include "sys/environment.hpp"
@@ -56,7 +56,7 @@ std::optional<Binary> typical_library(const Setup& setup) {
 void compare_runtimes(Setup& setup, const std::vector<Facts>& nodes) {
   const Facts here = derive_facts(setup.facts);
   const auto is_older = [&](const Facts& node, const char* theirs, const char* ours) {
-    return node.has(theirs) && !std::is_gteq(compare_versions(*node.get(theirs), here.get(ours).value_or("")));
+    return node.has(theirs) && !std::is_gteq(compare_versions(*node.get(theirs), here.text(ours)));
   };
   std::optional<Binary> typical;
   for (const auto& node : nodes) {
@@ -65,7 +65,7 @@ void compare_runtimes(Setup& setup, const std::vector<Facts>& nodes) {
     if (!typical) typical = typical_library(setup).value_or(Binary{});
     for (const RuntimeFit& fit : runtime_fits(*typical, node)) {
       const std::string key = fmt::format("node.{}", fit.library == "glibc" ? "glibc" : "libstdcxx");
-      if (fit.fits != false || std::is_lteq(compare_versions(setup.facts.get(key).value_or(""), fit.has))) continue;
+      if (fit.fits != false || std::is_lteq(compare_versions(setup.facts.text(key), fit.has))) continue;
       setup.facts.set(key, fit.has, node_name(node));
       setup.facts.set(key + ".missing", fit.needs, "a trial with this compiler");
     }
@@ -109,16 +109,15 @@ Strings shared_features(const Facts& here, const std::vector<Facts>& nodes) {
     // Arm's kernels give many processors one name.
     const bool is_same_model =
         here.is("cpu.arch", "x86_64") && node.has("cpu.name") && node.get("cpu.name") == here.get("cpu.name");
-    const Strings own =
-        split(node.get("cpu.features").value_or(is_same_model ? here.get("cpu.features").value_or("") : ""), " ");
+    const Strings own = split(node.get("cpu.features").value_or(is_same_model ? here.text("cpu.features") : ""), " ");
     if (!shared) shared = own;
-    std::erase_if(*shared, [&](const std::string& feature) { return std::ranges::count(own, feature) == 0; });
+    std::erase_if(*shared, [&](const std::string& feature) { return !contains(own, feature); });
   }
   return shared.value_or(Strings{});
 }
 
 void choose_native_flags(Setup& setup, const std::vector<Facts>& nodes) {
-  const std::string cpu = setup.facts.get("cpu.arch").value_or("");
+  const std::string cpu = setup.facts.text("cpu.arch");
   Strings features = shared_features(setup.facts, nodes);
   for (const char* role : {"cxx.path", "nvcc.host.path"}) {
     const auto compiler = setup.facts.get(role);
@@ -152,13 +151,13 @@ Facts with_node_hardware(Facts facts, const std::vector<Facts>& nodes) {
     const auto key = [](std::size_t index, const char* part) { return fmt::format("gpu.{}.{}", index, part); };
     for (std::size_t own = 0; node.has(key(own, "capability")) || node.has(key(own, "target")); ++own, ++count) {
       for (const char* part : {"name", "capability", "target"})
-        facts.set(key(count, part), node.get(key(own, part)).value_or(""), node_name(node));
+        facts.set(key(count, part), node.text(key(own, part)), node_name(node));
     }
     const char* measure = node.has("driver.version") ? "driver.version" : "driver.cuda";
     if (node.has(measure) && (!oldest || node.version(measure) < oldest->version(measure))) oldest = node;
   }
   for (const char* key : {"driver.version", "driver.cuda"}) {
-    if (oldest) facts.set(key, oldest->get(key).value_or(""), node_name(*oldest));
+    if (oldest) facts.set(key, oldest->text(key), node_name(*oldest));
   }
   return facts;
 }
@@ -176,7 +175,7 @@ void ask_for_node_archs(Setup& setup, const std::vector<Facts>& nodes) {
   const Facts hardware = with_node_hardware({}, nodes);
   Strings targets;
   for (const auto& [key, fact] : hardware.all()) {
-    if (key.ends_with(".target") && std::ranges::count(targets, fact.value) == 0) targets.push_back(fact.value);
+    if (key.ends_with(".target") && !contains(targets, fact.value)) targets.push_back(fact.value);
   }
   const Variables wanted = {{"TORCH_CUDA_ARCH_LIST", wants_cpu ? "" : arch_list(gpu_archs(hardware))},
                             {"PYTORCH_ROCM_ARCH", join(targets, ";")}};

@@ -4,7 +4,7 @@
 #include <re2/re2.h>
 
 #include "core/knowledge/problem.hpp"
-#include "core/model/stop.hpp"
+#include "core/model/error.hpp"
 #include "host/checkout/checkout.hpp"
 #include "sys/environment.hpp"
 

@@ -40,7 +40,7 @@ Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, c
   constexpr long long k_unknown_memory_mib = 1LL << 30;
   Speedups chosen{.place = place,
                   .cores = cores_for(options, facts),
-                  .memory_mib = parse_integer(facts.get("memory.total").value_or("")).value_or(k_unknown_memory_mib),
+                  .memory_mib = parse_integer(facts.text("memory.total")).value_or(k_unknown_memory_mib),
                   .cache = cache_for(request, {place.root, place.develop, request.cache_url, place.state}, options,
                                      facts, environment)};
   const Strings& cache = chosen.cache.command;
@@ -51,7 +51,7 @@ Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, c
   const bool sees_compiles = cache.empty() || chosen.cache.calls_back;
   if (sees_compiles && (facts.is("cxx.id", "gcc") ||
                         (facts.is("cxx.id", "clang") && facts.version("cxx.version") >= Version::parse("11")))) {
-    chosen.precompiler = fmt::format("{} {}", *facts.get("cxx.id"), facts.get("cxx.version").value_or(""));
+    chosen.precompiler = fmt::format("{} {}", *facts.get("cxx.id"), facts.text("cxx.version"));
     levers.emplace_back("precompiled headers where they repay");
     // Where memory is plentiful, GCC need not collect its garbage in the first gigabyte.
     constexpr long long k_plenty_mib_a_core = 4096;

@@ -7,7 +7,7 @@
 
 #include "core/knowledge/name_set.hpp"
 #include "core/model/error.hpp"
-#include "host/checkout/walk.hpp"
+#include "host/checkout/checkout.hpp"
 
 namespace torchmake {
 
@@ -38,7 +38,7 @@ SourcePatch draft_patch(const fs::path& root, const std::vector<Replacement>& re
       file.after += replace_all(line, "\n", whole.ends_with("\r\n") ? "\r\n" : "\n");
       file.after += whole.substr(old_line.size());
       if (line == old_line) continue;
-      patch.shown.insert(patch.shown.end(), {fmt::format("{}:{}", path, number), fmt::format("- {}", old_line)});
+      append(patch.shown, {fmt::format("{}:{}", path, number), fmt::format("- {}", old_line)});
       for (const auto& added : split(line, "\n")) patch.shown.push_back("+ " + added);
     }
     if (file.after != file.before) patch.files.push_back(std::move(file));

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "core/knowledge/name_set.hpp"
-#include "core/model/stop.hpp"
-#include "host/checkout/walk.hpp"
+#include "core/model/error.hpp"
+#include "host/checkout/checkout.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
 #include "workflow/project/project.hpp"

@@ -4,7 +4,6 @@
 #include <re2/re2.h>
 
 #include "core/model/error.hpp"
-#include "core/model/stop.hpp"
 #include "host/checkout/checkout.hpp"
 #include "supply/sources/source.hpp"
 
@@ -40,7 +39,7 @@ Project open_project(const fs::path& source) {
   const std::string pyproject = project.root / "pyproject.toml";
   if (const auto text = read_file(pyproject)) project.system = read_build_system({pyproject, *text});
   project.checkout = probe_checkout(project.root);
-  project.recipe = find_recipe(project.checkout.get("project.name").value_or(""));
+  project.recipe = find_recipe(project.checkout.text("project.name"));
   if (project.system.backend.starts_with("scikit_build_core.build")) {
     project.driver = Driver::scikit_build;
   } else if (project.is_pytorch()) {
@@ -69,7 +68,7 @@ void require_installed_torch(const Facts& facts) {
   if (facts.has("torch.version")) return;
   throw Stop({.id = "torch-not-installed",
               .family = "python-env",
-              .summary = fmt::format("{} has no torch to compile against", facts.get("python.path").value_or("")),
+              .summary = fmt::format("{} has no torch to compile against", facts.text("python.path")),
               .fixes = {{.text = "name the environment that has it with --python"},
                         {.text = "install torch there first; this names the one for your machine",
                          .run = {"torchmake plan"}}}});

@@ -38,7 +38,7 @@ Repairs combine_repairs(std::vector<Repair> made, const Variables& asked) {
       std::string& held = repairs.set.try_emplace(name, own).first->second;
       held = with_held_value(name, value, held);
     }
-    repairs.amendments.insert(repairs.amendments.end(), repair.amendments.begin(), repair.amendments.end());
+    append(repairs.amendments, repair.amendments);
   }
   for (const auto& [name, value] : repairs.set) {
     if (value.empty()) repairs.unset.push_back(name);

@@ -1,5 +1,3 @@
-#include "workflow/verify/node_proof.hpp"
-
 #include <fmt/core.h>
 
 #include "core/check/binary.hpp"
@@ -8,6 +6,7 @@
 #include "core/knowledge/gpus.hpp"
 #include "core/knowledge/problem.hpp"
 #include "workflow/verify/contents.hpp"
+#include "workflow/verify/verify.hpp"
 
 namespace torchmake {
 namespace {
@@ -18,11 +17,11 @@ void add_fit(Verification& verification, const RuntimeFit& fit, const Facts& nod
   const std::string name = fmt::format("{} on {}", fit.library == "CUDA" ? "the driver" : fit.library, node_name(node));
   const std::string needs = fmt::format("{}{}", fit.library == "CUDA" ? "CUDA " : "", fit.needs);
   if (!fit.fits) {
-    return verification.trials.push_back(
-        {name, TrialState::not_tried, fmt::format("it needs {}, and what is there is not known", needs)});
+    return verification.tests.push_back(
+        {name, TestState::not_tried, fmt::format("it needs {}, and what is there is not known", needs)});
   }
   const std::string detail = fmt::format("it needs {}, and has {}", needs, fit.has);
-  verification.trials.push_back({name, *fit.fits ? TrialState::passed : TrialState::failed, detail});
+  verification.tests.push_back({name, *fit.fits ? TestState::passed : TestState::failed, detail});
   if (*fit.fits) return;
   facts.set(key, fit.has, node_name(node));
   Finding finding = make_finding(builtin_problem(problem), facts, Confidence::certain);
@@ -35,8 +34,8 @@ void prove_gpus(Verification& verification, const Binary& binary, const Facts& n
   for (const Arch& gpu : gpu_archs(derive_facts(node))) {
     const GpuVerdict verdict = judge_binary(binary, gpu);
     const bool runs = verdict.runs != Runs::never;
-    verification.trials.push_back({fmt::format("GPU {} on {}", gpu.text(), node_name(node)),
-                                   runs ? TrialState::passed : TrialState::failed, verdict.reason});
+    verification.tests.push_back({fmt::format("GPU {} on {}", gpu.text(), node_name(node)),
+                                  runs ? TestState::passed : TestState::failed, verdict.reason});
     if (runs) continue;
     Facts unserved;
     unserved.set("node.archs.missing", gpu.text(), node_name(node));
@@ -54,8 +53,7 @@ void prove_for_nodes(Verification& verification, const Strings& files, const std
                      const Facts& facts) {
   if (nodes.empty()) return;
   const auto [all, faults] = contents_of(files);
-  for (const auto& fault : faults)
-    verification.trials.push_back({"its fit to the nodes", TrialState::not_tried, fault});
+  for (const auto& fault : faults) verification.tests.push_back({"its fit to the nodes", TestState::not_tried, fault});
   for (const auto& node : nodes) {
     if (!all.fatbins.empty()) prove_gpus(verification, all, node, facts);
     for (const RuntimeFit& fit : runtime_fits(all, node)) {

@@ -34,7 +34,7 @@ std::string demangled(const std::string& symbol) {
   return text ? text.get() : symbol;
 }
 
-Finding misfit_of(const char* id, std::string summary, const fs::path& module, std::string evidence) {
+Finding incompatibility_of(const char* id, std::string summary, const fs::path& module, std::string evidence) {
   return {.id = id,
           .family = "abi",
           .summary = std::move(summary),
@@ -71,7 +71,7 @@ class Surveyor {
   }
 
  private:
-  std::string torch() const { return "torch " + m_facts.get("torch.version").value_or(""); }
+  std::string torch() const { return "torch " + m_facts.text("torch.version"); }
 
   /// Other libraries may be optional, or loaded by hand, or be the driver's, which a login node lacks.
   std::optional<Finding> lacks_library(const SharedObject& module, const Loader& loader,
@@ -83,13 +83,14 @@ class Surveyor {
         continue;
       const std::string evidence = fmt::format("needs {}", name);
       if (link_names().torch_libraries.contains(name)) {
-        return misfit_of("torch-library-not-loaded", fmt::format("needs {}, which {} does not have", name, torch()),
-                         module.path, evidence);
+        return incompatibility_of("torch-library-not-loaded",
+                                  fmt::format("needs {}, which {} does not have", name, torch()), module.path,
+                                  evidence);
       }
       if (link_names().cuda_libraries.contains(name)) {
-        return misfit_of("extension-built-for-another-cuda",
-                         fmt::format("needs {}, of another CUDA than that of {}", name, torch()), module.path,
-                         evidence);
+        return incompatibility_of("extension-built-for-another-cuda",
+                                  fmt::format("needs {}, of another CUDA than that of {}", name, torch()), module.path,
+                                  evidence);
       }
     }
     return std::nullopt;
@@ -104,7 +105,7 @@ class Surveyor {
         const char* id = name.starts_with("libstdc++")   ? "libstdcxx-too-old-at-load"
                          : version.starts_with("GLIBC_") ? "glibc-too-old"
                                                          : "library-version-clash";
-        return misfit_of(
+        return incompatibility_of(
             id, fmt::format("needs {}, which {} lacks", version, found->second->path.lexically_normal().string()),
             module.path, fmt::format("needs {} of {}", version, name));
       }
@@ -130,19 +131,19 @@ class Surveyor {
     const std::string evidence = "undefined symbol: " + demangled(first);
     const std::string symbols = counted(missing.size(), "symbol");
     if (link_names().cuda_symbols.contains(first)) {
-      return misfit_of("extension-built-for-another-cuda",
-                       fmt::format("needs {} of another CUDA runtime than that of {}", symbols, torch()), module.path,
-                       evidence);
+      return incompatibility_of("extension-built-for-another-cuda",
+                                fmt::format("needs {} of another CUDA runtime than that of {}", symbols, torch()),
+                                module.path, evidence);
     }
     const auto abis = contents_of({module.path}).all.string_abis;
     if (const auto abi = m_facts.get("torch.abi"); abi && abis.size() == 1 && !abis.contains(*abi)) {
-      return misfit_of(
+      return incompatibility_of(
           "cxx11-abi-mismatch",
           fmt::format("was built with _GLIBCXX_USE_CXX11_ABI={}, and {} with {}", *abis.begin(), torch(), *abi),
           module.path, evidence);
     }
-    return misfit_of("extension-built-for-another-torch", fmt::format("needs {} that {} lacks", symbols, torch()),
-                     module.path, evidence);
+    return incompatibility_of("extension-built-for-another-torch",
+                              fmt::format("needs {} that {} lacks", symbols, torch()), module.path, evidence);
   }
 
   const Facts& m_facts;
@@ -179,10 +180,10 @@ std::vector<SurveyedPackage> packages_that_link(const Facts& facts, const Variab
 
 }  // namespace
 
-Trial SurveyedPackage::trial() const {
+TestResult SurveyedPackage::trial() const {
   const std::string name = fmt::format("{} {} fits this torch", package.name, package.version);
-  if (misfit) return {name, TrialState::failed, misfit->id};
-  return {name, TrialState::passed, fmt::format("by the symbols of {}", counted(modules.size(), "file"))};
+  if (incompatibility) return {name, TestState::failed, incompatibility->id};
+  return {name, TestState::passed, fmt::format("by the symbols of {}", counted(modules.size(), "file"))};
 }
 
 Archs SurveyedPackage::archs() const { return held_archs(contents_of(modules).all); }
@@ -197,13 +198,13 @@ std::vector<SurveyedPackage> survey_packages(const Facts& facts, const Variables
     std::size_t failing = 0;
     for (const auto& module : surveyed.modules) {
       auto finding = surveyor.judge_module(module, surveyed.package.files);
-      if (finding && failing++ == 0) surveyed.misfit = std::move(finding);
+      if (finding && failing++ == 0) surveyed.incompatibility = std::move(finding);
     }
     // Some packages hold a module for each of several set-ups, and load only one.
-    if (failing > 0 && failing < surveyed.modules.size()) surveyed.misfit->confidence = Confidence::likely;
-    if (failing == 0) surveyed.misfit = lacks_gpu_code(surveyed, gpus);
-    if (!surveyed.misfit) continue;
-    Finding& finding = *surveyed.misfit;
+    if (failing > 0 && failing < surveyed.modules.size()) surveyed.incompatibility->confidence = Confidence::likely;
+    if (failing == 0) surveyed.incompatibility = lacks_gpu_code(surveyed, gpus);
+    if (!surveyed.incompatibility) continue;
+    Finding& finding = *surveyed.incompatibility;
     finding.summary = fmt::format("{} {} {}", surveyed.package.name, surveyed.package.version, finding.summary);
     const auto provenance = provenance_of(surveyed.package);
     if (provenance && !provenance->torch.empty())

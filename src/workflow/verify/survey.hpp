@@ -13,10 +13,10 @@ namespace torchmake {
 
 struct SurveyedPackage {
   InstalledPackage package;
-  Strings modules;                ///< Its files that link to torch.
-  std::optional<Finding> misfit;  ///< Why it no longer fits.
+  Strings modules;                         ///< Its files that link to torch.
+  std::optional<Finding> incompatibility;  ///< Why it no longer fits.
 
-  Trial trial() const;
+  TestResult trial() const;
   /// The architectures of its GPU code.
   Archs archs() const;
 };

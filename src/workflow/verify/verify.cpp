@@ -14,7 +14,7 @@
 namespace torchmake {
 namespace {
 
-constexpr std::array<std::string_view, 3> k_trial_states = {"passed", "failed", "not tried"};
+constexpr std::array<std::string_view, 3> k_test_states = {"passed", "failed", "not tried"};
 
 Archs present_archs(const Facts& facts) { return gpu_archs(derive_facts(facts)); }
 
@@ -24,7 +24,7 @@ Strings encoded_paths(Strings paths) {
   return paths;
 }
 
-Json trials_request(const VerifyRequest& request, const Facts& facts) {
+Json tests_request(const VerifyRequest& request, const Facts& facts) {
   const Archs present = present_archs(facts);
 
   Strings other_gpus;
@@ -42,8 +42,8 @@ Json trials_request(const VerifyRequest& request, const Facts& facts) {
 }
 
 /// Records a failed trial with its cause, where `output` tells it.
-void add_failure(Verification& verification, const Trial& trial, const std::string& output, const Facts& facts) {
-  verification.trials.push_back(trial);
+void add_failure(Verification& verification, const TestResult& trial, const std::string& output, const Facts& facts) {
+  verification.tests.push_back(trial);
   Explainer explainer(builtin_problems(), facts);
   explainer.begin(trial.name);
   explainer.feed(output);
@@ -62,14 +62,14 @@ void add_failure(Verification& verification, const Trial& trial, const std::stri
 }
 
 void add_finding(Verification& verification, std::string trial, const Finding& finding) {
-  verification.trials.push_back({std::move(trial), TrialState::failed, finding.summary});
+  verification.tests.push_back({std::move(trial), TestState::failed, finding.summary});
   verification.findings.push_back(finding);
 }
 
 void judge_gpu_code(Verification& verification, const VerifyRequest& request, const Strings& files,
                     const Facts& facts) {
   const auto [all, faults] = contents_of(files);
-  for (const auto& fault : faults) verification.trials.push_back({"GPU code", TrialState::not_tried, fault});
+  for (const auto& fault : faults) verification.tests.push_back({"GPU code", TestState::not_tried, fault});
   if (all.fatbins.empty()) {
     if (!request.needs_gpu_code) return;
     return add_finding(verification, "GPU code",
@@ -91,15 +91,15 @@ void judge_gpu_code(Verification& verification, const VerifyRequest& request, co
              {.text = fmt::format("build it for {}; if that was asked for, its build script sets a list of its own",
                                   arch_list(missing))}}});
   }
-  verification.trials.push_back({"GPU code", TrialState::passed, holds});
+  verification.tests.push_back({"GPU code", TestState::passed, holds});
   if (request.name != "torch") {
-    verification.trials.push_back({"its kernels", TrialState::not_tried, "only its own tests know how to call them"});
+    verification.tests.push_back({"its kernels", TestState::not_tried, "only its own tests know how to call them"});
   }
 }
 
 }  // namespace
 
-std::string_view name_of(TrialState state) { return k_trial_states.at(static_cast<std::size_t>(state)); }
+std::string_view name_of(TestState state) { return k_test_states.at(static_cast<std::size_t>(state)); }
 
 Verification verify_package(const VerifyRequest& request, const Facts& facts) {
   const TemporaryFolder folder;
@@ -109,8 +109,8 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
   write_file(script, embedded_text("src/workflow/verify/package_tests.py"));
   const std::string python = facts.get("python.path").value_or("python3");
   const Output output =
-      capture({{python, "-B", script,
-                trials_request(request, facts).dump(-1, ' ', true, Json::error_handler_t::replace), results},
+      capture({{python, "-B", script, tests_request(request, facts).dump(-1, ' ', true, Json::error_handler_t::replace),
+                results},
                request.environment,
                folder.path()},
               request.limit);
@@ -125,18 +125,18 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
       files = verification.files;
       continue;
     }
-    const auto state = std::ranges::find(k_trial_states, result.value("state", "")) - k_trial_states.begin();
-    const Trial trial{result.value("name", ""), static_cast<TrialState>(state), result.value("detail", "")};
-    if (trial.state == TrialState::failed) {
+    const auto state = std::ranges::find(k_test_states, result.value("state", "")) - k_test_states.begin();
+    const TestResult trial{result.value("name", ""), static_cast<TestState>(state), result.value("detail", "")};
+    if (trial.state == TestState::failed) {
       add_failure(verification, trial, result.value("output", output.err), facts);
     } else {
-      verification.trials.push_back(trial);
+      verification.tests.push_back(trial);
     }
   }
   if (!output.ok()) {
     const auto ending = output.timed_out ? "it did not end" : fmt::format("Python ended with status {}", output.status);
     add_failure(verification,
-                {verification.trials.empty() ? "import torch" : "the remaining trials", TrialState::failed, ending},
+                {verification.tests.empty() ? "import torch" : "the remaining trials", TestState::failed, ending},
                 output.err, facts);
   } else if (files && files->empty() && request.name != "torch") {
     add_finding(verification, "compiled modules", no_compiled_module(request.name));

@@ -25,16 +25,16 @@ struct VerifyRequest {
   std::chrono::seconds limit = std::chrono::minutes(15);
 };
 
-enum class TrialState { passed, failed, not_tried };
+enum class TestState { passed, failed, not_tried };
 
-struct Trial {
+struct TestResult {
   std::string name;
-  TrialState state = TrialState::not_tried;
+  TestState state = TestState::not_tried;
   std::string detail;
 };
 
 struct Verification {
-  std::vector<Trial> trials;
+  std::vector<TestResult> tests;
   Findings findings;  ///< One or more for each failed trial.
   Strings files;      ///< The package's compiled files.
 };
@@ -45,6 +45,11 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts);
 
 Finding no_compiled_module(const std::string& name);
 
-std::string_view name_of(TrialState state);
+std::string_view name_of(TestState state);
+
+/// Adds a trial for each node's GPUs, driver, glibc and libstdc++, judged from the files as `inspect` reads them.
+/// `facts` are those of the build.
+void prove_for_nodes(Verification& verification, const Strings& files, const std::vector<Facts>& nodes,
+                     const Facts& facts);
 
 }  // namespace torchmake

@@ -1,9 +1,8 @@
-#include "engine/rehearse/link_trials.hpp"
-
 #include <re2/re2.h>
 
-#include "engine/rehearse/commands.hpp"
-#include "host/binary/symbols.hpp"
+#include "engine/rehearse/graph.hpp"
+#include "engine/rehearse/probes.hpp"
+#include "host/binary/binary.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -38,7 +37,7 @@ void find_named_libraries(OutsideLink& link) {
   for (const auto& word : link.words) {
     if (!word.starts_with("-l")) continue;
     const std::string stem = "lib" + word.substr(2);
-    link.names.insert(link.names.end(), {word, stem + ".", "found: " + word.substr(2)});
+    append(link.names, {word, stem + ".", "found: " + word.substr(2)});
     for (const auto& folder : folders) {
       const auto files = glob(folder, stem + ".{a,so}");
       if (!files.empty()) link.libraries.push_back(files.back());
@@ -52,7 +51,7 @@ OutsideLink outside_link(const BuildGraph& graph, std::size_t step) {
       "-o|-Wl,--?(?:dependency-file|Map|out-implib|version-script|dynamic-list|require-defined|retain-symbols-file)(=.*"
       ")?"};
   const Strings words = one_word_each(graph[step].words);
-  OutsideLink link{.step = step, .is_shared = std::ranges::count(words, "-shared") > 0};
+  OutsideLink link{.step = step, .is_shared = contains(words, "-shared")};
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
     const std::string bare = word.starts_with("-Wl,") ? word.substr(4) : word;
@@ -80,7 +79,7 @@ Strings forcing_flags(const OutsideLink& link) {
   Strings flags = {"-Wl,--no-as-needed"};
   for (const auto& library : link.libraries) {
     const Strings pulls = library.ends_with(".a") ? flags_to_pull_members(library) : Strings{};
-    flags.insert(flags.end(), pulls.begin(), pulls.end());
+    append(flags, pulls);
   }
   return flags;
 }
@@ -100,7 +99,7 @@ void add_identifiers(const std::string& library, std::set<std::string, std::less
   }
 }
 
-/// Whether the linker blames something of the real command's, rather than the trial's lack of objects.
+/// Whether the linker blames something of the real command's, rather than the probe's lack of objects.
 bool blames_outside(const OutsideLink& link, const std::string& messages) {
   static const LazyRE2 k_option = {
       R"((?i)(?:unrecognized|unknown|invalid|unsupported) (?:command[ -]line |-z )?(?:option|argument|linker name)|cannot find 'ld')"};
@@ -116,14 +115,14 @@ void link_as_real(Waves& waves, const OutsideLink& link, Strings objects) {
   // No project defines the system's versioned symbols, but any other may be in an object that is not here.
   static const LazyRE2 k_versioned = {R"(undefined (?:reference|symbol).*@(?:GLIBC|GLIBCXX|CXXABI)_\d)"};
   const auto attempt = [&] { return link.command(objects, waves.scratch() / "link"); };
-  Output output = run_together({waves.trial(attempt())}, 1).front();
+  Output output = run_together({waves.probe(attempt())}, 1).front();
   if (output.ok()) return;
   if (link.is_shared || !RE2::PartialMatch(output.err, *k_versioned)) {
-    objects.insert(objects.end(), {"-Wl,--unresolved-symbols=ignore-all", "-Wl,--allow-shlib-undefined"});
+    append(objects, {"-Wl,--unresolved-symbols=ignore-all", "-Wl,--allow-shlib-undefined"});
     Strings words = attempt();
     std::erase_if(words, [](const std::string& word) { return word == "-Wl,--no-undefined"; });
     do {
-      output = run_together({waves.trial(words)}, 1).front();
+      output = run_together({waves.probe(words)}, 1).front();
     } while (!output.ok() && waves.run_suppliers(link.step, output.err));
     if (output.ok() || contains(output.err, "undefined reference") || contains(output.err, "undefined symbol")) return;
   }
@@ -134,7 +133,7 @@ void examine_link(Waves& waves, const OutsideLink& link) {
   link_as_real(waves, link, {});
   // That may have made a library whose absence hid the others.
   const Output forced =
-      run_together({waves.trial(link.command(forcing_flags(link), waves.scratch() / "link"))}, 1).front();
+      run_together({waves.probe(link.command(forcing_flags(link), waves.scratch() / "link"))}, 1).front();
   // What is broken may be a part that the project never uses. Only its own objects can tell.
   std::set<std::string, std::less<>> identifiers;
   for (const auto& library : link.libraries) {
@@ -154,7 +153,7 @@ void examine_link(Waves& waves, const OutsideLink& link) {
 Strings OutsideLink::command(const Strings& first, const fs::path& output) const {
   Strings all = words;
   all.insert(all.begin() + 1, first.begin(), first.end());
-  all.insert(all.end(), {"-o", output});
+  append(all, {"-o", output});
   if (!is_shared) all.emplace_back("-Wl,--defsym=main=_start");
   return all;
 }
@@ -171,13 +170,13 @@ void try_links(Waves& waves, const std::vector<OutsideLink>& links) {
   // A project's hundred test programs link alike.
   std::map<Strings, std::vector<const OutsideLink*>> alike;
   for (const auto& link : links) alike[link.words].push_back(&link);
-  std::vector<Command> trials;
-  trials.reserve(alike.size());
+  std::vector<Command> probes;
+  probes.reserve(alike.size());
   for (const auto& [words, same] : alike) {
-    const fs::path output = waves.scratch() / ("link" + std::to_string(trials.size()));
-    trials.push_back(waves.trial(same.front()->command(forcing_flags(*same.front()), output)));
+    const fs::path output = waves.scratch() / ("link" + std::to_string(probes.size()));
+    probes.push_back(waves.probe(same.front()->command(forcing_flags(*same.front()), output)));
   }
-  const auto outputs = run_together(trials, waves.jobs());
+  const auto outputs = run_together(probes, waves.jobs());
   auto output = outputs.begin();
   for (const auto& [words, same] : alike) {
     if (!output->ok()) examine_link(waves, *same.front());

@@ -1,8 +1,7 @@
-#include "engine/rehearse/flag_trials.hpp"
-
 #include <algorithm>
 
-#include "engine/rehearse/commands.hpp"
+#include "engine/rehearse/graph.hpp"
+#include "engine/rehearse/probes.hpp"
 
 namespace torchmake {
 namespace {
@@ -25,9 +24,9 @@ bool names_generated_file(const BuildGraph& graph, const std::string& message) {
 
 /// Words that an empty file and the real one both draw are about the command, so no generated header can change them.
 /// That saves waiting for generators and external projects.
-void confirm_refusal(Waves& waves, std::size_t id, const std::string& trial_messages) {
+void confirm_refusal(Waves& waves, std::size_t id, const std::string& probe_messages) {
   const GraphStep& step = waves.graph()[id];
-  const std::string refusal = first_error_line(trial_messages);
+  const std::string refusal = first_error_line(probe_messages);
   if (refusal.empty() || file_said_missing(refusal) || names_generated_file(waves.graph(), refusal) ||
       waves.graph().before({id}).empty())
     return;
@@ -39,7 +38,7 @@ void confirm_refusal(Waves& waves, std::size_t id, const std::string& trial_mess
 
 }  // namespace
 
-CompileCommand with_trial_source(const Waves& waves, std::size_t step, std::string_view text,
+CompileCommand with_probe_source(const Waves& waves, std::size_t step, std::string_view text,
                                  const std::string& output) {
   CompileCommand command = *waves.graph()[step].compile;
   command.output = waves.scratch() / output;
@@ -52,16 +51,16 @@ CompileCommand with_trial_source(const Waves& waves, std::size_t step, std::stri
 
 StepIds try_flag_sets(Waves& waves, const std::vector<StepIds>& sets) {
   StepIds tried;
-  std::vector<Command> trials;
+  std::vector<Command> probes;
   for (const auto& set : sets) {
     if (!waves.graph()[set.front()].compile) continue;
     const std::string output = "flags" + std::to_string(tried.size()) + ".o";
     // ISO C forbids a file with nothing in it, and without code an assembler is given no line numbers.
     const char* text = "int trial(void);\nint trial(void) { return 0; }\n";
-    trials.push_back(waves.trial(with_trial_source(waves, set.front(), text, output).words()));
+    probes.push_back(waves.probe(with_probe_source(waves, set.front(), text, output).words()));
     tried.push_back(set.front());
   }
-  const auto outputs = run_together(trials, waves.jobs());
+  const auto outputs = run_together(probes, waves.jobs());
   StepIds suspects;
   for (std::size_t i = 0; i < tried.size(); ++i) {
     if (outputs[i].ok()) continue;

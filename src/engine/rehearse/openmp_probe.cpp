@@ -1,10 +1,8 @@
-#include "engine/rehearse/openmp_trial.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "engine/rehearse/commands.hpp"
-#include "engine/rehearse/flag_trials.hpp"
+#include "engine/rehearse/graph.hpp"
+#include "engine/rehearse/probes.hpp"
 
 namespace torchmake {
 namespace {
@@ -23,12 +21,12 @@ OpenMpLoad load_with(const Waves& waves, const OutsideLink& link, const std::str
   static const LazyRE2 k_lacking = {R"(undefined symbol: (__kmpc_fork_call|GOMP_parallel\w*))"};
   const fs::path library = waves.scratch() / "openmp.so";
   const auto outputs = run_together(
-      {waves.trial(link.command({object, "-Wl,--no-as-needed"}, library)), waves.trial({"ldd", "-r", library})}, 1);
-  const std::string account = outputs[1].out + outputs[1].err;
+      {waves.probe(link.command({object, "-Wl,--no-as-needed"}, library)), waves.probe({"ldd", "-r", library})}, 1);
+  const std::string listing = outputs[1].out + outputs[1].err;
   OpenMpLoad load;
-  if (!outputs[0].ok() || contains(account, "not found")) return load;
-  RE2::PartialMatch(account, *k_runtime, &load.runtime);
-  RE2::PartialMatch(account, *k_lacking, &load.lacking);
+  if (!outputs[0].ok() || contains(listing, "not found")) return load;
+  RE2::PartialMatch(listing, *k_runtime, &load.runtime);
+  RE2::PartialMatch(listing, *k_lacking, &load.lacking);
   return load;
 }
 
@@ -48,8 +46,8 @@ void try_openmp(Waves& waves, const std::vector<OutsideLink>& links) {
     const auto model =
         std::ranges::find_if(objects, [&](std::size_t step) { return compiles_with_openmp(graph[step]); });
     if (model == objects.end()) continue;
-    const CompileCommand probe = with_trial_source(waves, *model, k_parallel_source, "openmp.o");
-    if (!run_together({waves.trial(probe.words())}, 1).front().ok()) continue;
+    const CompileCommand probe = with_probe_source(waves, *model, k_parallel_source, "openmp.o");
+    if (!run_together({waves.probe(probe.words())}, 1).front().ok()) continue;
     // With no runtime at all, it may count on the one that torch has loaded.
     const OpenMpLoad load = load_with(waves, link, probe.output);
     if (load.lacking.empty() || load.runtime.empty()) continue;

@@ -28,4 +28,11 @@ std::string match_in_file(const fs::path& file, std::string_view pattern);
 /// The facts that one of the probes' Python scripts printed.
 Facts script_facts(std::string_view output);
 
+/// Lowers `cpu.cores` and `memory.*` to the job's allocation.
+void lower_to_allocation(Facts& facts, const Variables& environment);
+
+/// What code that was built elsewhere may count on here: `cpu.features`, and the `libstdcxx.` facts of the library that
+/// this Python loads with torch. `python` is what probe_python found.
+Facts probe_runtime(const ProbeRequest& request, const Facts& python);
+
 }  // namespace torchmake

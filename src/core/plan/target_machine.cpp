@@ -18,7 +18,7 @@ void copy_facts(const Facts& from, std::initializer_list<const char*> keys, Fact
 }
 
 Row with_recipe(Row companion, const Row& recipe) {
-  std::ranges::copy(recipe.list("aliases"), std::back_inserter(companion.values["aliases"]));
+  append(companion.values["aliases"], recipe.list("aliases"));
   if (recipe.has("gpu_only")) companion.values["gpu"] = recipe.list("gpu_only");
   for (const char* table : {"defaults", "defaults_for_cuda", "set", "set_for_cuda"}) {
     for (const auto& [name, value] : recipe.table(table)) companion.values["set." + name] = {value};
@@ -33,68 +33,66 @@ const Row* companion_named(const std::string& typed) {
   const auto name = join(split(lower_case(typed), " _-"), "-");
   Strings known;
   for (const auto& row : companion_rows()) {
-    if (row.text("name") == name || std::ranges::count(row.list("aliases"), name) != 0) return &row;
+    if (row.text("name") == name || contains(row.list("aliases"), name)) return &row;
     known.push_back(row.text("name"));
   }
   throw InputError(fmt::format("--with {}: its needs are not known. These are: {}", typed, join(known, ", ")));
 }
 
-void add_gpus(Site& site) {
+void add_gpus(TargetMachine& machine) {
   int index = 0;
-  for (const auto& [name, model] : site.request.gpus) {
+  for (const auto& [name, model] : machine.request.gpus) {
     if (model.capability.empty()) continue;
-    site.fixed.set(fmt::format("gpu.{}.name", index), name, "the request");
-    site.fixed.set(fmt::format("gpu.{}.capability", index++), model.capability, "the request");
-    if (const Row* row = gpu_row(*Arch::parse(model.capability))) site.fixed.fill("cpu.arch", row->text("cpu"), name);
+    machine.fixed.set(fmt::format("gpu.{}.name", index), name, "the request");
+    machine.fixed.set(fmt::format("gpu.{}.capability", index++), model.capability, "the request");
+    if (const Row* row = gpu_row(*Arch::parse(model.capability)))
+      machine.fixed.fill("cpu.arch", row->text("cpu"), name);
   }
-  site.archs = gpu_archs(site.fixed);
-  for (const auto& gpu : site.request.gpus) {
-    const bool is_new = std::ranges::count(site.targets, gpu.model.target) == 0;
-    if (site.archs.empty() && is_new) site.targets.push_back(gpu.model.target);
+  machine.archs = gpu_archs(machine.fixed);
+  for (const auto& gpu : machine.request.gpus) {
+    const bool is_new = !contains(machine.targets, gpu.model.target);
+    if (machine.archs.empty() && is_new) machine.targets.push_back(gpu.model.target);
   }
   // `check` is content when one GPU is served. A plan must serve them all, so the oldest speaks for the newest too.
-  if (!site.archs.empty()) site.fixed.set("gpu.capability_max", site.archs.front().text(), "the oldest GPU");
+  if (!machine.archs.empty()) machine.fixed.set("gpu.capability_max", machine.archs.front().text(), "the oldest GPU");
 }
 
-Site on_jetpack(Site site, const Row& jetpack) {
+TargetMachine on_jetpack(TargetMachine machine, const Row& jetpack) {
   const auto from = "JetPack " + jetpack.text("version");
-  site.jetpack = &jetpack;
-  site.fixed.set("jetpack.version", jetpack.text("version"), from);
-  site.fixed.fill("glibc.version", jetpack.text("glibc"), from);
-  site.installed.erase("driver.version");
-  site.installed.set("cuda.version", jetpack.text("cuda"), from);
-  site.installed.fill("cuda.home", "/usr/local/cuda", from);
-  site.installed.fill("python.version", jetpack.text("python"), from);
-  site.installed.fill("cxx.id", "gcc", from);
-  site.installed.fill("cxx.version", jetpack.text("gcc"), from);
-  return site;
+  machine.jetpack = &jetpack;
+  machine.fixed.set("jetpack.version", jetpack.text("version"), from);
+  machine.fixed.fill("glibc.version", jetpack.text("glibc"), from);
+  machine.installed.erase("driver.version");
+  machine.installed.set("cuda.version", jetpack.text("cuda"), from);
+  machine.installed.fill("cuda.home", "/usr/local/cuda", from);
+  machine.installed.fill("python.version", jetpack.text("python"), from);
+  machine.installed.fill("cxx.id", "gcc", from);
+  machine.installed.fill("cxx.version", jetpack.text("gcc"), from);
+  return machine;
 }
 
-std::vector<Site> jetson_sites(const Site& site, const std::string& board, Refusals& refusals) {
-  const Facts& machine = site.request.machine;
-  const Row* known = jetpack_row(machine);
-  const auto named = machine.version("jetpack.version");
-  std::vector<Site> sites;
+std::vector<TargetMachine> jetson_machines(const TargetMachine& machine, const std::string& board, Refusals& refusals) {
+  const Row* known = jetpack_row(machine.request.machine);
+  const auto named = machine.request.machine.version("jetpack.version");
+  std::vector<TargetMachine> machines;
   for (const Row& row : std::views::reverse(tables().jetpack)) {
     const bool may_be_installed =
         known != nullptr ? known == &row : !named || named == Version::parse(row.text("version"));
-    if (may_be_installed && std::ranges::count(row.list("boards"), board) != 0) sites.push_back(on_jetpack(site, row));
+    if (may_be_installed && contains(row.list("boards"), board)) machines.push_back(on_jetpack(machine, row));
   }
-  if (sites.empty()) {
+  if (machines.empty()) {
     refusals.add(fmt::format("the table has no JetPack{} for a Jetson of capability {}",
                              named ? " " + named->text() : "", board));
   }
-  return sites;
+  return machines;
 }
 
 }  // namespace
 
-void Refusals::add(const std::string& reason) {
-  if (std::ranges::count(reasons, reason) == 0) reasons.push_back(reason);
-}
+void Refusals::add(const std::string& reason) { add_once(reasons, reason); }
 
 void Refusals::add(const Finding& finding) {
-  if (std::ranges::count(findings, finding.id, &Finding::id) != 0) return;
+  if (contains(findings, finding.id, &Finding::id)) return;
   findings.push_back(finding);
   findings.back().fixes.clear();  // They would be for a machine that does not exist.
   add(finding.summary);
@@ -115,7 +113,7 @@ std::vector<NamedGpu> gpus_among(const Facts& facts) {
   std::string unknown;
   const Facts derived = derive_facts(facts);
   for (int i = 0;; ++i) {
-    const auto fact = [&](const char* part) { return derived.get(fmt::format("gpu.{}.{}", i, part)).value_or(""); };
+    const auto fact = [&](const char* part) { return derived.text(fmt::format("gpu.{}.{}", i, part)); };
     const auto code = fact("capability").empty() ? fact("target") : fact("capability");
     const auto name = fact("name").empty() ? fact("pci") : fact("name");
     if (code.empty() && name.empty()) break;
@@ -130,28 +128,28 @@ std::vector<NamedGpu> gpus_among(const Facts& facts) {
   return gpus;
 }
 
-std::vector<Site> sites_for(const Problems& problems, const PlanRequest& request, Refusals& refusals) {
-  Site site{problems, request};
-  copy_facts(request.machine, {"os.name", "os.wsl", "os.shell", "cpu.arch", "glibc.version"}, site.fixed);
+std::vector<TargetMachine> machines_for(const Problems& problems, const PlanRequest& request, Refusals& refusals) {
+  TargetMachine machine{problems, request};
+  copy_facts(request.machine, {"os.name", "os.wsl", "os.shell", "cpu.arch", "glibc.version"}, machine.fixed);
   copy_facts(request.machine,
              {"driver.version", "cuda.version", "cuda.home", "cudnn.version", "rocm.version", "cxx.id", "cxx.version",
               "python.version"},
-             site.installed);
-  add_gpus(site);
-  site.fixed.fill("os.name", "linux", "assumed");
-  site.fixed.fill("cpu.arch", "x86_64", "assumed");
+             machine.installed);
+  add_gpus(machine);
+  machine.fixed.fill("os.name", "linux", "assumed");
+  machine.fixed.fill("cpu.arch", "x86_64", "assumed");
   for (const auto& name : request.with) {
     const Row* row = companion_named(name);
-    if (std::ranges::count(site.companions, row) == 0) site.companions.push_back(row);
+    add_once(machine.companions, row);
   }
-  for (const auto& arch : site.archs) {
+  for (const auto& arch : machine.archs) {
     const Row* row = gpu_row(arch);
     if (row == nullptr || !row->has("tegra")) continue;
-    if (site.archs.size() == 1 && site.is_on("linux")) return jetson_sites(site, arch.text(), refusals);
+    if (machine.archs.size() == 1 && machine.is_on("linux")) return jetson_machines(machine, arch.text(), refusals);
     refusals.add(fmt::format("a Jetson (capability {}) runs Linux, and has no other GPU", arch.text()));
     return {};
   }
-  return {site};
+  return {machine};
 }
 
 }  // namespace torchmake

@@ -1,4 +1,4 @@
-#include "host/machine/parts.hpp"
+#include "host/machine/probes.hpp"
 
 #include <re2/re2.h>
 
