@@ -2,13 +2,7 @@
 // and the libraries from outside. So each link is tried with those alone.
 #pragma once
 
-#include "but.hpp"
 #include "engine/rehearse/waves.hpp"
-#include "lines.hpp"
-#include "may.hpp"
-#include "misj.hpp"
-#include "seconds,.hpp"
-#include "takes.hpp"
 
 namespace torchmake {
 
