@@ -7,6 +7,7 @@ import json
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def commands_page(manual: dict[str, Any]) -> str:
 
     parts = [
         "# Commands\n",
-        MADE.format("`torchmake help`") + " Every command takes these. [Formats](formats.md) has the exit status.\n",
+        MADE.format("`torchmake help`") + " Every command takes these. [Formats](reference.md#exit-status) has the exit status.\n",
         options(manual),
     ]
     for command in manual["commands"]:
@@ -85,12 +86,29 @@ def man_page(manual: dict[str, Any]) -> str:
     return re.sub(r'\A.*?^\.TH "torchmake" "1" "[^"]*"', '.TH "torchmake" "1" ""', roff, flags=re.DOTALL | re.MULTILINE)
 
 
+def facts_page() -> str:
+    registry = "data/facts/registry.toml"
+    sections: dict[str, list[list[str]]] = {}
+    rows: list[list[str]] = []
+    for fact in tomllib.loads((ROOT / registry).read_text())["fact"]:
+        if "section" in fact:
+            rows = sections[fact["section"]] = []
+        rows.append([", ".join(f"`{key}`" for key in fact["keys"]), fact["means"]])
+    introduction = (
+        "# Facts\n\nA fact is a string with its origin. A fact that could not be learned is absent, and never has a "
+        "default.\n`torchmake env` shows the facts that were observed. The others come from the project, from "
+        f"trials and from\nthe tables in `data/tables/`. {MADE.format(f'`{registry}`')}\n"
+    )
+    return introduction + "".join(f"\n## {title}\n\n{table(['Key', 'Value'], rows)}" for title, rows in sections.items())
+
+
 def main() -> None:
     program, folder = sys.argv[1], Path(sys.argv[2]) if len(sys.argv) > 2 else ROOT
     manual = ask(program, "help")
     pages = {
         "docs/commands.md": commands_page(manual),
         "docs/known-problems.md": problems_page(ask(program, "problems")["problems"]),
+        "docs/facts.md": facts_page(),
         "share/man/man1/torchmake.1": man_page(manual),
     }
     for name, text in pages.items():

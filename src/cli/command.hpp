@@ -30,6 +30,8 @@ using Runner = std::function<Result(const CommonOptions&)>;
 /// The findings in every form, with status 1 if one is an error.
 Result findings_result(const Findings& findings, const Facts& facts);
 
+void add_problems_option(CLI::App& command, Strings& folders);
+
 // Each declares its options on its own subcommand, and returns what runs it. Help and completion read an option's
 // type name: "FILE" and "DIR" are paths, "ID" is a problem's, and "this|that" lists the choices.
 Runner define_build(CLI::App& command);

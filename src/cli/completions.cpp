@@ -7,7 +7,7 @@
 #include "core/knowledge/embedded.hpp"
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "host/settings/recipes.hpp"
+#include "host/settings/own_knowledge.hpp"
 
 namespace torchmake {
 namespace {
@@ -30,7 +30,7 @@ Strings offers_for_value(const std::string& value, const CLI::App& program) {
     } else if (kind == "FAMILY") {
       append(offers, {k_families.begin(), k_families.end()});
     } else if (kind == "PACKAGE") {
-      for (const auto& recipe : recipes()) offers.push_back(recipe.text("name"));
+      for (const auto& recipe : recipes()) offers.push_back(recipe.name);
     } else if (kind == "COMMAND") {
       for (const auto& name : command_names())
         offers.push_back(name + "\t" + program.get_subcommand(name)->get_description());

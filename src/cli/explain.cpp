@@ -4,9 +4,9 @@
 #include "cli/command.hpp"
 #include "cli/logs.hpp"
 #include "cli/machine.hpp"
-#include "cli/problem_files.hpp"
 #include "core/explain/explainer.hpp"
 #include "core/model/error.hpp"
+#include "host/settings/own_knowledge.hpp"
 #include "sys/terminal.hpp"
 
 namespace torchmake {

@@ -1,11 +1,30 @@
 #include <iostream>
 
 #include "cli/command_line.hpp"
+#include "core/knowledge/gpus.hpp"
 #include "engine/rehearse/rehearse.hpp"
 #include "engine/shim/shim.hpp"
 #include "sys/environment.hpp"
 #include "sys/guard.hpp"
 #include "sys/terminal.hpp"
+
+namespace torchmake {
+namespace {
+
+/// `torchmake --runs-on GPU CODE...` prints each CODE, such as sm_80 or compute_80, that runs on the GPU. backend.py
+/// asks.
+int print_code_that_runs(const Strings& names) {
+  const Arch gpu = Arch::parse(names.front()).value();
+  for (const auto& name : std::span(names).subspan(1)) {
+    const auto code = Arch::parse(name);
+    if (code && (name.starts_with("sm") ? cubin_runs_on(*code, gpu) : ptx_runs_on(*code, gpu)))
+      std::cout << name << '\n';
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace torchmake
 
 int main(int argc, char** argv) try {
   using namespace torchmake;
@@ -13,6 +32,7 @@ int main(int argc, char** argv) try {
   if (argc > 1 && argv[1] == k_shim_argument) return run_shim({argv + 2, argv + argc});
   if (argc > 1 && argv[1] == k_guard_argument) return run_guardian({argv + 2, argv + argc});
   if (argc > 1 && argv[1] == k_rehearse_argument) return run_rehearsal({argv + 2, argv + argc});
+  if (argc > 2 && argv[1] == std::string_view("--runs-on")) return print_code_that_runs({argv + 2, argv + argc});
   reserve_streams();
   leave_uvx_venv();
   handle_signals();

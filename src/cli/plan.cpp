@@ -9,6 +9,7 @@
 #include "core/model/error.hpp"
 #include "core/plan/question.hpp"
 #include "core/report/plan.hpp"
+#include "host/settings/own_knowledge.hpp"
 
 namespace torchmake {
 namespace {
@@ -46,7 +47,8 @@ Runner define_plan(CLI::App& command) {
   command.add_option("--driver", options->driver, "Its NVIDIA driver")->type_name("V");
   command.add_option("--jetpack", options->jetpack, "A Jetson's JetPack")->type_name("V");
   return [options](const CommonOptions& common) -> Result {
-    const PlanRequest request = plan_request(*options, described_machine(common, *options));
+    PlanRequest request = plan_request(*options, described_machine(common, *options));
+    request.recipes = &recipes();
     const PlanResult result = make_plans(builtin_problems(), request);
     return {.status = result.plans.empty() ? 1 : 0,
             .text = plans_text(request, result),

@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "cli/problem_files.hpp"
 #include "core/report/catalogue.hpp"
 #include "core/report/text.hpp"
+#include "host/settings/own_knowledge.hpp"
 
 namespace torchmake {
 namespace {
@@ -42,6 +42,12 @@ Result show_problems(const ProblemsOptions& options) {
 }
 
 }  // namespace
+
+void add_problems_option(CLI::App& command, Strings& folders) {
+  command.add_option("--problems", folders, "Also use the problems in this folder")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+}
 
 Runner define_problems(CLI::App& command) {
   const auto options = std::make_shared<ProblemsOptions>();

@@ -6,7 +6,7 @@
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/model/error.hpp"
-#include "host/settings/recipes.hpp"
+#include "host/settings/own_knowledge.hpp"
 #include "sys/environment.hpp"
 #include "sys/terminal.hpp"
 #include "workflow/console.hpp"
@@ -19,7 +19,7 @@ std::optional<Provenance> usable_provenance(const InstalledPackage& package) {
   auto provenance = provenance_of(package);
   if (!provenance) return std::nullopt;
   const Recipe* recipe = provenance->by_name ? find_recipe(package.name) : nullptr;
-  if (recipe != nullptr && follows_torch(*recipe)) provenance->origin = package.name;
+  if (recipe != nullptr && recipe->follows_torch()) provenance->origin = package.name;
   const std::string& origin = provenance->origin;
   if (origin.starts_with('/') && !is_folder(origin) && !is_file(origin)) return std::nullopt;
   return provenance;

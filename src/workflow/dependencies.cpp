@@ -47,7 +47,7 @@ void require_built_first(const Strings& missing, const std::string& package) {
   Strings command = {"torchmake", "build"};
   for (const auto& requirement : missing) {
     const Recipe* recipe = find_recipe(required_name(requirement));
-    if (recipe != nullptr && !recipe->has("pure_from")) command.push_back(required_name(requirement));
+    if (recipe != nullptr && recipe->pure_from.empty()) command.push_back(required_name(requirement));
   }
   if (command.size() == 2) return;
   throw Stop({.id = "dependency-needs-building",
@@ -83,7 +83,7 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
 
 Strings requirements_of(const Project& project, const Pip& pip) {
   Strings requirements = script_needs(project_file(project.root / "setup.py"));
-  if (project.recipe != nullptr) append(requirements, project.recipe->list("needs"));
+  if (project.recipe != nullptr) append(requirements, project.recipe->needs);
   for (const auto& requirement : project.system.build_requirements)
     requirements.push_back(without_upper_bound(requirement));
   // For a build, the programs on PATH do as well.

@@ -19,6 +19,26 @@ void expect_codes(std::initializer_list<std::pair<const char*, const char*>> cas
   }
 }
 
+Arch capability(const char* text) { return Arch::parse(text).value(); }
+
+TEST(GpuCode, RunsOnlyWhereNvidiaSays) {
+  EXPECT_TRUE(cubin_runs_on(capability("8.6"), capability("8.9")));
+  EXPECT_FALSE(cubin_runs_on(capability("10.0"), capability("12.0")));
+  EXPECT_TRUE(ptx_runs_on(capability("10.0"), capability("12.0")));
+  EXPECT_FALSE(ptx_runs_on(capability("10.0a"), capability("10.3")));
+  EXPECT_TRUE(cubin_runs_on(capability("10.0f"), capability("10.3")));
+}
+
+TEST(GpuCode, OfAJetsonIsApartFromThatOfOtherGpus) {
+  EXPECT_TRUE(cubin_runs_on(capability("8.7"), capability("8.7")));
+  EXPECT_FALSE(cubin_runs_on(capability("8.7"), capability("8.9"), "13.2"));
+  EXPECT_FALSE(cubin_runs_on(capability("8.0"), capability("8.7")));
+  EXPECT_FALSE(cubin_runs_on(capability("8.0"), capability("8.7"), "13.0"));
+  EXPECT_TRUE(cubin_runs_on(capability("8.0"), capability("8.7"), "13.2"));
+  EXPECT_FALSE(cubin_runs_on(capability("5.0"), capability("5.3"), "13.2"));
+  EXPECT_TRUE(ptx_runs_on(capability("8.0"), capability("8.7")));
+}
+
 TEST(IdentifyGpu, KnowsTheProductsOfEachCapability) {
   expect_codes({
       {"2.0", "GTX 465|GTX 480|GTX 570|GTX 590|Tesla C2075|Tesla M2070"},

@@ -22,15 +22,6 @@ TEST(Arch, ListsAreReadAsPeopleTypeThem) {
   EXPECT_EQ(parse_archs("12").error(), "12");
 }
 
-TEST(Arch, CodeRunsOnlyWhereNvidiaSays) {
-  const auto arch = [](const char* text) { return Arch::parse(text).value(); };
-  EXPECT_TRUE(arch("8.6").cubin_runs_on(arch("8.9")));
-  EXPECT_FALSE(arch("10.0").cubin_runs_on(arch("12.0")));
-  EXPECT_TRUE(arch("10.0").ptx_runs_on(arch("12.0")));
-  EXPECT_FALSE(arch("10.0a").ptx_runs_on(arch("10.3")));
-  EXPECT_TRUE(arch("10.0f").cubin_runs_on(arch("10.3")));
-}
-
 TEST(Facts, FillKeepsWhatIsKnownAndEmptyIsUnknown) {
   Facts facts;
   facts.set("cuda.version", "12.4", "nvcc");

@@ -151,8 +151,9 @@ TEST(Plan, CheckFindsNoErrorInAnyPlan) {
       RC_ASSERT(plan.facts.get("torch.version") == plan.versions.at("torch"));
     }
     for (const auto& plan : result.plans) {
+      const auto cuda = plan.facts.text(plan.kind == PlanKind::wheel ? "torch.cuda" : "cuda.version");
       const auto archs = plan.facts.get(plan.kind == PlanKind::wheel ? "torch.archs" : "build.archs");
-      RC_ASSERT(serves(parse_archs(archs.value_or("")).value(), gpu_archs(plan.facts)));
+      RC_ASSERT(serves(parse_archs(archs.value_or("")).value(), gpu_archs(plan.facts), cuda));
       if (!request.cuda.empty()) RC_ASSERT(plan.versions.at("cuda") == request.cuda);
     }
   });

@@ -59,10 +59,11 @@ def test_cuda_code_is_built_for_each_architecture(extension):
         ("-arch=native", "8.0", ["-arch=native"]),
     ],
 )
-def test_a_hard_coded_list_keeps_what_serves(monkeypatch, own, asked, kept):
+def test_a_hard_coded_list_keeps_what_serves(torchmake, monkeypatch, own, asked, kept):
     backend = runpy.run_path(str(Path(__file__).parents[2] / "src/workflow/backends/backend.py"))
     module = SimpleNamespace(name="a", sources=["a.cu"], extra_compile_args={"nvcc": ["-O3", *own.split()]})
     monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", asked)
+    monkeypatch.setenv("TORCHMAKE_PROGRAM", str(torchmake.path))
     backend["narrow_archs"]([module], may_add=False)
     assert [flag.rpartition(",code=")[2] for flag in module.extra_compile_args["nvcc"]] == ["-O3", *kept]
 

@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
 #include "core/given.hpp"
+#include "core/knowledge/fact_registry.hpp"
 #include "core/knowledge/problem.hpp"
+#include "core/knowledge/rows.hpp"
 #include "core/model/error.hpp"
-#include "host/settings/recipes.hpp"
+#include "host/settings/own_knowledge.hpp"
 #include "supply/python/requirements.hpp"
 
 namespace torchmake {
@@ -107,7 +109,7 @@ TEST(Pins, NameTheNearestThatServes) {
 
 TEST(Recipes, MatchReleasesToTorch) {
   const auto release = [](const char* name, const char* torch) {
-    return matching_release(*find_recipe(name), given({{"torch.version", torch}})).value_or("");
+    return find_recipe(name)->matching_release(given({{"torch.version", torch}})).value_or("");
   };
   for (const auto& [torch, vision, audio] : {std::tuple{"1.10.0", "0.11.1", "0.10.0"},
                                              {"1.13.1", "0.14.1", "0.13.1"},
@@ -148,13 +150,17 @@ TEST(Recipes, NameTheirSourceAndOnlyKnownFacts) {
                                           {"build.archs", "8.0;8.9;9.0"}}),
                                    "2.7.4");
   for (const auto& recipe : recipes()) {
-    EXPECT_TRUE(recipe.has("source")) << recipe.text("name");
-    for (const auto& [key, texts] : recipe.values)
-      EXPECT_FALSE(contains(fill_in(texts.front(), facts).value_or("{"), "{")) << texts.front();
+    EXPECT_NE(recipe.source, "") << recipe.name;
+  }
+  for (const auto& row : embedded_rows("data/recipes/projects.toml", "recipe")) {
+    for (const auto& [key, texts] : row.values) {
+      for (const auto& fact : facts_named(texts.front())) EXPECT_TRUE(fact_definition(fact).is_registered) << fact;
+      if (!key.starts_with("plan.")) EXPECT_FALSE(contains(fill_in(texts.front(), facts).value_or("{"), "{")) << key;
+    }
   }
   const Recipe& flash = *find_recipe("flash_attn");
-  EXPECT_EQ(fill_in(flash.text("set_for_cuda.FLASH_ATTN_CUDA_ARCHS"), facts), "80;90");
-  EXPECT_TRUE(fill_in(flash.text("wheel.url"), facts)
+  EXPECT_EQ(fill_in(flash.set.for_cuda.at("FLASH_ATTN_CUDA_ARCHS"), facts), "80;90");
+  EXPECT_TRUE(fill_in(flash.wheels->url, facts)
                   ->ends_with("/v2.7.4/flash_attn-2.7.4+cu12torch2.6cxx11abiFALSE-cp311-cp311-linux_x86_64.whl"));
   EXPECT_THROW(read_recipes({"mine.toml", "[[recipe]]\nname = 'a'\nsett = { A = '1' }"}), InputError);
 }

@@ -6,15 +6,25 @@
 
 #include <algorithm>
 
+#include "core/knowledge/gpus.hpp"
 #include "core/knowledge/rows.hpp"
 #include "core/model/version.hpp"
 
 namespace torchmake {
 namespace {
 
-/// The newest of `archs` that serves the GPU, which is the one that the driver takes.
-std::optional<Arch> best_for(const Archs& archs, bool (Arch::*serves)(const Arch&) const, const Arch& gpu) {
-  const auto found = std::find_if(archs.rbegin(), archs.rend(), [&](const Arch& arch) { return (arch.*serves)(gpu); });
+// The driver takes the newest code that runs on the GPU.
+
+std::optional<Arch> best_cubin(const Binary& binary, const Archs& archs, const Arch& gpu) {
+  const std::string cuda = binary.needs.contains("cuda") ? binary.needs.at("cuda") : "";
+  const auto found =
+      std::find_if(archs.rbegin(), archs.rend(), [&](const Arch& code) { return cubin_runs_on(code, gpu, cuda); });
+  return found == archs.rend() ? std::nullopt : std::optional(*found);
+}
+
+std::optional<Arch> best_ptx(const Archs& archs, const Arch& gpu) {
+  const auto found =
+      std::find_if(archs.rbegin(), archs.rend(), [&](const Arch& code) { return ptx_runs_on(code, gpu); });
   return found == archs.rend() ? std::nullopt : std::optional(*found);
 }
 
@@ -35,8 +45,8 @@ std::string gaps(const Binary& binary, const Arch& gpu, bool is_native) {
   std::size_t unserved = 0;
   for (const auto& [code, count] : binary.fatbins) {
     all += count;
-    if (best_for(code.cubin, &Arch::cubin_runs_on, gpu)) continue;
-    (best_for(code.ptx, &Arch::ptx_runs_on, gpu) ? compiled_at_load : unserved) += count;
+    if (best_cubin(binary, code.cubin, gpu)) continue;
+    (best_ptx(code.ptx, gpu) ? compiled_at_load : unserved) += count;
   }
   std::string text;
   if (is_native && compiled_at_load > 0)
@@ -49,10 +59,10 @@ std::string gaps(const Binary& binary, const Arch& gpu, bool is_native) {
 }
 
 GpuVerdict judge_code(const Binary& binary, const Arch& gpu) {
-  if (const auto cubin = best_for(binary.cubin, &Arch::cubin_runs_on, gpu)) {
+  if (const auto cubin = best_cubin(binary, binary.cubin, gpu)) {
     return {gpu, Runs::natively, fmt::format("it has a cubin for {}{}", cubin->text(), gaps(binary, gpu, true))};
   }
-  if (const auto ptx = best_for(binary.ptx, &Arch::ptx_runs_on, gpu)) {
+  if (const auto ptx = best_ptx(binary.ptx, gpu)) {
     return {gpu, Runs::after_ptx_compilation,
             fmt::format("no cubin serves {}, so the driver compiles the PTX for {} at first use, which needs a driver "
                         "as new as the toolkit that made it{}",

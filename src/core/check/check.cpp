@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/knowledge/derive.hpp"
+#include "core/knowledge/fact_registry.hpp"
 
 namespace torchmake {
 namespace {
@@ -16,42 +17,38 @@ namespace {
 constexpr std::array<std::string_view, 7> k_cause_order = {"checkout", "python-env",    "gpu-arch",    "cuda-toolkit",
                                                            "driver",   "host-compiler", "cuda-library"};
 
-using KeyStarts = std::initializer_list<std::string_view>;
-
-bool starts_with_any(std::string_view key, KeyStarts starts) {
-  return std::ranges::any_of(starts, [&](std::string_view start) { return key.starts_with(start); });
+/// The scopes of data/facts/registry.toml that do not apply to the build that the derived facts describe.
+Strings unused_scopes(const Facts& facts) {
+  Strings scopes;
+  if (facts.is("project.kind", "pytorch")) scopes.emplace_back("installed-torch");
+  if (facts.is("project.kind", "extension")) scopes.emplace_back("pytorch");
+  if (facts.is("cuda.used", "true")) return scopes;
+  scopes.emplace_back("cuda");
+  // A CPU-only torch beside a GPU deserves a warning, unless the user asked for a CPU build.
+  if (parse_switch(facts.text("env.USE_CUDA")) == false || facts.is("project.cuda", "false"))
+    scopes.emplace_back("gpu");
+  return scopes;
 }
 
-/// Whether a fact can matter to the build that the (derived) facts describe.
-bool bears_on_build(std::string_view key, const Facts& facts) {
-  // The installed torch is about to be replaced.
-  const bool is_installed_torch = starts_with_any(key, {"torch.hip", "torch.abi", "torch.archs", "torch.serves_gpu"}) ||
-                                  key == "torch.cuda" || key == "torch.cuda_major" || key == "torch.cuda_tag";
-  if (is_installed_torch && facts.is("project.kind", "pytorch")) return false;
-  if (facts.is("cuda.used", "true") || key.ends_with(".used")) return true;
-  if (starts_with_any(key, {"cuda.", "nvcc.", "cudnn.", "nccl.", "toolkit.", "build.arch", "build.cuda_",
-                            "build.torch_min", "build.serves_gpu", "trial.nvcc-", "env.TORCH_CUDA_ARCH_LIST"})) {
-    return false;
-  }
-  // A CPU-only torch beside a GPU is worth a word, unless the CPU is what was asked for.
-  const bool wants_cpu = parse_switch(facts.text("env.USE_CUDA")) == false || facts.is("project.cuda", "false");
-  return !wants_cpu || !starts_with_any(key, {"gpu.", "driver.", "torch.cuda", "torch.arch", "torch.serves_gpu"});
+bool is_out_of_scope(std::string_view key, const Strings& unused) {
+  return std::ranges::find_first_of(unused, fact_definition(key).scopes) != unused.end();
 }
 
-Facts facts_that_bear(const Facts& given) {
+Facts relevant_facts(const Facts& given) {
   Facts facts = derive_facts(given);
-  Strings idle;
+  const Strings unused = unused_scopes(facts);
+  Strings irrelevant;
   for (const auto& [key, fact] : facts.all()) {
-    if (!bears_on_build(key, facts)) idle.push_back(key);
+    if (is_out_of_scope(key, unused)) irrelevant.push_back(key);
   }
-  for (const auto& key : idle) facts.erase(key);
+  for (const auto& key : irrelevant) facts.erase(key);
   return facts;
 }
 
 Finding predicted(const Problem& problem, const Facts& facts, Confidence confidence) {
   auto finding = make_finding(problem, facts, confidence);
   for (const auto& key : facts_named(problem.when)) {
-    if (const Fact* fact = facts.find(key); fact != nullptr && !key.ends_with(".used") && key != "project.kind") {
+    if (const Fact* fact = facts.find(key); fact != nullptr && !fact_definition(key).hidden) {
       finding.evidence.push_back({.text = fmt::format("{} = {} ({})", key, fact->value, fact->from)});
     }
   }
@@ -90,39 +87,23 @@ std::optional<Finding> blame_for_trial(const Problem& problem, Facts facts) {
   return finding;
 }
 
-/// These facts exist only when something is set or amiss, so their absence is an answer.
-bool is_absent_when_fine(std::string_view key) {
-  return starts_with_any(key, {"env.", "jit.", "tree.", "driver.error", "disk.temporary", "memory.address_limit",
-                               "torch.openmp"}) ||
-         key.ends_with(".missing") || key.ends_with(".misnamed") || key.ends_with(".past_tables");
-}
-
-/// What must be learned for an unknown fact to be known. Empty where there is nothing to learn: a release that is in
-/// the tables and has no such limit, say.
-std::string wanted_for(const std::string& key, const Facts& facts) {
-  static const Variables k_roots = {
-      {"build", "build.archs"},  {"cuda", "cuda.version"},    {"cudnn", "cudnn.version"}, {"driver", "driver.version"},
-      {"gpu", "gpu.capability"}, {"project", "project.kind"}, {"source", "project.kind"}, {"torch", "torch.version"}};
-  if (is_absent_when_fine(key) || !bears_on_build(key, facts)) return "";
-  const auto subject = key.substr(0, key.find('.'));
-  if (subject == "checkout" && !facts.has("checkout.can_fetch")) return "checkout";
-  const auto root = k_roots.find(subject);
-  if (root == k_roots.end()) return key;
-  if (!facts.has(root->second)) return root->second;
-  if (subject == "project" || subject == "source") return "";
-  if (key == "torch.cuda_major") return facts.has("torch.cuda") ? "" : "torch.cuda";
-  if (key.ends_with(".serves_gpu") && !facts.has("gpu.capability")) return "gpu.capability";
-  const bool is_limit = key.ends_with("_min") || key.ends_with("_max");
-  if (key == "build.arch_rejected" || (is_limit && subject == "torch" && facts.is("project.kind", "extension")))
-    return "";
-  return is_limit && !facts.has(subject + ".past_tables") ? "" : key;
+/// The fact that the user must supply for an absent one to become known. Empty if its absence is already an answer.
+std::string fact_to_ask_for(const std::string& key, const Facts& facts) {
+  using enum FactDefinition::Absence;
+  const FactDefinition& definition = fact_definition(key);
+  if (is_out_of_scope(key, unused_scopes(facts))) return "";
+  for (const auto& needed : definition.needs) {
+    if (!facts.has(needed)) return needed == "checkout.can_fetch" ? "checkout" : needed;
+  }
+  const bool is_past_tables = facts.has(key.substr(0, key.find('.')) + ".past_tables");
+  return definition.absence == fine || (definition.absence == no_limit && !is_past_tables) ? "" : key;
 }
 
 void leave_unjudged(const Problem& problem, Verdict& verdict) {
   Strings missing;
   for (const auto& key : facts_named(problem.when)) {
     if (verdict.facts.has(key)) continue;
-    auto wanted = wanted_for(key, verdict.facts);
+    auto wanted = fact_to_ask_for(key, verdict.facts);
     if (wanted.empty()) return;
     add_once(missing, wanted);
   }
@@ -164,7 +145,7 @@ Facts without_checkout(Facts facts) {
 }
 
 Verdict check_facts(const Problems& problems, const Facts& facts) {
-  Verdict verdict{.facts = facts_that_bear(facts)};
+  Verdict verdict{.facts = relevant_facts(facts)};
   std::set<std::string_view> accounted_for;
   for (const auto& problem : problems) {
     if (is_last_resort(problem) || (problem.when.empty() && problem.trial.empty())) continue;

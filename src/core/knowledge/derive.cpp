@@ -126,7 +126,8 @@ void derive_build(Facts& facts, const Archs& gpus) {
   facts.fill("build.torch_min", first_torch_accepting(archs, parser),
              "the first release to accept these architectures");
   for (const auto* column : {"cuda_min", "cuda_max"}) fill_tightest(facts, "build", column, archs);
-  if (!gpus.empty()) facts.fill("build.serves_gpu", truth(serves(archs, gpus)), "build.archs and gpu.archs");
+  if (!gpus.empty())
+    facts.fill("build.serves_gpu", truth(serves(archs, gpus, facts.text("cuda.version"))), "build.archs and gpu.archs");
 }
 
 /// Which optional parts this build will compile.
@@ -234,7 +235,7 @@ void derive_torch(Facts& facts, const Archs& gpus) {
   }
   const auto archs = parse_archs(facts.text("torch.archs")).value_or(Archs{});
   if (!archs.empty() && !gpus.empty()) {
-    facts.fill("torch.serves_gpu", truth(serves(archs, gpus)), "torch.archs and gpu.archs");
+    facts.fill("torch.serves_gpu", truth(serves(archs, gpus, facts.text("torch.cuda"))), "torch.archs and gpu.archs");
   } else if (!gpus.empty()) {
     judge_official_wheel(facts, gpus);
   }

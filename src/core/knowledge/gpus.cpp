@@ -176,10 +176,24 @@ Archs gpu_archs(const Facts& facts) {
   return parse_archs(join(capabilities, ";")).value_or(Archs{});
 }
 
-bool serves(const Archs& archs, const Archs& gpus) {
+bool cubin_runs_on(const Arch& code, const Arch& gpu, std::string_view cuda) {
+  if (code.major != gpu.major || code.minor > gpu.minor) return false;
+  if (code.minor == gpu.minor) return true;
+  const auto is_tegra = [](const Arch& arch) { return gpu_row(arch) != nullptr && gpu_row(arch)->has("tegra"); };
+  if (code.suffix == 'a' || is_tegra(code)) return false;
+  return !is_tegra(gpu) || std::is_gteq(compare_versions(cuda, gpu_row(gpu)->text("generic_code_from")));
+}
+
+bool ptx_runs_on(const Arch& code, const Arch& gpu) {
+  if (code.suffix != 0) return cubin_runs_on(code, gpu);
+  return std::pair(code.major, code.minor) <= std::pair(gpu.major, gpu.minor);
+}
+
+bool serves(const Archs& archs, const Archs& gpus, std::string_view cuda) {
   return std::ranges::all_of(gpus, [&](const Arch& gpu) {
-    return std::ranges::any_of(
-        archs, [&](const Arch& arch) { return arch.cubin_runs_on(gpu) || (arch.ptx && arch.ptx_runs_on(gpu)); });
+    return std::ranges::any_of(archs, [&](const Arch& arch) {
+      return cubin_runs_on(arch, gpu, cuda) || (arch.ptx && ptx_runs_on(arch, gpu));
+    });
   });
 }
 

@@ -37,8 +37,13 @@ const Row* gpu_row(const Arch& arch);
 /// The distinct capabilities among the facts gpu.N.capability, oldest first.
 Archs gpu_archs(const Facts& facts);
 
+/// Whether machine code for `code` runs on the GPU. `cuda` is the release that compiled it, if that is known.
+bool cubin_runs_on(const Arch& code, const Arch& gpu, std::string_view cuda = "");
+/// Whether the driver can compile PTX for `code` into machine code for the GPU.
+bool ptx_runs_on(const Arch& code, const Arch& gpu);
+
 /// Whether code built for `archs` runs on each of the `gpus`.
-bool serves(const Archs& archs, const Archs& gpus);
+bool serves(const Archs& archs, const Archs& gpus, std::string_view cuda = "");
 
 /// Whether the official wheel that this row of wheels.toml describes runs on each of the `gpus`.
 bool wheel_serves(const Row& wheel, const Archs& gpus);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/knowledge/fact_registry.hpp"
 #include "core/knowledge/name_set.hpp"
 #include "core/model/error.hpp"
 
@@ -82,9 +83,10 @@ bool is_plain_version(std::string_view text) {
 }
 
 bool same_value(std::string_view key, std::string_view known, std::string_view wanted) {
-  if (key.starts_with("env.") && parse_switch(wanted)) return parse_switch(known) == parse_switch(wanted);
+  const auto type = fact_definition(key).type;
+  if (type == FactDefinition::Type::on_off && parse_switch(wanted)) return parse_switch(known) == parse_switch(wanted);
   // A version fact may carry a suffix, as "2.6.0+cu124" does. In "9.0a" or "5.0;5.3" the rest matters.
-  if (is_plain_version(wanted) && (is_plain_version(known) || key.ends_with(".version"))) {
+  if (is_plain_version(wanted) && (is_plain_version(known) || type == FactDefinition::Type::version)) {
     return Version::parse(known) == Version::parse(wanted);
   }
   return known == wanted;
@@ -132,14 +134,17 @@ std::optional<bool> holds(const Condition& condition, const Facts& facts) {
   return all;
 }
 
+Strings facts_named(std::string_view text) {
+  Strings keys;
+  for (const auto& placeholder : placeholders(text)) add_once(keys, std::string(placeholder.key));
+  return keys;
+}
+
 Strings facts_named(const Condition& condition) {
   Strings keys;
-  const auto add = [&](std::string_view key) {
-    if (!contains(keys, key)) keys.emplace_back(key);
-  };
   for (const auto& comparison : condition) {
-    add(comparison.fact);
-    for (const auto& placeholder : placeholders(comparison.value)) add(placeholder.key);
+    add_once(keys, comparison.fact);
+    for (const auto& key : facts_named(comparison.value)) add_once(keys, key);
   }
   return keys;
 }

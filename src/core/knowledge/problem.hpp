@@ -57,6 +57,7 @@ struct Problem {
   std::vector<Signature> signatures;
   std::vector<FixTemplate> fixes;
   std::vector<Example> examples;
+  Strings facts;  ///< Every fact that it names. Filled only when the examples are kept.
 };
 
 using Problems = std::vector<Problem>;
@@ -87,6 +88,8 @@ std::optional<bool> holds(const Condition& condition, const Facts& facts);
 
 /// The facts that the condition reads, on either side, without repeats.
 Strings facts_named(const Condition& condition);
+/// The facts that a text names as `{key}`.
+Strings facts_named(std::string_view text);
 
 /// `text` with facts put in for `{key}` and `{key|words}`; nothing if it needs an unknown one.
 std::optional<std::string> fill_in(std::string_view text, const Facts& facts);

@@ -186,6 +186,19 @@ Example read_example(const toml::table& table) {
   return example;
 }
 
+/// Adds the facts that the texts and conditions name, at any depth.
+void collect_facts(const toml::node& node, Strings& facts) {
+  if (const auto* text = node.as_string()) append(facts, facts_named(text->get()));
+  if (const auto* array = node.as_array()) {
+    if (array->size() == 3 && contains(k_operators, (*array)[1].value_or(std::string_view())))
+      facts.push_back(string_at((*array)[0]));
+    for (const auto& item : *array) collect_facts(item, facts);
+  }
+  for (const auto& [key, value] : node.is_table() ? *node.as_table() : toml::table()) {
+    if (key != "log" && key != "match") collect_facts(value, facts);
+  }
+}
+
 Problem read_problem(const toml::table& table, const std::string& family, Patterns patterns) {
   const Entry entry(table, {"id", "summary", "detail", "source", "severity", "when", "only", "predicted", "trial",
                             "signature", "fix", "example"});
@@ -207,6 +220,7 @@ Problem read_problem(const toml::table& table, const std::string& family, Patter
   }
   for (const auto* item : toml_entries(table, "fix")) problem.fixes.push_back(read_fix(*item, patterns));
   for (const auto* item : toml_entries(table, "example")) problem.examples.push_back(read_example(*item));
+  if (patterns == Patterns::checked || !problem.examples.empty()) collect_facts(table, problem.facts);
   return problem;
 }
 

@@ -29,14 +29,6 @@ std::string Arch::text() const {
 
 std::string Arch::code() const { return replace_all(text(), ".", ""); }
 
-bool Arch::cubin_runs_on(const Arch& gpu) const {
-  return major == gpu.major && (suffix == 'a' ? minor == gpu.minor : minor <= gpu.minor);
-}
-
-bool Arch::ptx_runs_on(const Arch& gpu) const {
-  return suffix != 0 ? cubin_runs_on(gpu) : std::pair(major, minor) <= std::pair(gpu.major, gpu.minor);
-}
-
 tl::expected<Archs, std::string> parse_archs(std::string_view text) {
   std::map<Arch, bool> wants_ptx;
   for (const auto& entry : split(text, " \t\r\n;,")) {

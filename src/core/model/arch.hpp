@@ -24,9 +24,6 @@ struct Arch {
   std::string text() const;  ///< "9.0a", without "+PTX".
   std::string code() const;  ///< "90a", as in nvcc's "sm_90a".
 
-  bool cubin_runs_on(const Arch& gpu) const;
-  bool ptx_runs_on(const Arch& gpu) const;
-
   auto operator<=>(const Arch&) const = default;
 };
 

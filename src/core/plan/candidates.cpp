@@ -69,7 +69,7 @@ Archs archs_for_toolkit(const Archs& gpus, const std::string& cuda) {
     const Row* own = gpu_row(gpu);
     if (own == nullptr || !std::is_lt(compare_versions(cuda, own->text("cuda_min")))) continue;
     for (const auto& row : tables().gpus) {
-      const bool runs = !row.has("tegra") && Arch::parse(row.text("capability"))->cubin_runs_on(gpu);
+      const bool runs = cubin_runs_on(*Arch::parse(row.text("capability")), gpu, cuda);
       if (runs && admits(row, "cuda", cuda)) chosen.back() = row.text("capability");
     }
   }
@@ -172,9 +172,9 @@ std::vector<Choice> candidates(const TargetMachine& machine, PlanKind kind, Refu
     refusals.add(uses_cuda ? "an AMD GPU needs ROCm, not CUDA" : "torchmake knows ROCm only on Linux");
     return {};
   }
-  for (const Row* companion : machine.companions) {
-    if (uses_cuda || !companion->has("gpu")) continue;
-    refusals.add(fmt::format("torchmake knows {} only with an NVIDIA GPU", companion->text("name")));
+  for (const Recipe* companion : machine.companions) {
+    if (uses_cuda || !companion->plan->needs_gpu) continue;
+    refusals.add(fmt::format("torchmake knows {} only with an NVIDIA GPU", companion->name));
     return {};
   }
   std::vector<Choice> all;

@@ -18,7 +18,7 @@ struct TargetMachine {
   Archs archs;
   Strings targets;  ///< The AMD GPUs, where there is no NVIDIA one.
   const Row* jetpack = nullptr;
-  std::vector<const Row*> companions;
+  std::vector<const Recipe*> companions;  ///< The projects of --with. Each has a `plan`.
 
   bool is_on(std::string_view system) const { return fixed.is("os.name", system); }
 };
@@ -58,8 +58,6 @@ struct Refusals {
   void add(const Finding& finding);
 };
 
-const Rows& companion_rows();
-
 // target_machine.cpp
 std::vector<TargetMachine> machines_for(const Problems& problems, const PlanRequest& request, Refusals& refusals);
 
@@ -69,7 +67,7 @@ std::vector<Choice> candidates(const TargetMachine& machine, PlanKind kind, Refu
 // judge.cpp
 /// Whether anything is compiled.
 bool compiles(const TargetMachine& machine, const Choice& choice);
-bool is_compiled(const Row& companion, const Choice& choice);
+bool is_compiled(const Recipe& companion, const Choice& choice);
 bool takes_toolkit_from_conda(const TargetMachine& machine, const Choice& choice);
 Facts facts_of_choice(const TargetMachine& machine, const Choice& choice);
 /// Whether `check` finds no error, once optional parts are off and glibc's headers replaced where that helps.

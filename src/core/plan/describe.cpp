@@ -148,10 +148,9 @@ void note_untested(const TargetMachine& machine, const Choice& choice, Strings& 
         fmt::format("CUDA {} cannot compile against the headers of glibc {}, so conda's compiler brings those of {}",
                     choice.cuda, machine.fixed.text("glibc.version"), choice.sysroot));
   }
-  for (const Row* companion : machine.companions) {
-    if (companion->has("wheel")) continue;
-    notes.push_back(
-        fmt::format("unverified: which releases of {} accept this torch is not known", companion->text("name")));
+  for (const Recipe* companion : machine.companions) {
+    if (!companion->plan->wheel.empty()) continue;
+    notes.push_back(fmt::format("unverified: which releases of {} accept this torch is not known", companion->name));
   }
 }
 

@@ -41,11 +41,11 @@ Findings objections(const TargetMachine& machine, Choice& choice) {
   };
   const Facts facts = facts_of_choice(machine, choice);
   ask(facts, {});
-  for (const Row* companion : machine.companions) {
+  for (const Recipe* companion : machine.companions) {
     if (!errors.empty() || !is_compiled(*companion, choice)) continue;
     Facts extension = with_torch_installed(facts, machine, choice);
-    extension.set("project.name", companion->text("name"), k_planned);
-    ask(extension, companion->list("refuse"));
+    extension.set("project.name", companion->name, k_planned);
+    ask(extension, companion->plan->refuse);
   }
   return errors;
 }
@@ -126,13 +126,14 @@ void choose_cudnn(const TargetMachine& machine, Choice& choice) {
 
 }  // namespace
 
-bool is_compiled(const Row& companion, const Choice& choice) {
-  return choice.kind == PlanKind::source || !companion.has("wheel");
+bool is_compiled(const Recipe& companion, const Choice& choice) {
+  return choice.kind == PlanKind::source || companion.plan->wheel.empty();
 }
 
 bool compiles(const TargetMachine& machine, const Choice& choice) {
-  return choice.kind == PlanKind::source ||
-         std::ranges::any_of(machine.companions, [&](const Row* companion) { return is_compiled(*companion, choice); });
+  return choice.kind == PlanKind::source || std::ranges::any_of(machine.companions, [&](const Recipe* companion) {
+           return is_compiled(*companion, choice);
+         });
 }
 
 bool takes_toolkit_from_conda(const TargetMachine& machine, const Choice& choice) {

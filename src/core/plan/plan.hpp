@@ -6,6 +6,7 @@
 
 #include "core/knowledge/gpus.hpp"
 #include "core/knowledge/problem.hpp"
+#include "core/knowledge/recipe.hpp"
 
 namespace torchmake {
 
@@ -20,7 +21,8 @@ struct PlanRequest {
   std::string torch;
   std::string cuda;
   Strings with;
-  bool any_gpu = false;  ///< With no GPU named, plan for CUDA and not for the CPU.
+  const Recipes* recipes = &builtin_recipes();  ///< Those that `with` may name.
+  bool any_gpu = false;                         ///< With no GPU named, plan for CUDA and not for the CPU.
 };
 
 enum class PlanKind { wheel, source };

@@ -50,7 +50,7 @@ void point_at_toolkit(const TargetMachine& machine, const Choice& choice, Variab
   if (takes_gcc_from_conda(choice)) env["CUDAHOSTCXX"] = "$CXX";
 }
 
-/// The facts that the texts of companions.toml may name.
+/// The facts that a recipe's `plan` table may name.
 Facts companion_facts(const Choice& choice) {
   Facts facts;
   for (const char* column : {"vision", "vision_latest", "audio"}) {
@@ -62,19 +62,21 @@ Facts companion_facts(const Choice& choice) {
 
 std::string pip_install(const Strings& words) { return "python -m pip install " + shell_join(words); }
 
-/// The companion's requirement in this column. For a torch past the tables the matching release is not known.
-std::optional<std::string> requirement(const Row& companion, const char* column, const Choice& choice, Plan& plan) {
+/// The companion's requirement, with the facts filled in. For a torch past the tables, the matching release is not
+/// known.
+std::optional<std::string> requirement(const Recipe& companion, const std::string& pattern, const Choice& choice,
+                                       Plan& plan) {
   const bool is_known = release_row(tables().torch, choice.torch) != nullptr;
-  auto text = fill_in(companion.text(column), is_known ? companion_facts(choice) : Facts{});
-  if (!text) plan.notes.push_back(fmt::format("the {} that goes with this torch is not known", companion.text("name")));
+  auto text = fill_in(pattern, is_known ? companion_facts(choice) : Facts{});
+  if (!text) plan.notes.push_back(fmt::format("the {} that goes with this torch is not known", companion.name));
   return text;
 }
 
 void install_wheel(const TargetMachine& machine, const Choice& choice, Plan& plan) {
   Strings words = {"torch==" + choice.torch};
-  for (const Row* companion : machine.companions) {
+  for (const Recipe* companion : machine.companions) {
     if (is_compiled(*companion, choice)) continue;
-    if (auto text = requirement(*companion, "wheel", choice, plan)) words.push_back(*text);
+    if (auto text = requirement(*companion, companion->plan->wheel, choice, plan)) words.push_back(*text);
   }
   std::string tag = "cpu";
   if (!choice.cuda.empty()) tag = cuda_tag(choice.cuda);
@@ -103,6 +105,14 @@ void build_source(const TargetMachine& machine, const Choice& choice, Plan& plan
   if (!machine.companions.empty()) plan.install.emplace_back("cd ..");  // Here, `import torch` finds the source.
 }
 
+Variables companion_variables(const Recipe& companion) {
+  Variables variables;
+  for (const auto* table : {&companion.set.for_cuda, &companion.set.always, &companion.defaults.for_cuda,
+                            &companion.defaults.always, &companion.plan->set})
+    variables.insert(table->begin(), table->end());
+  return variables;
+}
+
 void build_companions(const TargetMachine& machine, const Choice& choice, Plan& plan) {
   if (choice.kind == PlanKind::wheel && compiles(machine, choice)) {
     Strings words = {"ninja", "wheel", "packaging", "psutil", "setuptools"};
@@ -110,14 +120,15 @@ void build_companions(const TargetMachine& machine, const Choice& choice, Plan& 
     append(words, pins);
     plan.install.push_back(pip_install(words));
   }
-  for (const Row* companion : machine.companions) {
-    const auto text = is_compiled(*companion, choice) ? requirement(*companion, "source", choice, plan) : std::nullopt;
+  for (const Recipe* companion : machine.companions) {
+    const auto text =
+        is_compiled(*companion, choice) ? requirement(*companion, companion->plan->source, choice, plan) : std::nullopt;
     if (!text) continue;
-    for (const auto& [name, value] : choice.toolkit != nullptr ? companion->table("set") : Variables{}) {
+    for (const auto& [name, value] : choice.toolkit != nullptr ? companion_variables(*companion) : Variables{}) {
       if (const auto filled = fill_in(value, companion_facts(choice))) plan.env[name] = *filled;
     }
     Strings words = {"--no-build-isolation", "-v", *text};
-    if (companion->has("pins_torch")) words.insert(words.begin(), "--no-deps");
+    if (companion->plan->pins_torch) words.insert(words.begin(), "--no-deps");
     plan.install.push_back(pip_install(words));
   }
 }

@@ -17,26 +17,15 @@ void copy_facts(const Facts& from, std::initializer_list<const char*> keys, Fact
   }
 }
 
-Row with_recipe(Row companion, const Row& recipe) {
-  append(companion.values["aliases"], recipe.list("aliases"));
-  if (recipe.has("gpu_only")) companion.values["gpu"] = recipe.list("gpu_only");
-  for (const char* table : {"defaults", "defaults_for_cuda", "set", "set_for_cuda"}) {
-    for (const auto& [name, value] : recipe.table(table)) companion.values["set." + name] = {value};
-  }
-  const std::string ref = companion.has("ref") ? "@" + companion.text("ref") : "";
-  companion.values.try_emplace("source",
-                               Strings{recipe.has("git") ? "git+" + recipe.text("git") + ref : recipe.text("name")});
-  return companion;
-}
-
-const Row* companion_named(const std::string& typed) {
-  const auto name = join(split(lower_case(typed), " _-"), "-");
+const Recipe* companion_named(const std::string& typed, const Recipes& recipes) {
+  const auto name = canonical_name(join(split(typed, " "), "-"));
   Strings known;
-  for (const auto& row : companion_rows()) {
-    if (row.text("name") == name || contains(row.list("aliases"), name)) return &row;
-    known.push_back(row.text("name"));
+  for (const auto& recipe : recipes) {
+    if (!recipe.plan) continue;
+    if (recipe.is_called(name) || contains(recipe.plan->aliases, name)) return &recipe;
+    add_once(known, recipe.name);
   }
-  throw InputError(fmt::format("--with {}: its needs are not known. These are: {}", typed, join(known, ", ")));
+  throw InputError(fmt::format("--with {}: torchmake cannot plan for it. It can for: {}", typed, join(known, ", ")));
 }
 
 void add_gpus(TargetMachine& machine) {
@@ -98,16 +87,6 @@ void Refusals::add(const Finding& finding) {
   add(finding.summary);
 }
 
-const Rows& companion_rows() {
-  static const Rows k_rows = [] {
-    const Rows recipes = embedded_rows("data/recipes/projects.toml", "recipe");
-    Rows rows = embedded_rows("data/tables/companions.toml");
-    for (auto& row : rows) row = with_recipe(row, *row_with(recipes, "name", row.text("name")));
-    return rows;
-  }();
-  return k_rows;
-}
-
 std::vector<NamedGpu> gpus_among(const Facts& facts) {
   std::vector<NamedGpu> gpus;
   std::string unknown;
@@ -138,10 +117,7 @@ std::vector<TargetMachine> machines_for(const Problems& problems, const PlanRequ
   add_gpus(machine);
   machine.fixed.fill("os.name", "linux", "assumed");
   machine.fixed.fill("cpu.arch", "x86_64", "assumed");
-  for (const auto& name : request.with) {
-    const Row* row = companion_named(name);
-    add_once(machine.companions, row);
-  }
+  for (const auto& name : request.with) add_once(machine.companions, companion_named(name, *request.recipes));
   for (const auto& arch : machine.archs) {
     const Row* row = gpu_row(arch);
     if (row == nullptr || !row->has("tegra")) continue;

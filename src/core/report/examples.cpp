@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/check/check.hpp"
+#include "core/knowledge/fact_registry.hpp"
 #include "core/log/literals.hpp"
 #include "core/report/catalogue.hpp"
 #include "core/report/commands.hpp"
@@ -46,11 +47,17 @@ std::string example_fault(const Problem& problem, const Example& example, const 
 
 Strings test_problem(const Problem& problem, const Problems& all, Explainer& explainer) {
   Strings faults;
+  Strings captured;
   for (const auto& signature : problem.signatures) {
+    append(captured, signature.gives);
     if (required_literals(signature.match).empty()) {
       faults.push_back(
           fmt::format("each alternative needs a literal of {} characters in: {}", k_shortest_literal, signature.match));
     }
+  }
+  for (const auto& key : problem.facts) {
+    if (!fact_definition(key).is_registered && !contains(captured, key))
+      add_once(faults, fmt::format("it names '{}', which is not a fact: see docs/facts.md", key));
   }
   for (const bool found : {true, false}) {
     if (!problem.signatures.empty() && !contains(problem.examples, found, &Example::found)) {

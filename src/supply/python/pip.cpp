@@ -5,7 +5,7 @@
 
 #include "core/model/error.hpp"
 #include "core/report/json.hpp"
-#include "host/settings/recipes.hpp"
+#include "host/settings/own_knowledge.hpp"
 #include "supply/python/source_spec.hpp"
 #include "sys/environment.hpp"
 
@@ -139,7 +139,7 @@ Strings Pip::without_wheels(Strings requirements) const {
 Unmet Pip::unmet(const Strings& requirements) const {
   Strings compiled;
   compiled.reserve(recipes().size());
-  for (const auto& recipe : recipes()) compiled.push_back(recipe.text("name"));
+  for (const auto& recipe : recipes()) compiled.push_back(recipe.name);
   const Json answer = last_json(run(concatenated({"unmet", join(compiled, ",")}, requirements)));
   return {answer.value("unmet", Strings{}), answer.value("inapplicable", Strings{}), answer.value("held", Strings{})};
 }

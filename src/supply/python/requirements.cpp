@@ -9,7 +9,7 @@
 #include "core/log/lines.hpp"
 #include "core/model/error.hpp"
 #include "host/checkout/checkout.hpp"
-#include "host/settings/recipes.hpp"
+#include "host/settings/own_knowledge.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {

@@ -6,7 +6,7 @@
 #include "core/model/error.hpp"
 #include "core/model/spelling.hpp"
 #include "core/model/words.hpp"
-#include "host/settings/recipes.hpp"
+#include "host/settings/own_knowledge.hpp"
 
 namespace torchmake {
 namespace {
@@ -81,7 +81,7 @@ std::optional<SourceSpec> parse_requirement(std::string_view line, const fs::pat
   } else if (RE2::FullMatch(text, *k_name, &wanted.name, &wanted.extras, &wanted.specifier)) {
     wanted.kind = SourceSpec::Kind::name;
     const Recipe* recipe = find_recipe(wanted.name);
-    wanted.name = canonical_name(recipe != nullptr ? recipe->text("name") : wanted.name);
+    wanted.name = canonical_name(recipe != nullptr ? recipe->name : wanted.name);
     wanted.specifier = join(split(wanted.specifier, " \t"), "");
   } else {
     return std::nullopt;

@@ -6,7 +6,7 @@
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
 #include "core/report/json.hpp"
-#include "host/settings/recipes.hpp"
+#include "host/settings/own_knowledge.hpp"
 #include "supply/sources/clone.hpp"
 #include "sys/environment.hpp"
 #include "sys/files.hpp"
@@ -23,20 +23,20 @@ SourceSpec located(SourceSpec wanted, const Facts& facts) {
   const std::string version = wanted_version(wanted, facts);
   if (!version.empty()) wanted.specifier = "==" + version;
   const Recipe* recipe = find_recipe(wanted.name);
-  if (recipe == nullptr || !recipe->has("git")) return wanted;
+  if (recipe == nullptr || recipe->git.empty()) return wanted;
   wanted.kind = SourceSpec::Kind::git;
-  wanted.location = recipe->text("git");
-  wanted.ref = fill_in(recipe->text("tag"), recipe_facts(facts, version)).value_or("");
+  wanted.location = recipe->git;
+  wanted.ref = fill_in(recipe->tag, recipe_facts(facts, version)).value_or("");
   // Below an upper bound, the repository's tags have to tell which release is meant.
-  if (!wanted.ref.empty() || (recipe->has("tag") && RE2::PartialMatch(wanted.specifier, "[<~!*]"))) return wanted;
-  if (!recipe->has("ref")) {
+  if (!wanted.ref.empty() || (!recipe->tag.empty() && RE2::PartialMatch(wanted.specifier, "[<~!*]"))) return wanted;
+  if (recipe->ref.empty()) {
     throw InputError(fmt::format("{0}: name a release, as {1}==VERSION, or a branch, as git+{2}@BRANCH",
-                                 follows_torch(*recipe) ? fmt::format("it is not known which {} goes with torch {}",
-                                                                      wanted.name, facts.text("torch.version"))
-                                                        : fmt::format("{} has many releases", wanted.name),
+                                 recipe->follows_torch() ? fmt::format("it is not known which {} goes with torch {}",
+                                                                       wanted.name, facts.text("torch.version"))
+                                                         : fmt::format("{} has many releases", wanted.name),
                                  wanted.name, wanted.location));
   }
-  wanted.ref = recipe->text("ref");
+  wanted.ref = recipe->ref;
   wanted.specifier.clear();
   return wanted;
 }
@@ -60,7 +60,7 @@ Source noted_source(const fs::path& file, const Json& note, const std::string& r
 }
 
 SourceSpec with_newest_tag(SourceSpec place, const Pip& pip, const Facts& facts) {
-  const std::string& tag = find_recipe(place.name)->text("tag");
+  const std::string& tag = find_recipe(place.name)->tag;
   const auto tag_of = [&](const std::string& version) {
     return fill_in(tag, recipe_facts(facts, version)).value_or("");
   };
@@ -108,9 +108,9 @@ std::string wanted_version(const SourceSpec& wanted, const Facts& facts) {
   std::string version = wanted.exact_version();
   if (recipe == nullptr) return version;
   // pip takes 1.10 for 1.10.0, and tags are spelt in full, but for those of a project that has none longer.
-  if (recipe->has("git") && !recipe->has("ref") && RE2::FullMatch(version, R"(\d+\.\d+)")) version += ".0";
-  if (!version.empty() || (!wanted.specifier.empty() && !recipe->has("git"))) return version;
-  return matching_release(*recipe, facts).value_or("");
+  if (!recipe->git.empty() && recipe->ref.empty() && RE2::FullMatch(version, R"(\d+\.\d+)")) version += ".0";
+  if (!version.empty() || (!wanted.specifier.empty() && recipe->git.empty())) return version;
+  return recipe->matching_release(facts).value_or("");
 }
 
 Source fetch_source(const SourceSpec& wanted, const Pip& pip, const Facts& facts, bool ahead) {

@@ -16,6 +16,7 @@ import os
 import re
 import runpy
 import shutil
+import subprocess
 import sys
 import sysconfig
 from types import ModuleType
@@ -71,7 +72,6 @@ def anchor_includes(extension: Any) -> None:
 
 Target = NamedTuple("Target", [("kind", str), ("major", int), ("minor", int), ("suffix", str)])
 ARCH_OPTIONS = ("-gencode", "--generate-code", "-arch", "--gpu-architecture")
-TEGRA = ((5, 3), (6, 2), (7, 2), (8, 7))
 
 
 def own_targets(flags: List[str]) -> Tuple[List[str], List[Tuple[str, Target]]]:
@@ -100,18 +100,13 @@ def own_targets(flags: List[str]) -> Tuple[List[str], List[Tuple[str, Target]]]:
     return rest, sorted(set(targets))
 
 
-def runs_on(target: Target, gpu: Target) -> bool:
-    own, other = (target.major, target.minor), (gpu.major, gpu.minor)
-    if target.suffix == "a" or (target.kind == "sm" and own in TEGRA):
-        return own == other
-    return own <= other and (target.major == gpu.major or (target.kind == "compute" and not target.suffix))
-
-
 def serving(targets: List[Target], gpu: Target) -> List[Target]:
     """The nearest machine code; and the nearest PTX, where there is no such code or PTX was asked for."""
+    names = ["{}_{}{}{}".format(*each) for each in [gpu, *targets]]
+    running = subprocess.check_output([os.environ["TORCHMAKE_PROGRAM"], "--runs-on", *names]).decode().split()
 
     def nearest(kind: str) -> List[Target]:
-        fitting = [each for each in targets if each.kind == kind and runs_on(each, gpu)]
+        fitting = [each for each, name in zip(targets, names[1:]) if each.kind == kind and name in running]
         return [each for each in fitting if each[1:3] == max(other[1:3] for other in fitting)]
 
     return nearest("sm") + (nearest("compute") if gpu.kind == "compute" or not nearest("sm") else [])

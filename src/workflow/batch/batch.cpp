@@ -32,12 +32,12 @@ BuildRequest request_for(BuildRequest request, const BatchItem& item, const Sour
   const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
   request.source = source.folder;
   // After an upgrade, it is the release for the new torch that has to be built.
-  request.origin = recipe != nullptr && follows_torch(*recipe) ? wanted.name : source.origin;
+  request.origin = recipe != nullptr && recipe->follows_torch() ? wanted.name : source.origin;
   request.with_dependencies = item.is_listed || wanted.kind != SourceSpec::Kind::local;
   if (wanted.editable && request.mode == Mode::install) request.mode = Mode::develop;
   request.flags.insert(item.flags.begin(), item.flags.end());
   request.settings.insert(item.settings.begin(), item.settings.end());
-  for (const auto& [name, text] : recipe != nullptr ? recipe->table("stamp") : Variables{}) {
+  for (const auto& [name, text] : recipe != nullptr ? recipe->stamp : Variables{}) {
     if (const auto value = fill_in(text, recipe_facts({}, source.version))) request.flags.try_emplace(name, *value);
   }
   return request;
@@ -179,8 +179,8 @@ class Batch {
     m_console.say("source", fmt::format("{} ({})", source.folder.string(), source.reason));
 
     const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
-    const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->text("pure_from")));
-    if (is_pure && recipe->has("note")) m_console.say("note", recipe->text("note"));
+    const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->pure_from));
+    if (is_pure && !recipe->note.empty()) m_console.say("note", recipe->note);
     if (is_pure) return m_others.push_back(fmt::format("{}=={}", wanted.name, source.version));
     if (may_offer && version.empty() && takes_ready_made(wanted, source.version)) return;
     add_jobs(item, source);

@@ -47,14 +47,13 @@ void run_installer(const Command& command, Console& console) {
 /// pip's arguments for the recipe's wheel. Empty where its address needs something that this torch does not have.
 Strings wheel_address(const Recipe& recipe, const std::string& version, const Facts& machine) {
   const Facts facts = recipe_facts(machine, version);
-  if (!recipe.has("wheel.publisher") || version.empty() || !facts.has("torch.tag")) return {};
-  const std::string requirement = fmt::format("{}=={}", recipe.text("name"), version);
-  const auto address =
-      fill_in(recipe.text("wheel.url") + recipe.text("wheel.index") + recipe.text("wheel.links"), facts);
+  if (!recipe.wheels || version.empty() || !facts.has("torch.tag")) return {};
+  const std::string requirement = fmt::format("{}=={}", recipe.name, version);
+  const auto address = fill_in(recipe.wheels->url + recipe.wheels->index + recipe.wheels->links, facts);
   if (!address) return {};
-  if (recipe.has("wheel.url")) return {*address};
-  if (recipe.has("wheel.index")) return {requirement, "--index-url", *address};
-  if (recipe.has("wheel.links")) return {requirement, "--no-index", "--find-links", *address};
+  if (!recipe.wheels->url.empty()) return {*address};
+  if (!recipe.wheels->index.empty()) return {requirement, "--index-url", *address};
+  if (!recipe.wheels->links.empty()) return {requirement, "--no-index", "--find-links", *address};
   return {requirement};
 }
 
@@ -123,7 +122,7 @@ std::optional<BatchResult> offer_ready_made(const BuildRequest& request, const S
   const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
   const Strings address = recipe != nullptr ? wheel_address(*recipe, version, machine) : Strings{};
   if (address.empty() || request.mode != Mode::install) return std::nullopt;
-  const std::string& publisher = recipe->text("wheel.publisher");
+  const std::string& publisher = recipe->wheels->publisher;
   console.say("ready-made", fmt::format("{} {} may have a wheel for this torch. Its publisher is {}", wanted.name,
                                         version, publisher));
   console.say("", without_credentials(shell_join(address)));

@@ -20,7 +20,7 @@ std::string question_for(const SourceSpec& wanted) {
 
 /// A release that was pinned beside another torch would not compile against this one.
 SourceSpec matched_to_torch(SourceSpec wanted, const Recipe& recipe, const Facts& machine, Console& console) {
-  const auto release = matching_release(recipe, machine);
+  const auto release = recipe.matching_release(machine);
   if (!release) return wanted;
   if (!wanted.exact_version().empty() && wanted.exact_version() != release) {
     console.say("note", fmt::format("{} {} goes with this torch, and takes the place of {}", wanted.name, *release,
@@ -61,7 +61,7 @@ Requirements applicable(const Requirements& all, const Pip& pip) {
   Requirements kept;
   for (Requirement line : all.entries) {
     const Recipe* recipe = line.is_conda ? find_recipe(line.wanted.name) : nullptr;
-    if (recipe != nullptr) line.wanted.name = canonical_name(recipe->text("name"));
+    if (recipe != nullptr) line.wanted.name = canonical_name(recipe->name);
     if (!applies(line.wanted) || (line.is_conda && recipe == nullptr)) continue;
     const auto earlier = std::ranges::find(kept.entries, identity(line), identity);
     if (earlier == kept.entries.end()) {

@@ -13,7 +13,7 @@ namespace {
 
 /// A project's own switches become options like the others, and so are remembered.
 void adopt_switches(const Recipe& recipe, const Record& record, Setup& setup) {
-  const RE2 is_switch(join(recipe.list("switches"), "|"));
+  const RE2 is_switch(join(recipe.switches, "|"));
   Options given;
   for (const auto& [name, value] : setup.environment) given[name] = {value, Origin::variable};
   for (const auto& [name, value] : record.options) given.try_emplace(name, Option{value, Origin::last_build});
@@ -30,13 +30,14 @@ void adopt_switches(const Recipe& recipe, const Record& record, Setup& setup) {
 
 Variables recipe_variables(const Recipe& recipe, Setup& setup) {
   const Facts facts = recipe_facts(setup.facts);
-  const char* device = setup.choices.cuda ? "_for_cuda" : "_for_cpu";
   const bool is_rocm = setup.facts.get("torch.hip").value_or("none") != "none";
   Variables variables;
-  for (const std::string kind : {"defaults", "set"}) {
-    for (const auto& table : is_rocm ? Strings{kind} : Strings{kind, kind + device}) {
-      for (const auto& [name, text] : recipe.table(table)) {
-        if (kind == "defaults" && variable(setup.environment, name)) continue;
+  for (const RecipeVariables* kind : {&recipe.defaults, &recipe.set}) {
+    for (const auto& table : {kind->always, is_rocm              ? Variables{}
+                                            : setup.choices.cuda ? kind->for_cuda
+                                                                 : kind->for_cpu}) {
+      for (const auto& [name, text] : table) {
+        if (kind == &recipe.defaults && variable(setup.environment, name)) continue;
         if (const auto value = fill_in(text, facts)) {
           variables[name] = *value;
         } else {
@@ -79,11 +80,11 @@ void apply_recipe(const BuildRequest& request, const Record& record, Setup& setu
   const std::string script = project.is_pytorch() ? "" : project_file(project.root / "setup.py");
   if (const Recipe* recipe = project.recipe) {
     const bool is_rocm = setup.facts.get("torch.hip").value_or("none") != "none";
-    if (recipe->text("gpu_only") == "true" && !setup.choices.cuda && !is_rocm)
-      throw Stop(architecture_needed(fmt::format("{} has no build for CPU", recipe->text("name"))));
+    if (recipe->gpu_only && !setup.choices.cuda && !is_rocm)
+      throw Stop(architecture_needed(fmt::format("{} has no build for CPU", recipe->name)));
     adopt_switches(*recipe, record, setup);
-    set_variables(setup, recipe_variables(*recipe, setup), fmt::format("the recipe for {}", recipe->text("name")));
-    if (recipe->has("note")) setup.choices.explained.push_back({"note", recipe->text("note"), "from its recipe"});
+    set_variables(setup, recipe_variables(*recipe, setup), fmt::format("the recipe for {}", recipe->name));
+    if (!recipe->note.empty()) setup.choices.explained.push_back({"note", recipe->note, "from its recipe"});
   } else if (std::string name; RE2::PartialMatch(script, *k_force_build, &name)) {
     set_variables(setup, {{name, "TRUE"}}, "or its script would download a wheel");
   }

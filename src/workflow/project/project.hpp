@@ -4,7 +4,7 @@
 
 #include "core/knowledge/build_system.hpp"
 #include "core/model/facts.hpp"
-#include "host/settings/recipes.hpp"
+#include "host/settings/own_knowledge.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {

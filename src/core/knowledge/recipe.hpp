@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+
+#include "core/knowledge/embedded.hpp"
+#include "core/model/facts.hpp"
+#include "core/model/finding.hpp"
+
+namespace torchmake {
+
+// A recipe holds what is special about building one well-known project. docs/extending.md gives each key's meaning.
+
+struct RecipeVariables {
+  Variables always;
+  Variables for_cuda;
+  Variables for_cpu;
+};
+
+/// Where a project publishes ready-made wheels. With none of the three addresses, they are on the user's index.
+struct PublishedWheels {
+  std::string publisher;
+  std::string url;
+  std::string index;
+  std::string links;
+};
+
+/// What `plan --with` needs to know besides the rest of the recipe.
+struct PlanEntry {
+  Strings aliases;
+  std::string wheel;
+  std::string source;
+  Variables set;
+  Strings refuse;
+  bool needs_gpu = false;
+  bool pins_torch = false;
+};
+
+struct Recipe {
+  std::string name;
+  Strings aliases;
+  std::string source;
+  std::string note;
+  std::string git;
+  std::string tag;
+  std::string ref;
+  std::string version;
+  Variables releases;
+  std::string pure_from;
+  bool gpu_only = false;
+  Strings needs;
+  Strings switches;
+  Variables stamp;
+  RecipeVariables set;
+  RecipeVariables defaults;
+  std::optional<PublishedWheels> wheels;
+  std::optional<PlanEntry> plan;
+
+  bool is_called(std::string_view typed) const;
+  /// Whether each of the project's releases is made for one torch.
+  bool follows_torch() const { return !version.empty() || !releases.empty(); }
+  /// The release that goes with the torch in the facts, if that is known.
+  std::optional<std::string> matching_release(const Facts& facts) const;
+};
+
+using Recipes = std::vector<Recipe>;
+
+/// Throws InputError for an unknown key or a wrong value.
+Recipes read_recipes(const TextFile& file);
+const Recipes& builtin_recipes();
+
+/// Whether a package is torch, or one that torch installs and that would be wrong for any other torch.
+bool comes_with_torch(const std::string& name);
+
+/// The packages that a setup.py with this text needs.
+Strings script_needs(const std::string& script);
+
+/// A package's name as indexes compare it: "Flash_Attn" is "flash-attn".
+std::string canonical_name(std::string_view name);
+
+/// Adds the facts that only a recipe's texts name, such as {torch.tag}.
+Facts recipe_facts(Facts facts, const std::string& version = "");
+
+}  // namespace torchmake
