@@ -74,7 +74,9 @@ if(TARGET GTest::gmock AND RAPIDCHECK)
   target_include_directories(unit_tests PRIVATE tests)
   # Optimising test bodies costs minutes and checks nothing more.
   target_compile_options(unit_tests PRIVATE -O0)
-  target_compile_definitions(unit_tests PRIVATE TORCHMAKE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_compile_definitions(unit_tests PRIVATE TORCHMAKE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                TORCHMAKE_PROGRAM="$<TARGET_FILE:torchmake>")
+  add_dependencies(unit_tests torchmake)
   target_link_libraries(unit_tests PRIVATE torchmake_workflow GTest::gmock GTest::gtest_main ${RAPIDCHECK})
   if(TORCHMAKE_PRECOMPILE)
     target_precompile_headers(unit_tests PRIVATE <fmt/format.h> <gmock/gmock.h> <tl/expected.hpp> <filesystem>)

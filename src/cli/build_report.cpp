@@ -1,13 +1,11 @@
-#include "cli/build_report.hpp"
-
 #include <fmt/core.h>
 
-#include "cli/logs.hpp"
-#include "cli/trials.hpp"
+#include "cli/command.hpp"
 #include "core/log/excerpt.hpp"
 #include "core/report/progress.hpp"
 #include "core/report/text.hpp"
 #include "sys/terminal.hpp"
+#include "sys/text_input.hpp"
 
 namespace torchmake {
 namespace {
@@ -64,9 +62,9 @@ Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
   Strings lines;
   lines.reserve(outcome.changes.size() + outcome.artifacts.size() + 1);
   for (const auto& change : outcome.changes) lines.push_back("changed: " + change);
-  if (outcome.interrupted || outcome.out_of_time) {
+  if (outcome.halt != Halt::none) {
     lines.push_back(fmt::format("{}. The same command resumes.",
-                                outcome.interrupted ? "Interrupted" : "Stopped before the time limit"));
+                                outcome.halt == Halt::interrupted ? "Interrupted" : "Stopped before the time limit"));
     return lines;
   }
   for (const auto& artifact : outcome.artifacts) lines.push_back("made " + from_here(artifact));
@@ -77,7 +75,7 @@ Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
     lines.push_back(fmt::format("{} {} in {}", outcome.package, done, duration_text(outcome.seconds)));
   } else if (!outcome.log.empty()) {
     lines.push_back(fmt::format("{} The whole log is {}",
-                                outcome.installed ? "It is installed, and does not work." : "The build failed.",
+                                outcome.installed ? "It is installed, but it does not work." : "The build failed.",
                                 from_here(outcome.log)));
   }
   return lines;
@@ -116,8 +114,7 @@ Result batch_result(const BatchOutcome& batch, bool dry_run) {
   Result printed;
   Findings findings = batch.findings;
   Json rows = Json::array();
-  // Scripts that read "build" get the whole: it is verified only if every part is.
-  BuildOutcome whole{.installed = !results.empty(), .verified = !results.empty()};
+  const BuildOutcome whole = batch.whole();
   for (const auto& result : results) {
     const auto& [name, ending, detail, outcome] = result;
     const std::string text = result_text(result, dry_run);
@@ -128,16 +125,6 @@ Result batch_result(const BatchOutcome& batch, bool dry_run) {
                     {"detail", detail},
                     {"findings", findings_json(outcome.findings, outcome.facts)},
                     {"build", build_json(outcome)}});
-    const bool counts = ending != Ending::by_pip && ending != Ending::left_to_pip && ending != Ending::already_there;
-    whole.verified = whole.verified && (outcome.verified || !counts);
-    whole.installed = whole.installed && (outcome.installed || !counts);
-    append(whole.artifacts, outcome.artifacts);
-    append(whole.changes, outcome.changes);
-    append(whole.commands, outcome.commands);
-    whole.compiles += outcome.compiles;
-    whole.seconds += outcome.seconds;
-    whole.interrupted = whole.interrupted || outcome.interrupted;
-    whole.out_of_time = whole.out_of_time || outcome.out_of_time;
   }
   printed.text += findings_text(batch.findings, batch.facts, wants_colour(stdout));
   const bool tells_itself =
@@ -151,11 +138,11 @@ Result batch_result(const BatchOutcome& batch, bool dry_run) {
   sort_stably(findings, [](const Finding& finding) { return finding.severity != Severity::error; });
   const Result judged = findings_result(
       findings, is_one && !results.front().outcome.facts.all().empty() ? results.front().outcome.facts : batch.facts);
-  printed.status = whole.interrupted ? 130 : whole.out_of_time ? 75 : judged.status;
+  printed.status = whole.halt == Halt::interrupted ? 130 : whole.halt == Halt::out_of_time ? 75 : judged.status;
   printed.json = judged.json;
   printed.findings = judged.findings;
   printed.facts = judged.facts;
-  printed.json["build"] = build_json(is_one ? results.front().outcome : whole);
+  printed.json["build"] = build_json(whole);
   printed.json["results"] = rows;
   return printed;
 }

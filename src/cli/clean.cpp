@@ -38,11 +38,11 @@ Runner define_clean(CLI::App& command) {
   command.add_flag("--dry-run", *dry_run, "List what would go, and remove nothing");
   return [folder, dry_run](const CommonOptions&) -> Result {
     try {
-      const fs::path root = holds_project(*folder) ? real_path(*folder) : open_project(*folder).root;
-      const auto [removed, kept] = clean_tree(root, *dry_run);
+      const Workspace tree = holds_project(*folder) ? Workspace(real_path(*folder)) : open_project(*folder).workspace;
+      const auto [removed, kept] = clean_tree(tree, *dry_run);
       std::string text =
           removed.empty() ? "nothing to remove\n" : path_lines(*dry_run ? "would remove" : "removed", removed);
-      text += path_lines("kept, as not known to be a build's:", kept);
+      text += path_lines("kept (not a known build output):", kept);
       return {.text = text, .json = {{"clean", {{"removed", removed}, {"kept", kept}, {"dry_run", *dry_run}}}}};
     } catch (const Stop& stop) {
       return findings_result(stop.findings, {});

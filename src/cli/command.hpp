@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/report/json.hpp"
+#include "workflow/commands.hpp"
 
 namespace torchmake {
 
@@ -29,6 +30,13 @@ using Runner = std::function<Result(const CommonOptions&)>;
 
 /// The findings in every form, with status 1 if one is an error.
 Result findings_result(const Findings& findings, const Facts& facts);
+
+/// What `build` prints at its end: each build's tests and findings, and after several builds a table.
+Result batch_result(const BatchOutcome& batch, bool dry_run);
+
+// A verification's tests, as `build` and `verify` both print them.
+std::string tests_text(const std::vector<TestResult>& tests);
+Json tests_json(const std::vector<TestResult>& tests);
 
 void add_problems_option(CLI::App& command, Strings& folders);
 

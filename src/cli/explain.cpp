@@ -2,12 +2,12 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "cli/logs.hpp"
-#include "cli/machine.hpp"
 #include "core/explain/explainer.hpp"
 #include "core/model/error.hpp"
+#include "host/machine/machine.hpp"
 #include "host/settings/own_knowledge.hpp"
 #include "sys/terminal.hpp"
+#include "sys/text_input.hpp"
 
 namespace torchmake {
 namespace {
@@ -27,7 +27,7 @@ Result explain_logs(ExplainOptions options, const CommonOptions& common) {
   const auto other_data = std::async(std::launch::async, [] { Explainer({}, {}).finish(); });
   const Problems problems = load_problems(options.problems, Examples::skipped);
   other_data.wait();
-  Explainer explainer(problems, options.here ? machine_facts(common, "") : Facts());
+  Explainer explainer(problems, options.here ? machine_facts(common.python) : Facts());
   for (const auto& log : options.logs) {
     read_logs(
         log, [&](const std::string& name) { explainer.begin(name); },

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "cli/machine.hpp"
 #include "core/model/error.hpp"
 #include "core/plan/question.hpp"
 #include "core/report/plan.hpp"
+#include "host/machine/machine.hpp"
 #include "host/settings/own_knowledge.hpp"
 
 namespace torchmake {
@@ -20,7 +20,7 @@ struct PlanOptions : PlanQuestion {
 
 Facts described_machine(const CommonOptions& common, const PlanOptions& options) {
   if (!options.gpus.empty() && options.from.empty()) return {};
-  Facts described = machine_facts(common, options.from);
+  Facts described = machine_facts(common.python, options.from);
   if (options.gpus.empty() && described.all().empty()) {
     throw InputError(fmt::format("{} says nothing about a machine: name the GPU with --gpu", options.from));
   }

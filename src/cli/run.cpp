@@ -1,5 +1,3 @@
-#include "workflow/run.hpp"
-
 #include "cli/command.hpp"
 #include "core/model/error.hpp"
 #include "sys/files.hpp"

@@ -19,47 +19,6 @@ struct ToolchainOptions {
   Strings remove;
 };
 
-/// All the names are checked before anything goes.
-Strings remove_named_toolchains(const Strings& typed) {
-  const auto present = private_toolchains();
-  Strings names;
-  for (const auto& word : typed) {
-    const auto is_present = [&](const std::string& name) { return contains(present, name, &PrivateToolchain::name); };
-    names.push_back(word == "all" || is_present(word) ? word : parse_toolchain_name(word).text());
-    if (word != "all" && !is_present(names.back())) throw InputError(fmt::format("{} has not been fetched", word));
-  }
-  Strings removed;
-  for (const auto& toolchain : present) {
-    if (std::ranges::count(names, "all") + !contains(names, toolchain.name)) continue;
-    remove_toolchain(toolchain);
-    removed.push_back(toolchain.name);
-  }
-  return removed;
-}
-
-/// Naming a toolchain is consent to fetch it, but not to download micromamba. Returns the finding that says so.
-Findings fetch_named_toolchains(const std::vector<ToolchainName>& names, const CommonOptions& common) {
-  if (names.empty()) return {};
-  const ProbeRequest request{.python = common.python, .environment = current_environment()};
-  Facts machine = probe_system(request);
-  machine.fill(probe_python(request));
-  for (const auto& name : names) {
-    if (fetched_toolchain(name)) continue;
-    const Fix offer = toolchain_offer(name, machine, request.environment);
-    const bool must_ask =
-        !common.yes && CondaInstaller(toolchain_store(), machine, request.environment).needs_download();
-    if (must_ask && !ask_yes(printable(offer.text) + "?")) {
-      return {{.id = "no-conda",
-               .family = "build-tool",
-               .summary = "fetching a toolchain needs micromamba, mamba or conda, and none is on PATH",
-               .fixes = {offer}}};
-    }
-    std::cerr << "fetching " << name.title() << '\n';
-    fetch_toolchain(name, machine, request.environment);
-  }
-  return {};
-}
-
 Result list_toolchains(const Strings& removed) {
   Result result{.json = {{"toolchains", Json::array()}, {"removed", removed}}};
   for (const auto& name : removed) result.text += fmt::format("removed {}\n", printable(name));
@@ -90,7 +49,7 @@ Runner define_toolchains(CLI::App& command) {
     std::vector<ToolchainName> wanted;
     std::ranges::transform(options->fetch, std::back_inserter(wanted), parse_toolchain_name);
     const Strings removed = remove_named_toolchains(options->remove);
-    const Findings refusal = fetch_named_toolchains(wanted, common);
+    const Findings refusal = fetch_named_toolchains(wanted, common.python, common.yes);
     return refusal.empty() ? list_toolchains(removed) : findings_result(refusal, {});
   };
 }

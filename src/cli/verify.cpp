@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "cli/stale.hpp"
-#include "cli/trials.hpp"
 #include "core/report/text.hpp"
+#include "sys/console.hpp"
 #include "sys/environment.hpp"
-#include "workflow/console.hpp"
 
 namespace torchmake {
 namespace {
@@ -16,18 +14,6 @@ struct VerifyOptions {
   Strings names;
   bool no_import = false;
 };
-
-Verification try_packages(const Strings& names, const Facts& facts) {
-  Verification all;
-  for (const auto& name : names) {
-    const bool is_torch = lower_case(name) == "torch" || lower_case(name) == "pytorch";
-    const Verification one =
-        verify_package({.name = is_torch ? "torch" : name, .environment = current_environment()}, facts);
-    append(all.tests, one.tests);
-    append(all.findings, one.findings);
-  }
-  return all;
-}
 
 Json surveyed_json(const std::vector<SurveyedPackage>& packages) {
   Json list = Json::array();
@@ -63,21 +49,7 @@ Runner define_verify(CLI::App& command) {
   command.add_flag("--no-import", options->no_import, "Only say which packages no longer fit, from their files")
       ->excludes(names);
   return [options](const CommonOptions& common) {
-    const Facts facts = facts_with_torch(common);
-    std::vector<SurveyedPackage> packages;
-    if (options->names.empty()) packages = survey_packages(facts, current_environment());
-    Verification all;
-    if (!options->no_import) {
-      // Importing torch takes seconds, and imports the packages that register a device with it.
-      for (const auto& surveyed : packages) {
-        if (surveyed.incompatibility) Console().say("stale", surveyed.incompatibility->summary);
-      }
-      all = try_packages(options->names.empty() ? Strings{"torch"} : options->names, facts);
-    }
-    for (const auto& surveyed : packages) {
-      all.tests.push_back(surveyed.trial());
-      if (surveyed.incompatibility) all.findings.push_back(stale_finding(surveyed, common));
-    }
+    const auto [facts, all, packages] = verify_installed(common.python, options->names, !options->no_import);
     Result result = findings_result(all.findings, facts);
     result.text.insert(0, all.tests.empty() ? "No installed package links to torch.\n" : tests_text(all.tests));
     result.json["build"] = {{"verified", result.status == 0}, {"trials", tests_json(all.tests)}};

@@ -35,17 +35,6 @@ Variables current_environment() {
   return environment;
 }
 
-Variables git_environment() {
-  Variables environment = current_environment();
-  // Those of `git rev-parse --local-env-vars` that name a repository's files.
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
-                           "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_GRAFT_FILE",
-                           "GIT_SHALLOW_FILE", "GIT_PREFIX"}) {
-    environment.erase(name);
-  }
-  return environment;
-}
-
 std::optional<std::string> variable(const Variables& environment, std::string_view name) {
   const auto found = environment.find(name);
   if (found == environment.end() || found->second.empty()) return std::nullopt;

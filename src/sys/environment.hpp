@@ -11,9 +11,6 @@ namespace torchmake {
 
 Variables current_environment();
 
-/// This process's, less what git sets for a hook or `rebase --exec`: that would turn each command on one repository.
-Variables git_environment();
-
 /// A variable's value. An empty one counts as unset.
 std::optional<std::string> variable(const Variables& environment, std::string_view name);
 

@@ -30,6 +30,7 @@ struct EventLoop::State {
   std::list<Watch> watches;
   std::array<char, 65536> buffer{};
   std::exception_ptr failure;
+  std::function<void(const std::exception_ptr&)> on_error;
   std::map<int, struct sigaction> earlier_actions;
 
   static State& of(const uv_handle_t* handle) { return *static_cast<State*>(handle->loop->data); }
@@ -46,7 +47,9 @@ struct EventLoop::State {
     try {
       call(*static_cast<Watch*>(handle->data));
     } catch (...) {
-      static_cast<State*>(handle->loop->data)->failure = std::current_exception();
+      auto& state = *static_cast<State*>(handle->loop->data);
+      if (state.on_error) return state.on_error(std::current_exception());
+      state.failure = std::current_exception();
       uv_stop(handle->loop);
     }
   }
@@ -243,6 +246,10 @@ void EventLoop::serve(const fs::path& socket, std::function<void(std::string_vie
   int error = fits ? uv_pipe_bind(&server.handle.pipe, socket.c_str()) : UV_ENAMETOOLONG;
   if (error == 0) error = uv_listen(&server.handle.stream, SOMAXCONN, State::signal_event<uv_stream_t>);
   if (error != 0) throw SystemError(fmt::format("cannot listen on {}: {}", socket.string(), uv_strerror(error)));
+}
+
+void EventLoop::on_error(std::function<void(const std::exception_ptr&)> handler) {
+  m_state->on_error = std::move(handler);
 }
 
 void EventLoop::run() {

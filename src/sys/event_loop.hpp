@@ -10,7 +10,7 @@
 
 namespace torchmake {
 
-/// Child processes, timers, signals and a socket, served on one thread. An exception from a callback leaves run().
+/// Child processes, timers, signals and a socket, served on one thread.
 class EventLoop {
  public:
   using OnText = std::function<void(std::string_view)>;
@@ -44,6 +44,9 @@ class EventLoop {
 
   /// Passes on each line that arrives on a Unix socket.
   void serve(const fs::path& socket, std::function<void(std::string_view, Respond)> on_request);
+
+  /// Receives each exception from a callback. Without such a handler, the exception leaves run().
+  void on_error(std::function<void(const std::exception_ptr&)> handler);
 
   /// Serves until stop().
   void run();

@@ -124,10 +124,33 @@ Output run_measured(const Command& command) {
   return output;
 }
 
-int run_attached(const Command& command) {
+std::vector<Output> run_together(const std::vector<Command>& commands, std::size_t jobs) {
+  std::vector<Output> outputs(commands.size());
+  if (commands.empty()) return outputs;
+  EventLoop loop;
+  std::size_t started = 0;
+  std::size_t ended = 0;
+  std::function<void()> start_next = [&] {
+    if (started == commands.size()) return;
+    Output* output = &outputs[started];
+    loop.spawn({.command = commands[started++],
+                .on_out = [output](std::string_view text) { output->out += text; },
+                .on_err = [output](std::string_view text) { output->err += text; },
+                .on_exit =
+                    [&, output](int status) {
+                      output->status = status;
+                      ++ended == commands.size() ? loop.stop() : start_next();
+                    }});
+  };
+  for (std::size_t job = 0; job < std::min(jobs, commands.size()); ++job) start_next();
+  loop.run();
+  return outputs;
+}
+
+int run_streamed(const Command& command, const std::function<void(std::string_view)>& on_out) {
   int result = 0;
   EventLoop loop;
-  loop.spawn({.command = command, .on_exit = [&](int status) {
+  loop.spawn({.command = command, .on_out = on_out, .on_exit = [&](int status) {
                 result = status;
                 loop.stop();
               }});

@@ -35,8 +35,14 @@ Output capture(const Command& command, std::chrono::milliseconds limit = std::ch
 /// Runs a command in this process's folder, group and input, and returns what it printed and what it cost.
 Output run_measured(const Command& command);
 
+/// Runs the commands, `jobs` at a time and with no time limit. They stay in this session, so they end with the build.
+std::vector<Output> run_together(const std::vector<Command>& commands, std::size_t jobs);
+
+/// Runs a command and returns its status. `on_out` receives both output streams, in order.
+int run_streamed(const Command& command, const std::function<void(std::string_view)>& on_out);
+
 /// Runs a command on this process's streams, and returns its status.
-int run_attached(const Command& command);
+inline int run_attached(const Command& command) { return run_streamed(command, nullptr); }
 
 /// Sends SIGINT to a process's group, or to it alone if that group is also this one's. One that has ended is passed
 /// over.

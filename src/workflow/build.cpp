@@ -1,174 +1,182 @@
 #include "workflow/build.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "core/check/check.hpp"
-#include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
 #include "core/report/shell.hpp"
-#include "host/trials/trials.hpp"
-#include "sys/environment.hpp"
+#include "supply/python/source_spec.hpp"
 #include "workflow/backends/backend.hpp"
-#include "workflow/backends/cmake_tree.hpp"
-#include "workflow/compile.hpp"
-#include "workflow/deliver.hpp"
-#include "workflow/dependencies.hpp"
-#include "workflow/packages.hpp"
-#include "workflow/project/outputs.hpp"
-#include "workflow/repair/repairer.hpp"
+#include "workflow/foresee.hpp"
+#include "workflow/repair/tree_repairs.hpp"
 
 namespace torchmake {
 namespace {
 
 void require_usable_tree(const BuildRequest& request, const Project& project) {
-  if (project.driver == Driver::cmake && request.mode != Mode::install) {
+  if (!project.is_package() && request.mode != Mode::install)
     throw InputError("--develop and --wheel are for Python packages, and this project has only a CMakeLists.txt");
-  }
-  if (project.from_archive && request.mode == Mode::develop)
+  if (project.is_fetched && request.mode == Mode::develop)
     throw InputError("--develop needs a folder: unpack the sdist first");
-  if (!is_writable(project.root) || (is_folder(project.build()) && !is_writable(project.build()))) {
-    throw Stop({.id = "tree-read-only",
-                .family = "checkout",
-                .summary = fmt::format("{} is read-only, and a build writes into it", project.root.string()),
-                .fixes = {{.text = "copy it to a folder of your own, and build that"}}});
+  const Workspace& tree = project.workspace;
+  if (!is_writable(tree.staged) || (is_folder(tree.build) && !is_writable(tree.build)))
+    throw Stop(known_finding("tree-read-only", {{"tree", tree.source}}));
+}
+
+/// The passes of one build.
+class Build {
+ public:
+  Build(const BuildRequest& request, Console& console, BuildOutcome& outcome)
+      : m_request(request), m_console(console), m_outcome(outcome), m_project(open()), m_lock(m_project.workspace) {}
+
+  void run() {
+    require_usable_tree(m_request, m_project);
+    if (is_folder(m_project.workspace.state) && !m_request.dry_run) m_lock.take();
+    const RepairScope scope = m_request.no_fix    ? RepairScope::nothing
+                              : m_request.dry_run ? RepairScope::preview
+                                                  : RepairScope::all;
+    TreeRepairs effects(m_project, m_lock, m_console);
+    const Pass last =
+        run_with_repairs(earlier_repairs(), scope, effects, [&](const Repairs& repairs) { return run_pass(repairs); });
+    m_outcome.findings.insert(m_outcome.findings.begin(), last.findings.begin(), last.findings.end());
   }
-}
 
-void announce(const Setup& setup, Console& console, BuildOutcome& outcome) {
-  const auto torch = setup.facts.get("torch.version");
-  console.say_once("project", fmt::format("{}: {}", setup.project.root.string(), setup.project.description()));
-  console.say_once("python", fmt::format("{} ({}){}", setup.python(), setup.facts.text("python.version"),
-                                         torch && !setup.project.is_pytorch() ? ", with torch " + *torch : ""));
-  Strings reused;
-  for (const auto& [name, option] : setup.options) {
-    if (option.origin == Origin::last_build) reused.push_back(fmt::format("{}={}", name, shell_quote(option.value)));
+ private:
+  Project open() const {
+    Project project = open_project(m_request.source);
+    // Nobody would look for a wheel in the cache.
+    if (project.is_fetched && m_request.mode == Mode::wheel) project.workspace.dist = fs::current_path() / "dist";
+    return project;
   }
-  if (!reused.empty())
-    outcome.choices.push_back({"reusing", join(reused, " "), "from the last build; NAME= forgets one, and clean all"});
-  append(outcome.choices, setup.choices.explained);
-  const auto& speedups = setup.speedups.explained;
-  append(outcome.choices, speedups);
-  for (const auto& [topic, value, reason] : outcome.choices)
-    console.say_once(topic, fmt::format("{} ({})", value, reason));
-}
 
-/// Not an error, since which of these matter depends on the project and on the tools' versions.
-std::optional<Finding> confusing_path(const fs::path& root) {
-  const auto place = root.native().find_first_of("\"$;:\\\n");
-  if (place == std::string::npos) return std::nullopt;
-  const char letter = root.native()[place];
-  return Finding{.id = "path-confuses-build-tools",
-                 .family = "checkout",
-                 .severity = Severity::warning,
-                 .summary = fmt::format("the project's path has a {} in it, which CMake and Ninja often misread",
-                                        letter == '\n' ? "line break" : fmt::format("'{}'", letter)),
-                 .fixes = {{.text = "if the build fails, move the project to a path without one"}}};
-}
-
-/// Throws Stop for a failure that can be foreseen. Warnings are said now, and kept for the end.
-void foresee_failures(const BuildRequest& request, const Setup& setup, Console& console, BuildOutcome& outcome) {
-  Facts facts = facts_to_judge(request, setup);
-  facts.fill(run_trials(facts, setup.environment));
-  Findings findings = check_facts(builtin_problems(), facts).findings;
-  if (const auto warning = confusing_path(setup.project.root)) findings.push_back(*warning);
-  std::erase_if(findings, [&](const Finding& finding) { return contains(request.waived, finding.id); });
-  for (auto& finding : findings) {
-    if (finding.severity == Severity::error)
-      finding.fixes.push_back({.text = fmt::format("if you know better, add --waive {}", finding.id)});
+  Repairs earlier_repairs() {
+    Record record = load_record(m_project.workspace);
+    const Variables given = given_variables(m_request, m_project, record).given();
+    std::erase_if(record.repairs, [&](const Repair& repair) { return !still_applies(repair, given); });
+    for (const auto& repair : record.repairs)
+      m_console.say("repaired", fmt::format("{}: {}", repair.problem, repair.text));
+    return {record.repairs};
   }
-  if (has_error(findings)) throw Stop(findings);
-  for (const auto& finding : findings) console.say_once(name_of(finding.severity), finding.summary);
-  outcome.findings = findings;
-}
 
-void supply_packages(const BuildContext& build, const PackageNeeds& needs) {
-  if (needs.missing.empty()) return;
-
-  build.run({.activity = "installing",
-             .command = {install_missing_command(needs), build.setup.environment, "/"},
-             .must_finish = true});
-  build.note_change(fmt::format("installed {}", join(needs.missing, ", ")));
-}
-
-/// One attempt at a build that has been set up. `take_lock` gives the lock's descriptor.
-void attempt_build(BuildRequest& request, const Setup& setup, const Record& record, Console& console,
-                   BuildOutcome& outcome, const std::function<int()>& take_lock) {
-  const Project& project = setup.project;
-  outcome.facts = setup.facts;
-  announce(setup, console, outcome);
-  foresee_failures(request, setup, console, outcome);
-  PackageNeeds needs = package_needs(setup, read_cmake_cache(project));
-  add_dependencies(request, setup, console, needs);
-  if (request.mode != Mode::wheel && project.driver != Driver::cmake) require_installable(setup, needs);
-  outcome.commands = plain_commands(setup, request.mode);
-  if (!needs.missing.empty() && needs.installer.empty()) throw Stop(packages_missing(needs));
-  if (!needs.missing.empty())
-    outcome.commands.insert(outcome.commands.begin(), shell_join(install_missing_command(needs)));
-  outcome.commands = Shell(setup.facts).spelled(outcome.commands);
-  if (request.dry_run) return;
-  if (!needs.missing.empty()) console.require_consent(packages_missing(needs), request.yes);
-
-  const int lock = take_lock();
-  const OutputTracker tracker(project.root);
-  outcome.log = project.state() / "build.log";
-  Supervisor supervisor(console, outcome.log, lock, request.deadline);
-  console.say_once("log", outcome.log.string());
-  const BuildContext build{request, setup, console, supervisor, outcome};
-  supply_packages(build, needs);
-  request.repairs.stale_configuration.clear();  // This attempt sees to it.
-  compile_project(build, record);
-  deliver_and_verify(build, needs);
-}
-
-/// Of a failed attempt, only what it changed outlasts it.
-void forget_attempt(BuildOutcome& outcome) {
-  outcome.findings.clear();
-  outcome.choices.clear();
-  outcome.artifacts.clear();
-  outcome.tests.clear();
-}
-
-void build_project(BuildRequest request, Project project, BuildOutcome& outcome) {
-  request.waived = problem_ids(request.waived);
-  require_usable_tree(request, project);
-  // A tree that has never been built is locked only once it is sure to be, so that a refusal leaves nothing in it.
-  std::optional<FileLock> lock;
-  const auto take_lock = [&] {
-    if (!lock) lock_tree(lock.emplace(project.state() / "lock"), project.root);
-    return lock->descriptor();
-  };
-  if (is_folder(project.state()) && !request.dry_run) take_lock();
-
-  Console console;
-  Repairer repairer(request, project, console, outcome, take_lock);
-  while (true) {
-    std::optional<Setup> setup;
+  Pass run_pass(const Repairs& repairs) {
+    // A repair may have patched the sources or fetched submodules.
+    if (m_passes++ > 0) m_project = open();
+    const Record record = load_record(m_project.workspace);
+    const BuildConfig config = configure(m_request, m_project, record, repairs);
+    m_outcome = {.facts = config.facts,
+                 .package = m_outcome.package,
+                 .log = m_outcome.log,
+                 .compiles = m_outcome.compiles,
+                 .installed = m_outcome.installed};
+    Pass pass{.facts = config.facts,
+              .environment = config.variables.environment(),
+              .intent = {config.variables.given(), config.archs}};
     try {
-      const Record record = load_record(project.root);
-      setup = set_up(request, project, record);
-      return attempt_build(request, *setup, record, console, outcome, take_lock);
-    } catch (Stop& stop) {
-      if (!repairer.repair(stop.findings, setup)) throw;
+      if (!config.obstacles.empty()) throw Stop(config.obstacles.front());
+      build(config, record, pass.reached_build);
+    } catch (const Stop& stop) {
+      pass.findings = stop.findings;
     }
-    forget_attempt(outcome);
+    return pass;
   }
-}
+
+  /// Throws Stop as soon as something is wrong.
+  void build(const BuildConfig& config, const Record& record, bool& reached_build) {
+    const auto backend = make_backend(config);
+    announce(config, *backend);
+    stop_if_failure_is_foreseen(config);
+
+    const PythonEnv python(config.facts, config.variables.environment());
+    const Installation needed = needed_packages(python, *backend);
+    const bool needs_packages = !needed.requirements.empty();
+    if (m_request.mode != Mode::wheel && m_project.is_package()) python.require_installable();
+    if (needs_packages && python.installer().empty()) throw Stop(packages_missing(python, needed));
+    const Strings install = needs_packages ? Strings{shell_join(python.command_for(needed))} : Strings{};
+    m_outcome.commands = Shell(config.facts).spelled(concatenated(install, backend->stock_commands()));
+    if (m_request.dry_run) return;
+    if (needs_packages) require_consent(packages_missing(python, needed), m_console);
+
+    // Nothing has been written up to here.
+    const int lock = m_lock.take();
+    const OutputTracker tracker(config.tree());
+    m_outcome.log = config.tree().log();
+    Supervisor supervisor(m_console, m_outcome.log, lock, m_request.deadline);
+    m_console.say_once("log", m_outcome.log.string());
+    if (needs_packages) {
+      python.install(needed, supervisor);
+      m_console.report_change("installed " + join(needed.requirements, ", "));
+    }
+    reached_build = true;
+    const BuildContext context{m_request, config, python, m_console, supervisor, m_outcome};
+    compile_project(context, *backend, record);
+    deliver_and_verify(context);
+  }
+
+  void announce(const BuildConfig& config, const Backend& backend) {
+    const bool names_torch = !m_project.is_pytorch() && config.facts.has("torch.version");
+    m_console.say_once("project", fmt::format("{}: {}, built with {}", config.tree().source.string(),
+                                              m_project.is_pytorch() ? "PyTorch" : "an extension", backend.name()));
+    m_console.say_once("python", fmt::format("{} ({}){}", config.python(), config.facts.text("python.version"),
+                                             names_torch ? ", with torch " + config.facts.text("torch.version") : ""));
+    m_outcome.choices = config.decisions;
+    for (const auto& [topic, value, reason] : config.decisions)
+      m_console.say_once(topic, fmt::format("{} ({})", value, reason));
+  }
+
+  /// Warnings are printed now, and kept for the final report.
+  void stop_if_failure_is_foreseen(const BuildConfig& config) {
+    Findings findings = foresee(Purpose::build, facts_to_judge(m_request, config), config.variables.environment(),
+                                config.tree().staged, concatenated(m_request.waived, config.repairs.waived))
+                            .verdict.findings;
+    for (auto& finding : findings) {
+      if (finding.severity == Severity::error)
+        finding.fixes.push_back({.text = "if you are sure that this is wrong, add --waive " + finding.id});
+    }
+    if (has_error(findings)) throw Stop(findings);
+    for (const auto& finding : findings) m_console.say_once(name_of(finding.severity), finding.summary);
+    m_outcome.findings = findings;
+  }
+
+  /// The build tools that are missing, and the dependencies that are known before the build.
+  Installation needed_packages(const PythonEnv& python, const Backend& backend) {
+    const Strings tools = backend.missing_tools();
+    if (!m_request.with_dependencies) return {tools};
+    const Pip pip(python.python(), m_request.pip);
+    const Strings requirements = requirements_of(m_project.workspace.source, m_project.system, m_project.recipe, pip);
+    Dependencies dependencies = find_dependencies(pip, requirements, m_project.name(), m_request.built_with);
+    for (const auto& conflict : dependencies.conflicts) m_console.say_once("warning", conflict);
+    require_built_first(dependencies.missing, m_project.name());
+    if (dependencies.missing.empty()) return {tools};
+    for (const auto& tool : tools) {
+      if (!contains(dependencies.missing, tool, required_name)) dependencies.missing.push_back(tool);
+    }
+    return keeping_torch(python, dependencies);
+  }
+
+  const BuildRequest& m_request;
+  Console& m_console;
+  BuildOutcome& m_outcome;
+  Project m_project;
+  TreeLock m_lock;
+  int m_passes = 0;
+};
 
 }  // namespace
 
 BuildOutcome run_build(const BuildRequest& request) {
   const double start = now_seconds();
+  Console console(request.yes);
   BuildOutcome outcome;
   outcome.facts.set("build.command", request.command, "the command line");
   try {
-    build_project(request, open_project(request.source), outcome);
+    Build(request, console, outcome).run();
   } catch (const Stop& stop) {
     outcome.findings.insert(outcome.findings.begin(), stop.findings.begin(), stop.findings.end());
   } catch (const Interrupted&) {
-    outcome.interrupted = true;
+    outcome.halt = Halt::interrupted;
   } catch (const OutOfTime&) {
-    outcome.out_of_time = true;
+    outcome.halt = Halt::out_of_time;
   }
+  outcome.changes = console.take_changes();
   outcome.seconds = now_seconds() - start;
   return outcome;
 }

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <vector>
-
 #include "engine/schedule/timeline.hpp"
-#include "workflow/configure/config.hpp"
+#include "workflow/configure/request.hpp"
 #include "workflow/verify/verify.hpp"
 
 namespace torchmake {
+
+/// Why a build stopped before its end, if nothing was wrong with it. The same command then resumes.
+enum class Halt { none, out_of_time, interrupted };
 
 struct BuildOutcome {
   Findings findings;
@@ -18,16 +19,16 @@ struct BuildOutcome {
   std::vector<TestResult> tests;
   std::string package;
   fs::path log;
-  Timeline timeline;         ///< Of the last attempt.
-  std::size_t compiles = 0;  ///< In all attempts.
+  Timeline timeline;         ///< Of the last pass.
+  std::size_t compiles = 0;  ///< In all passes.
   double seconds = 0;
   bool installed = false;
   bool verified = false;
-  bool interrupted = false;
-  bool out_of_time = false;
+  Halt halt = Halt::none;
 };
 
-/// Builds, installs and verifies, with a commentary on stderr. Throws InputError where there is nothing to build.
+/// Builds, installs and verifies one project, and says on stderr what it does. Throws InputError if there is nothing to
+/// build.
 BuildOutcome run_build(const BuildRequest& request);
 
 }  // namespace torchmake

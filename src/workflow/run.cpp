@@ -1,22 +1,24 @@
-#include "workflow/run.hpp"
-
-#include <fmt/core.h>
+// `run` becomes the user's program, so the process id, streams, terminal, signals and exit status are simply the
+// program's. A detached server serves the launcher while that process lives, and a `ninja` stub on PATH leads to it.
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <iostream>
 
 #include "core/explain/explainer.hpp"
+#include "core/knowledge/derive.hpp"
 #include "core/model/error.hpp"
+#include "core/report/commands.hpp"
 #include "core/report/text.hpp"
+#include "engine/command/ninja_file.hpp"
+#include "engine/compile_server.hpp"
+#include "host/machine/machine.hpp"
 #include "supply/toolchain/supplier.hpp"
 #include "sys/environment.hpp"
-#include "sys/process.hpp"
 #include "sys/process_table.hpp"
-#include "workflow/backends/shim_server.hpp"
-#include "workflow/backends/stubs.hpp"
-#include "workflow/launcher.hpp"
-#include "workflow/program_tools.hpp"
+#include "workflow/commands.hpp"
+#include "workflow/repair/repair_loop.hpp"
 
 namespace torchmake {
 namespace {
@@ -29,72 +31,113 @@ std::string python_behind(const fs::path& program) {
   return is_environment && is_executable(prefix / "bin/python") ? prefix / "bin/python" : "";
 }
 
-/// torch calls Ninja in the folder of a file that names the compiler in `cxx`.
-bool builds_torch_extension(const ShimRequest& request) {
-  const auto is_other_use = [](const std::string& word) {
-    return word == "--version" || word.starts_with("-t") || word.starts_with("-f") || word.starts_with("-C");
-  };
-  return std::ranges::none_of(request.command, is_other_use) &&
-         contains(read_file(request.folder / "build.ninja").value_or(""), "\ncxx = ");
+/// This machine, as a place to compile extensions for this Python's torch.
+Facts probe_for_program(const std::string& python, const Variables& environment) {
+  Facts facts = without_checkout(probe_machine({.python = python, .environment = environment}));
+  // torch compiles for the GPUs that it sees, or for those that are named.
+  const bool has_target = derive_facts(facts).has("gpu.capability") || variable(environment, "TORCH_CUDA_ARCH_LIST");
+  facts.set("env.USE_CUDA", facts.version("torch.cuda") && has_target ? "1" : "0", "torch and the GPUs");
+  return facts;
 }
 
-/// Serves until `program` has ended. What outlives it finds no socket, and compiles as it would without torchmake.
-void serve_program(int program, const ProgramRequest& run, const ProgramSetting& setting, const fs::path& state,
-                   const fs::path& launcher_stub, const SayReady& ready) {
-  const Options options = gather_options({}, setting.environment, {});
-  Launcher launcher(
-      choose_speedups({.plain = run.plain}, {.state = state}, options, setting.facts, setting.environment), "run");
+/// The program may never compile anything, and its input is its own. So no question is asked: only --yes consents.
+class ProgramRepairs final : public RepairEffects {
+ public:
+  ProgramRepairs(Console& console, bool yes) : m_console(console), m_yes(yes) {}
+
+  bool consents(Finding& finding, const Strings& shown) override {
+    if (m_yes) report(shown.front());
+    if (!m_yes)
+      finding.fixes.insert(finding.fixes.begin(), {.text = "with --yes, torchmake would go ahead: " + shown.front()});
+    return m_yes;
+  }
+  void report(const std::string& change) override { m_console.say("torchmake", change); }
+
+ private:
+  Console& m_console;
+  bool m_yes;
+};
+
+Pass foresee_for_program(const std::string& python, const Repairs& repairs) {
+  BuildVariables variables({.environment = current_environment()});
+  variables.repair(repairs.variables(variables.given()));
+  Pass pass{.environment = variables.environment(), .intent = {variables.given()}};
+  pass.facts = probe_for_program(python, pass.environment);
+  if (!pass.facts.has("torch.version")) return pass;
+  const bool lacks_toolkit = pass.facts.is("env.USE_CUDA", "1") && !pass.facts.has("cuda.home");
+  const Findings known = lacks_toolkit ? Findings{known_finding("no-cuda-toolkit")} : Findings{};
+  pass.findings = foresee(Purpose::run, pass.facts, pass.environment, {}, {}, known).verdict.findings;
+  std::erase_if(pass.findings, [](const Finding& finding) { return finding.severity == Severity::note; });
+  return pass;
+}
+
+/// Serves until `program` has ended. A process that outlives it finds no socket, and compiles as it would without
+/// torchmake.
+void serve_program(int program, const ProgramRequest& run, const Pass& setting, const fs::path& launcher,
+                   const SayReady& ready) {
+  const TemporaryFolder state(temporary_parent(k_longest_socket_parent));
+  const Speedups speedups = choose_speedups({.plain = run.plain}, {.state = state.path()},
+                                            BuildVariables({.environment = setting.environment}), setting.facts);
+  const Strings explaining = {setting.environment.at(k_program_variable), "run", k_explained_option, "--python",
+                              setting.facts.text("python.path"),          "--"};
+  CompileServer server(speedups, "run", {.on_build_tool = [&](const ShimRequest& request) {
+                         const Command ninja{request.command, setting.environment, request.folder};
+                         if (!builds_torch_extension(ninja)) return request.command;
+                         return concatenated(explaining, server.widen_ninja({with_launcher(ninja, launcher),
+                                                                             ninja.environment, ninja.folder}));
+                       }});
   EventLoop loop;
-  launcher.serve(loop, state / "socket", [&](const ShimRequest& request) {
-    if (!builds_torch_extension(request)) return request.command;
-    Strings command = launcher.prepare_ninja(
-        {with_launcher_in_manifest(request, launcher_stub), setting.environment, request.folder});
-    command.insert(command.begin(), {setting.environment.at(k_program_variable), "run", k_explained_option, "--python",
-                                     setting.facts.text("python.path"), "--"});
-    return command;
-  });
+  Variables served;
+  server.start(loop, state.path(), served);
   loop.every(std::chrono::milliseconds(200), [&] {
     if (!process_state(program)) loop.stop();
   });
-  // A scheduler signals every process of a job, and the program may go on after any of these.
+  // A cluster's scheduler signals every process of a job, and the program may go on after any of these signals.
   for (const int signal : {SIGTERM, SIGHUP, SIGINT, SIGUSR1, SIGUSR2}) loop.on_signal(signal, [] {});
-  ready(state / "socket");
+  ready(served.at(k_socket_variable));
   loop.run();
-  if (!run.trace.empty()) write_file(run.trace, launcher.timeline().trace());
+  if (!run.trace.empty()) write_file(run.trace, server.timeline().trace());
 }
 
 /// Starts the server, and returns the environment that leads to it. Throws SystemError.
-Variables watch_compiles(const ProgramRequest& request, ProgramSetting setting) {
+Variables watch_compiles(const ProgramRequest& request, Pass setting) {
   const auto ninja = setting.facts.get("ninja.path");
   if (!ninja) throw SystemError("there is no ninja, which torch needs for them: python -m pip install ninja");
-  // The launcher's path is part of each command, so it has to be the same for the next run.
+  // The launcher's path is part of each command, so it has to be the same in the next run.
   const fs::path stubs = cache_folder() / "run" / folder_key(*ninja);
-  const fs::path launcher_stub = write_launcher_stubs(stubs);
-  write_file(stubs / "ninja", stub_text(Shim::build_tool, *ninja), true);
-
-  Variables& environment = setting.environment;
-  environment["PATH"] = fmt::format("{}:{}", stubs.string(), variable(environment, "PATH").value_or("/usr/bin:/bin"));
-  environment[k_program_variable] = own_executable();
-  environment["TORCH_NO_COMPILER_WRAPPER"] = "1";  // The launcher calls the cache.
-
+  install_stubs(stubs, {{"ninja", *ninja}}, setting.environment);
+  setting.environment[k_program_variable] = own_executable();
   const auto socket = start_detached([&, program = getpid()](const SayReady& ready) {
-    const TemporaryFolder state(temporary_parent(k_longest_socket_parent));
-    serve_program(program, request, setting, state.path(), launcher_stub, ready);
+    serve_program(program, request, setting, stubs / "launch", ready);
   });
   if (!socket) throw SystemError("torchmake's server did not start");
-  environment[k_socket_variable] = *socket;
-  return environment;
+  setting.environment[k_socket_variable] = *socket;
+  return setting.environment;
 }
 
+/// Gives the program the tools that a build would get. What cannot be repaired is only a warning.
 Variables environment_for(const ProgramRequest& request, const fs::path& program) {
   Console console;
+  ProgramRepairs effects(console, request.yes);
   const std::string python = request.python.empty() ? python_behind(program) : request.python;
-  const ProgramSetting setting = supply_program_tools(python, request.yes, console);
+  Pass pass = run_with_repairs({}, RepairScope::tools, effects,
+                               [&](const Repairs& repairs) { return foresee_for_program(python, repairs); });
+  for (const auto& finding : pass.findings) {
+    console.say("torchmake", fmt::format("warning[{}]: {}", finding.id, finding.summary));
+    if (!finding.detail.empty()) console.say("", finding.detail);
+    for (const auto& fix : finding.fixes) {
+      console.say("", fix.text);
+      for (const auto& command : fix_commands(fix, pass.facts)) console.say("", "  " + command);
+    }
+  }
+  // torch looks for a toolkit in fewer places, and must use the one that was judged.
+  if (pass.facts.is("env.USE_CUDA", "1") && pass.facts.has("cuda.home"))
+    pass.environment.try_emplace("CUDA_HOME", pass.facts.text("cuda.home"));
   try {
-    return watch_compiles(request, setting);
+    return watch_compiles(request, pass);
   } catch (const SystemError& error) {
-    console.say("torchmake", fmt::format("compiles will not be looked after: {}", error.what()));
-    return setting.environment;
+    console.say("torchmake", fmt::format("compiles will run without torchmake's help: {}", error.what()));
+    return pass.environment;
   }
 }
 
@@ -110,7 +153,7 @@ int run_program(const ProgramRequest& request) {
               << '\n';
     return exists ? 126 : 127;
   }
-  // Below another torchmake, its compiles are looked after already.
+  // Below another torchmake, that one already serves the compiles.
   if (!variable(own, k_socket_variable)) {
     for (const auto& [key, value] : environment_for(request, *program)) setenv(key.c_str(), value.c_str(), 1);
   }
@@ -119,20 +162,10 @@ int run_program(const ProgramRequest& request) {
 
 int run_ninja_explained(const ProgramRequest& request) {
   std::string log;
-  int status = 0;
-  EventLoop loop;
-  loop.spawn({.command = {request.command},
-              .on_out =
-                  [&](std::string_view text) {
-                    std::cout << text << std::flush;
-                    log += text;
-                  },
-              .on_exit =
-                  [&](int result) {
-                    status = result;
-                    loop.stop();
-                  }});
-  loop.run();
+  const int status = run_streamed({request.command}, [&](std::string_view text) {
+    std::cout << text << std::flush;
+    log += text;
+  });
   if (status == 0) return 0;
 
   Explainer explainer(builtin_problems(), probe_for_program(request.python, current_environment()));
@@ -142,7 +175,8 @@ int run_ninja_explained(const ProgramRequest& request) {
   std::erase_if(findings, [](const Finding& finding) { return finding.family == "incomplete-log"; });
   for (auto& finding : findings) {
     // The commands for these build a project's folder, and here there is none.
-    for (auto& fix : finding.fixes) fix.action = Action::none;
+    for (auto& fix : finding.fixes)
+      std::erase_if(fix.actions, [](const Action& action) { return std::holds_alternative<BuildAgain>(action); });
   }
   if (!findings.empty()) std::cout << "\ntorchmake explains:\n" << findings_text(findings, facts, false);
   return status;

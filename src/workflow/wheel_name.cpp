@@ -1,11 +1,10 @@
-#include "workflow/wheel_name.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "core/knowledge/tables.hpp"
 #include "host/machine/machine.hpp"
 #include "sys/input.hpp"
+#include "workflow/build_context.hpp"
 
 namespace torchmake {
 namespace {
@@ -21,37 +20,36 @@ std::optional<std::string> abi_of_torch_wheel(const fs::path& wheel) {
   return std::nullopt;
 }
 
-std::string platform_tag(const Setup& setup) {
-  const Facts& facts = setup.facts;
-  const bool is_torch = setup.project.is_pytorch();
-  if (const auto cuda = facts.version(is_torch ? "cuda.version" : "torch.cuda");
-      cuda && (!is_torch || setup.choices.cuda)) {
+std::string platform_tag(const BuildConfig& config) {
+  const Facts& facts = config.facts;
+  const bool is_torch = config.project.is_pytorch();
+  if (const auto cuda = facts.version(is_torch ? "cuda.version" : "torch.cuda"); cuda && (!is_torch || config.cuda)) {
     return cuda_tag(cuda->text());
   }
   const auto rocm = facts.version(is_torch ? "rocm.version" : "torch.hip");
   // PyTorch builds for ROCm wherever it finds one, unless it is told not to.
-  return rocm && (!is_torch || option_switch(setup.options, "USE_ROCM") != false) ? "rocm" + rocm->text(2) : "cpu";
+  return rocm && (!is_torch || config.variables.option_switch("USE_ROCM") != false) ? "rocm" + rocm->text(2) : "cpu";
 }
 
-std::string build_tag(const fs::path& wheel, const Setup& setup) {
+std::string build_tag(const fs::path& wheel, const BuildConfig& config) {
   static const LazyRE2 k_not_allowed = {R"([^A-Za-z0-9_.])"};
-  const bool is_torch = setup.project.is_pytorch();
-  const std::string platform = platform_tag(setup);
+  const bool is_torch = config.project.is_pytorch();
+  const std::string platform = platform_tag(config);
   Strings parts;
-  if (std::string torch = setup.facts.text("torch.version"); !is_torch) {
+  if (std::string torch = config.facts.text("torch.version"); !is_torch) {
     // A source build's "+git1234" tells it from others. "+cu124" is told by the next part.
     if (torch.ends_with("+" + platform)) torch.resize(torch.rfind('+'));
     RE2::GlobalReplace(&torch, *k_not_allowed, ".");
     parts.push_back("torch" + torch);
   }
   parts.push_back(platform);
-  if (const auto abi = is_torch ? abi_of_torch_wheel(wheel) : setup.facts.get("torch.abi")) {
+  if (const auto abi = is_torch ? abi_of_torch_wheel(wheel) : config.facts.get("torch.abi")) {
     parts.push_back("cxx11abi" + *abi);
   }
-  if (setup.project.has_cuda_sources() && !setup.choices.archs.empty()) {
+  if (config.project.has_cuda_sources() && !config.archs.empty()) {
     Strings codes;
-    codes.reserve(setup.choices.archs.size());
-    for (const auto& arch : setup.choices.archs) codes.push_back(arch.code().append(arch.ptx ? "ptx" : ""));
+    codes.reserve(config.archs.size());
+    for (const auto& arch : config.archs) codes.push_back(arch.code().append(arch.ptx ? "ptx" : ""));
     parts.push_back("sm" + join(codes, "."));
   }
   return join(parts, "_");
@@ -59,13 +57,13 @@ std::string build_tag(const fs::path& wheel, const Setup& setup) {
 
 }  // namespace
 
-fs::path name_wheel(const fs::path& wheel, const Setup& setup) {
+fs::path name_wheel(const fs::path& wheel, const BuildConfig& config) {
   // NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM, where a build tag starts with a digit.
   Strings fields = split(wheel.filename().string(), "-");
   if (fields.size() == 5) {
-    fields.insert(fields.begin() + 2, "0" + build_tag(wheel, setup));
+    fields.insert(fields.begin() + 2, "0" + build_tag(wheel, config));
   } else if (fields.size() == 6) {
-    fields[2] += "_" + build_tag(wheel, setup);
+    fields[2] += "_" + build_tag(wheel, config);
   }
   fs::path named = wheel.parent_path() / join(fields, "-");
   fs::rename(wheel, named);

@@ -18,7 +18,7 @@ Strings commands_for(const Fix& fix, const Variables& known) {
 }
 
 TEST(Commands, ReconfigureAsEachEraNeeds) {
-  const Fix fix{.set = {{"USE_NCCL", "0"}}};
+  const Fix fix{.actions = {SetVariables{{{"USE_NCCL", "0"}}}}};
   EXPECT_THAT(commands_for(fix, {{"project.kind", "pytorch"}, {"torch.version", "1.10"}}),
               ElementsAre("USE_NCCL=0 python setup.py install --cmake"));
   EXPECT_THAT(commands_for(fix, {{"project.kind", "pytorch"}, {"torch.version", "2.14"}}),
@@ -28,33 +28,38 @@ TEST(Commands, ReconfigureAsEachEraNeeds) {
 
 TEST(Commands, AreTorchmakesOwnForItsBuilds) {
   const Variables own = {{"build.command", "torchmake build ."}};
-  EXPECT_THAT(commands_for({.set = {{"USE_NCCL", "0"}}}, own), ElementsAre("USE_NCCL=0 torchmake build ."));
-  EXPECT_THAT(commands_for({.action = Action::clean}, own), ElementsAre("torchmake clean", "torchmake build ."));
+  EXPECT_THAT(commands_for({.actions = {SetVariables{{{"USE_NCCL", "0"}}}}}, own),
+              ElementsAre("USE_NCCL=0 torchmake build ."));
+  EXPECT_THAT(commands_for({.actions = {BuildAgain{BuildAgain::How::clean}}}, own),
+              ElementsAre("torchmake clean", "torchmake build ."));
 }
 
 TEST(Commands, QuoteValuesForEachShell) {
-  const Fix fix{.set = {{"A", "7.5;8.0"}, {"B", "/x $(id) \":$PATH"}}};
+  const Fix fix{.actions = {SetVariables{{{"A", "7.5;8.0"}, {"B", "/x $(id) \":$PATH"}}}}};
   EXPECT_THAT(commands_for(fix, {}), ElementsAre("export A='7.5;8.0'", R"(export B="/x \$(id) \":$PATH")"));
   EXPECT_THAT(commands_for(fix, {{"os.shell", "powershell"}}),
               ElementsAre(R"($env:A = "7.5;8.0")", R"($env:B = "/x `$(id) `":${env:PATH}")"));
   EXPECT_THAT(commands_for(fix, {{"os.name", "windows"}}),
               ElementsAre(R"(set "A=7.5;8.0")", R"(set "B=/x $(id) :%PATH%")"));
-  EXPECT_THAT(commands_for({.run = {"pip install 'a<2'"}}, {{"os.shell", "cmd"}}), ElementsAre("pip install \"a<2\""));
+  EXPECT_THAT(commands_for({.actions = {RunCommand{"pip install 'a<2'"}}}, {{"os.shell", "cmd"}}),
+              ElementsAre("pip install \"a<2\""));
 }
 
 TEST(Commands, SpellOutWhatATerminalWouldDrop) {
   // Stripped as an escape, the end of the first word would take its quote along and leave the last one bare.
-  const Fix fix{.run = {shell_join({"rm", "a\x1b[", "b", "$(c)\n\xff"})}};
+  const Fix fix{.actions = {RunCommand{shell_join({"rm", "a\x1b[", "b", "$(c)\n\xff"})}}};
   EXPECT_THAT(commands_for(fix, {}), ElementsAre(R"(rm 'a'$'\033''[' b '$(c)'$'\012'''$'\377''')"));
   EXPECT_THAT(commands_for(fix, {{"os.shell", "powershell"}}), ElementsAre("rm 'a?[' b '$(c)?"
                                                                            "?'"));
-  EXPECT_THAT(commands_for({.run = {"rm 'a’; b'"}}, {{"os.shell", "powershell"}}), ElementsAre("rm 'a?; b'"));
-  EXPECT_THAT(commands_for({.run = {shell_join({"rm", "é\\"})}}, {}), ElementsAre(R"(rm 'é'\\'')"));
-  EXPECT_THAT(commands_for({.set = {{"A", "!\t:$A"}}}, {}), ElementsAre(R"(export A=""'!'""$'\011'":$A")"));
+  EXPECT_THAT(commands_for({.actions = {RunCommand{"rm 'a’; b'"}}}, {{"os.shell", "powershell"}}),
+              ElementsAre("rm 'a?; b'"));
+  EXPECT_THAT(commands_for({.actions = {RunCommand{shell_join({"rm", "é\\"})}}}, {}), ElementsAre(R"(rm 'é'\\'')"));
+  EXPECT_THAT(commands_for({.actions = {SetVariables{{{"A", "!\t:$A"}}}}}, {}),
+              ElementsAre(R"(export A=""'!'""$'\011'":$A")"));
 }
 
 TEST(Commands, UseThisSystemsPackageManager) {
-  const Fix fix{.install = {{"apt", "a-dev"}, {"dnf", "a-devel"}, {"brew", "a"}}};
+  const Fix fix{.actions = {InstallPackages{{{"apt", "a-dev"}, {"dnf", "a-devel"}, {"brew", "a"}}}}};
   EXPECT_THAT(commands_for(fix, {{"os.packages", "dnf"}}), ElementsAre("sudo dnf install a-devel"));
   EXPECT_THAT(commands_for(fix, {{"os.name", "macos"}}), ElementsAre("brew install a"));
   EXPECT_THAT(commands_for(fix, {{"os.name", "windows"}}), ElementsAre());
@@ -62,13 +67,13 @@ TEST(Commands, UseThisSystemsPackageManager) {
 }
 
 TEST(Commands, ChooseTools) {
-  EXPECT_THAT(commands_for({.use = {{"cmake", "3.18", "3"}}}, {}),
+  EXPECT_THAT(commands_for({.actions = {UseTool{"cmake", "3.18", "3"}}}, {}),
               ElementsAre("python -m pip install 'cmake>=3.18,<4'"));
-  EXPECT_THAT(commands_for({.text = "use GCC 12", .use = {{"nvcc.host", "", "12"}}}, {}),
+  EXPECT_THAT(commands_for({.text = "use GCC 12", .actions = {UseTool{"nvcc.host", "", "12"}}}, {}),
               testing::IsSupersetOf({"sudo apt install g++-12", "export CUDAHOSTCXX=g++-12"}));
-  EXPECT_THAT(
-      commands_for({.use = {{"cuda", "12", "12"}}}, {{"toolkit.0.home", "/opt/cu"}, {"toolkit.0.version", "12.4"}}),
-      ElementsAre("export CUDA_HOME=/opt/cu", R"(export PATH="/opt/cu/bin:$PATH")"));
+  EXPECT_THAT(commands_for({.actions = {UseTool{"cuda", "12", "12"}}},
+                           {{"toolkit.0.home", "/opt/cu"}, {"toolkit.0.version", "12.4"}}),
+              ElementsAre("export CUDA_HOME=/opt/cu", R"(export PATH="/opt/cu/bin:$PATH")"));
 }
 
 TEST(Text, HoldsNoEscapes) {

@@ -83,7 +83,7 @@ TEST(Plan, KeepsWhatIsInstalledWhereItServes) {
                                {"cxx.version", "12.2.0"},
                                {"python.version", "3.11.2"}});
   const Plan plan = planned("A100", {.machine = machine, .torch = "2.6"}).plans.at(1);
-  EXPECT_THAT(plan.prepare, Each(testing::Not(HasSubstr("conda"))));
+  EXPECT_EQ(find_action<CreateEnvironment>(plan.steps), nullptr);
   EXPECT_EQ(plan.env.at("CUDA_HOME"), "/opt/cuda");
 }
 

@@ -91,9 +91,10 @@ fix = [
 ])");
   const auto fixes = make_finding(problem, given({{"a.path", "x; {a.path}"}}), Confidence::guess).fixes;
   ASSERT_EQ(fixes.size(), 2);
-  EXPECT_TRUE(fixes[0].set.empty() && fixes[0].action == Action::none);
+  EXPECT_TRUE(fixes[0].actions.empty());
   EXPECT_EQ(fixes[1].text, "remove x; {a.path} from there");
-  EXPECT_THAT(fixes[1].run, ElementsAre("rm 'x; {a.path}' ${HOME}/{}"));
+  ASSERT_EQ(fixes[1].actions.size(), 1);
+  EXPECT_EQ(std::get<RunCommand>(fixes[1].actions[0]).command, "rm 'x; {a.path}' ${HOME}/{}");
 }
 
 TEST(Rows, HoldTextListsAndInnerTables) {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "engine/accelerate/dependency_file.hpp"
 #include "engine/accelerate/linker.hpp"
 #include "engine/command/compile_command.hpp"
+#include "engine/command/dependency_file.hpp"
 
 namespace torchmake {
 namespace {

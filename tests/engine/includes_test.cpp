@@ -23,7 +23,7 @@ class Includes : public testing::Test {
   /// The headers that may be precompiled for this source, or "nothing".
   Strings usable(std::string_view source, const std::string& flag = "-O2") const {
     put("a.cpp", source);
-    SourceLibrary library;
+    SourceLibrary library(is_unread_macro);
     IncludeGraph graph(library, *parse_compile({"c++", "-I.", flag, "-c", "a.cpp", "-o", "a.o"}, m_folder.path()));
     const auto headers = graph.precompilable(m_folder.path() / "a.cpp");
     return headers ? header_names(*headers) : Strings{"nothing"};

@@ -18,8 +18,9 @@ TEST(Shim, AnyBytesSurviveAMessage) {
 
 TEST(Shim, WithNoBuildRunningAStubPassesThrough) {
   const TemporaryFolder folder;
-  write_file(folder.path() / "launch", stub_text(Shim::launcher), true);
-  EXPECT_EQ(capture({{folder.path() / "launch", "echo", "a  b"}, Variables{{"PATH", "/usr/bin:/bin"}}}).out, "a  b\n");
+  Variables environment = {{"PATH", "/usr/bin:/bin"}};
+  install_stubs(folder.path(), {}, environment);
+  EXPECT_EQ(capture({{folder.path() / "launch", "echo", "a  b"}, environment}).out, "a  b\n");
 }
 
 }  // namespace torchmake

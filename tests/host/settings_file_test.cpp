@@ -6,6 +6,8 @@
 
 namespace torchmake {
 
+Variables option_values(const Options& options) { return BuildVariables({.settings = options}).given(); }
+
 TEST(Settings, KeysAndVariablesAreRead) {
   const Settings settings = parse_settings({"t.toml",
                                             "\xEF\xBB\xBF"
@@ -29,7 +31,7 @@ TEST(Settings, AMistakeIsNamedWithItsLine) {
                                                         {"\narch = 'Amper'", "Amper"},
                                                         {"\nlean = 'yes'", "true or false"},
                                                         {"\nfor = 'gone.json'", "no snapshot"},
-                                                        {"\nwaive = ['nothing']", "no problem has the id"},
+                                                        {"\nwaive = ['nothing']", "no problem has this id"},
                                                         {"\ntime-limit = 'soon'", "45m"},
                                                         {"\nformat = 2", "newer torchmake"},
                                                         {"\nUSE_NCCL = 0", "below [env]"},
@@ -45,10 +47,9 @@ TEST(Settings, AMistakeIsNamedWithItsLine) {
 
 TEST(Settings, RankBetweenVariablesAndTheLastBuildAndAreNotRemembered) {
   const Settings settings = parse_settings({"t.toml", "jobs = 4\n[env]\nUSE_NCCL = 0\nUSE_MAGMA = 0"});
-  const Options options =
-      gather_options({}, {{"MAX_JOBS", "2"}, {"USE_MAGMA", ""}}, {{"USE_NCCL", "1"}}, settings.variables);
-  EXPECT_EQ(option_values(options), (Variables{{"MAX_JOBS", "2"}, {"USE_NCCL", "0"}}));
-  EXPECT_EQ(values_to_remember(options), (Variables{{"MAX_JOBS", "2"}}));
+  const BuildVariables variables({{}, {{"MAX_JOBS", "2"}, {"USE_MAGMA", ""}}, settings.variables, {{"USE_NCCL", "1"}}});
+  EXPECT_EQ(variables.environment(), (Variables{{"MAX_JOBS", "2"}, {"USE_NCCL", "0"}}));
+  EXPECT_EQ(variables.to_remember(), (Variables{{"MAX_JOBS", "2"}}));
 }
 
 TEST(Settings, TheNearerFileWinsAndNoneAboveTheRepositoryCounts) {

@@ -99,10 +99,11 @@ TEST(Pins, NameTheNearestThatServes) {
   };
   const char* paper = "dependencies: [pytorch=1.12.1, cudatoolkit=11.6]";
   EXPECT_TRUE(judged(paper, "8.9").empty());
-  EXPECT_EQ(judged(paper, "12.0").at(0).fixes.at(0).text, "the nearest that has is torch 2.7.1 for CUDA 12.8");
+  EXPECT_EQ(judged(paper, "12.0").at(0).fixes.at(0).text,
+            "the nearest build with such code is torch 2.7.1 for CUDA 12.8");
   EXPECT_EQ(judged(paper, "12.0").at(0).evidence.size(), 2);
   EXPECT_EQ(judged("torch==1.7.1+cu101", "8.6").at(0).fixes.at(0).text,
-            "the nearest that has is torch 1.7.1 for CUDA 11.0");
+            "the nearest build with such code is torch 1.7.1 for CUDA 11.0");
   EXPECT_TRUE(judged("torch>=1.7", "12.0").empty());
   EXPECT_TRUE(judged("torch==1.7.1+cpu", "12.0").empty());
 }

@@ -13,7 +13,7 @@ namespace {
 using testing::HasSubstr;
 
 /// The toolchain that would be fetched into an empty cache, or why none would.
-std::string offered(const ToolChoice& choice, const Facts& facts) {
+std::string offered(const UseTool& choice, const Facts& facts) {
   const TemporaryFolder folder("/tmp");
   write_file(folder.path() / "micromamba", "", true);
   const char* cache = std::getenv("XDG_CACHE_HOME");
@@ -21,7 +21,7 @@ std::string offered(const ToolChoice& choice, const Facts& facts) {
   setenv("XDG_CACHE_HOME", folder.path().c_str(), 1);
   const auto offer = offer_tool(choice, facts, {{"PATH", folder.path()}});
   setenv("XDG_CACHE_HOME", before.c_str(), 1);
-  return offer ? split(offer->run.at(0), " ").back() : offer.error();
+  return offer ? split(std::get<RunCommand>(offer->actions.at(0)).command, " ").back() : offer.error();
 }
 
 TEST(OfferTool, TakesTheNewestGccThatTheRuntimeServes) {

@@ -2,15 +2,17 @@
 
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "workflow/amend.hpp"
+#include "engine/command/amend.hpp"
+#include "sys/files.hpp"
 #include "workflow/migrate/patch.hpp"
+#include "workflow/project/repairs.hpp"
 #include "workflow/repair/consent.hpp"
 
 namespace torchmake {
 namespace {
 
 std::string amended(std::string_view command, const Strings& amendments) {
-  return join(amend_command(split(command, " "), {.amendments = amendments}), " ");
+  return join(amend_command(split(command, " "), amendments), " ");
 }
 
 TEST(Amend, RaisesAStandardAndNeverLowersOne) {
@@ -72,27 +74,26 @@ TEST(Consent, NeverDropsAnArchitecture) {
 }
 
 TEST(Repairs, AddToWhatAListHoldsNow) {
-  const Fix fix{.set = {{"PATH", "/new:/bin"}, {"LDFLAGS", "-latomic"}, {"LIBRARY_PATH", "/stubs"}}, .unset = {"CC"}};
-  const Repair repair{.set = variable_changes(fix, {{"PATH", "/bin"}})};
-  const Repairs repairs = combine_repairs({repair}, {{"PATH", "/usr/bin"}, {"LDFLAGS", "-s"}});
-  EXPECT_EQ(repairs.set,
-            (Variables{{"PATH", "/new:/usr/bin"}, {"LDFLAGS", "-s -latomic"}, {"LIBRARY_PATH", "/stubs"}}));
-  EXPECT_EQ(repairs.unset, Strings{"CC"});
+  const SetVariables action{{{"PATH", "/new:/bin"}, {"LDFLAGS", "-latomic"}, {"LIBRARY_PATH", "/stubs"}}, {"CC"}};
+  const Repairs repairs{{{.set = variable_changes(action, {{"PATH", "/bin"}})}}};
+  EXPECT_EQ(repairs.variables({{"PATH", "/usr/bin"}, {"LDFLAGS", "-s"}}),
+            (Variables{{"PATH", "/new:/usr/bin"}, {"LDFLAGS", "-s -latomic"}, {"LIBRARY_PATH", "/stubs"}, {"CC", ""}}));
 }
 
 TEST(Repairs, YieldToTheUsersNewWordAndToAToolsRemoval) {
   const Repair repair{.set = {{"CXX", "/bin/sh"}}, .replaced = {{"CXX", "g++-7"}}};
-  EXPECT_TRUE(still_stands(repair, {{"CXX", "g++-7"}}));
-  EXPECT_FALSE(still_stands(repair, {{"CXX", "clang++"}}));
-  EXPECT_FALSE(still_stands({.set = {{"CXX", "/bin/sh"}}}, {{"CXX", ""}}));
-  EXPECT_FALSE(still_stands({.set = {{"CXX", "/removed/g++"}}}, {}));
+  EXPECT_TRUE(still_applies(repair, {{"CXX", "g++-7"}}));
+  EXPECT_FALSE(still_applies(repair, {{"CXX", "clang++"}}));
+  EXPECT_FALSE(still_applies({.set = {{"CXX", "/bin/sh"}}}, {{"CXX", ""}}));
+  EXPECT_FALSE(still_applies({.set = {{"CXX", "/removed/g++"}}}, {}));
 }
 
 std::string patched(std::string_view problem, std::string_view text) {
   const TemporaryFolder folder;
   write_file(folder.path() / "a.cu", text);
   write_file(folder.path() / "third_party/b.cu", text);
-  apply_patch(folder.path(), draft_patch(folder.path(), builtin_problem(problem).fixes.front().fix.patch));
+  const auto* edits = find_action<PatchSources>(builtin_problem(problem).fixes.front().fix.actions);
+  apply_patch(folder.path(), draft_patch(folder.path(), edits->replacements));
   EXPECT_EQ(read_file(folder.path() / "a.cu.orig"), text);
   EXPECT_EQ(read_file(folder.path() / "third_party/b.cu"), text);
   return read_file(folder.path() / "a.cu").value_or("");

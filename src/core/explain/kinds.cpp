@@ -14,8 +14,8 @@ Kind read_kind(const Row& row) {
                   .summary = row.text("summary") + "; cause not known"};
   for (const auto& text : row.list("fix")) finding.fixes.push_back({.text = text});
   if (row.has("action")) {
-    finding.fixes.at(0).action =
-        static_cast<Action>(std::ranges::find(k_actions, row.text("action")) - k_actions.begin());
+    const auto how = std::ranges::find(k_actions, row.text("action")) - k_actions.begin();
+    finding.fixes.at(0).actions = {BuildAgain{static_cast<BuildAgain::How>(how)}};
   }
   return {row.list("tool"), Pattern(row.text("match")), Pattern::for_lines(row.text("with")), row.has("warns"),
           finding};

@@ -295,6 +295,11 @@ std::string family_codes(const Archs& archs) {
   return join(codes, ";");
 }
 
+Facts with_gpu_capabilities(Facts facts) {
+  identify_gpus(facts);
+  return facts;
+}
+
 Facts derive_facts(Facts facts) {
   identify_gpus(facts);
   const Archs gpus = gpu_archs(facts);

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "core/knowledge/fact_registry.hpp"
-#include "core/knowledge/name_set.hpp"
 #include "core/model/error.hpp"
 
 namespace torchmake {
@@ -63,18 +63,36 @@ bool substitute(std::string& text, const Facts& facts, Quoting quoting = Quoting
   return complete;
 }
 
-/// Half of a fix's commands could mislead, so one whose commands need an unknown fact keeps only its text.
+/// Puts the facts into the texts of an action. Each call returns false if a fact is unknown.
+struct ActionFiller {
+  const Facts& facts;
+
+  bool fill(Strings& texts) const {
+    return std::ranges::all_of(texts, [&](std::string& text) { return substitute(text, facts); });
+  }
+  bool fill(Variables& variables) const {
+    for (const auto& [name, value] : std::exchange(variables, {})) {
+      Strings both = {name, value};
+      if (!fill(both)) return false;
+      variables[both[0]] = both[1];
+    }
+    return true;
+  }
+
+  bool operator()(SetVariables& action) const { return fill(action.set) && fill(action.unset); }
+  bool operator()(InstallPackages& action) const { return fill(action.by_manager); }
+  bool operator()(UseTool& action) const { return substitute(action.min, facts) && substitute(action.max, facts); }
+  bool operator()(RunCommand& action) const { return substitute(action.command, facts, Quoting::shell); }
+  bool operator()(AmendCompiles& action) const { return fill(action.flags); }
+  bool operator()(DiscardObjects& action) const { return substitute(action.clue, facts); }
+  bool operator()(auto& /*action*/) const { return true; }
+};
+
+/// Half of a fix's commands could mislead, so a fix whose actions need an unknown fact keeps only its text.
 std::optional<Fix> fill_in_fix(Fix fix, const Facts& facts) {
   if (!substitute(fix.text, facts)) return std::nullopt;
-  bool complete = true;
-  for (auto& [name, value] : fix.set) complete &= substitute(value, facts);
-  for (auto& name : fix.unset) complete &= substitute(name, facts);
-  for (auto& [manager, packages] : fix.install) complete &= substitute(packages, facts);
-  for (auto& command : fix.run) complete &= substitute(command, facts, Quoting::shell);
-  for (auto& flag : fix.amend) complete &= substitute(flag, facts);
-  complete &= substitute(fix.discard, facts);
-  if (fix.use) complete &= substitute(fix.use->min, facts) && substitute(fix.use->max, facts);
-  if (!complete) return Fix{.text = fix.text};
+  const auto fill = [&](Action& action) { return std::visit(ActionFiller{facts}, action); };
+  if (!std::ranges::all_of(fix.actions, fill)) fix.actions.clear();
   return fix;
 }
 
@@ -149,16 +167,9 @@ Strings facts_named(const Condition& condition) {
   return keys;
 }
 
-Strings problem_ids(const Strings& typed) {
-  const NameSet made_in_code("data/build/repairs.toml", "made_in_code");
-  Strings ids;
-  for (const auto& word : split(join(typed, ","), ", ")) {
-    const std::string& id = ids.emplace_back(replace_all(lower_case(word), "_", "-"));
-    if (!contains(builtin_problems(), id, &Problem::id) && !made_in_code.contains(id)) {
-      throw InputError(fmt::format("--waive {}: no problem has this id; it is the word in a finding's brackets", word));
-    }
-  }
-  return ids;
+Finding known_finding(std::string_view id, const Variables& details, Facts facts) {
+  for (const auto& [name, value] : details) facts.set("match." + name, value, "the command");
+  return make_finding(builtin_problem(id), facts, Confidence::certain);
 }
 
 Finding make_finding(const Problem& problem, const Facts& facts, Confidence confidence) {

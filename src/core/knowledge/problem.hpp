@@ -77,8 +77,8 @@ const Problems& builtin_problems();
 /// The built-in problem that code reports under this id. It must exist.
 const Problem& builtin_problem(std::string_view id);
 
-/// The ids given to --waive, in any case and with commas. Throws InputError for one that no finding has.
-Strings problem_ids(const Strings& typed);
+/// The finding for a built-in problem that a command has met. Its texts name each of the `details` as `{match.NAME}`.
+Finding known_finding(std::string_view id, const Variables& details = {}, Facts facts = {});
 
 /// Unknown if it names an unknown fact, or orders what is no version.
 std::optional<bool> holds(const Comparison& comparison, const Facts& facts);

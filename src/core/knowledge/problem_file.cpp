@@ -145,7 +145,7 @@ Signature read_signature(const toml::table& table, Patterns patterns) {
   return signature;
 }
 
-ToolChoice read_tool_choice(const toml::table& table) {
+UseTool read_tool_choice(const toml::table& table) {
   const Entry entry(table, {"tool", "min", "max"});
   index_among(k_tools, entry.required("tool"), entry.place("tool"));
   return {entry.text("tool"), entry.text("min"), entry.text("max")};
@@ -160,22 +160,24 @@ Replacement read_replacement(const toml::table& table, Patterns patterns) {
 FixTemplate read_fix(const toml::table& table, Patterns patterns) {
   const Entry entry(table, {"text", "when", "set", "unset", "install", "use", "action", "run", "amend", "patch",
                             "discard", "manual"});
-  Fix fix{.text = entry.required("text"),
-          .set = entry.pairs("set"),
-          .unset = entry.list("unset"),
-          .action = entry.choice("action", k_actions, Action::none),
-          .run = entry.list("run"),
-          .amend = entry.list("amend"),
-          .discard = entry.text("discard"),
-          .manual = entry.flag("manual", false)};
-  if (const auto* patch = table.get("patch")) {
-    for (const auto& item : array_at(*patch)) fix.patch.push_back(read_replacement(table_at(item), patterns));
-  }
-  for (const auto& [manager, packages] : entry.pairs("install")) {
+  Fix fix{.text = entry.required("text"), .manual = entry.flag("manual", false)};
+  Actions& actions = fix.actions;
+  for (const auto& [manager, packages] : entry.pairs("install"))
     index_among(k_managers, manager, entry.place("install"));
-    fix.install[manager] = packages;
+  if (table.contains("install")) actions.emplace_back(InstallPackages{entry.pairs("install")});
+  if (const auto* use = table.get("use")) actions.emplace_back(read_tool_choice(table_at(*use)));
+  if (table.contains("set") || table.contains("unset"))
+    actions.emplace_back(SetVariables{entry.pairs("set"), entry.list("unset")});
+  for (const auto& command : entry.list("run")) actions.emplace_back(RunCommand{command});
+  if (table.contains("amend")) actions.emplace_back(AmendCompiles{entry.list("amend")});
+  if (table.contains("discard")) actions.emplace_back(DiscardObjects{entry.text("discard")});
+  if (const auto* patch = table.get("patch")) {
+    PatchSources edits;
+    for (const auto& item : array_at(*patch)) edits.replacements.push_back(read_replacement(table_at(item), patterns));
+    actions.emplace_back(std::move(edits));
   }
-  if (const auto* use = table.get("use")) fix.use = read_tool_choice(table_at(*use));
+  if (const auto how = entry.choice("action", k_actions, BuildAgain::How::if_needed); how != BuildAgain::How::if_needed)
+    actions.emplace_back(BuildAgain{how});
   return {entry.condition("when"), std::move(fix)};
 }
 

@@ -2,28 +2,21 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/model/text.hpp"
+#include "core/model/action.hpp"
 
 namespace torchmake {
 
-/// Environment variables, by name.
-using Variables = std::map<std::string, std::string, std::less<>>;
-
 enum class Severity { error, warning, note };
 enum class Confidence { certain, likely, guess };
-enum class Action { none, reconfigure, clean, sync_submodules, rebuild, capture_log };
 
 // The names in data files and JSON, in the enumerators' order.
 inline constexpr std::array<std::string_view, 3> k_severities = {"error", "warning", "note"};
 inline constexpr std::array<std::string_view, 3> k_confidences = {"certain", "likely", "guess"};
-inline constexpr std::array<std::string_view, 6> k_actions = {"none",    "reconfigure", "clean", "sync-submodules",
-                                                              "rebuild", "capture-log"};
 inline constexpr std::array<std::string_view, 16> k_families = {
     "gpu-arch",  "host-compiler", "cuda-toolkit",   "driver",     "cuda-library", "linker",
     "abi",       "checkout",      "stale-build",    "python-env", "build-tool",   "system-library",
@@ -32,32 +25,18 @@ inline constexpr std::array<std::string_view, 16> k_families = {
 inline std::string_view name_of(Severity value) { return k_severities.at(static_cast<std::size_t>(value)); }
 inline std::string_view name_of(Confidence value) { return k_confidences.at(static_cast<std::size_t>(value)); }
 
-/// A tool to choose by version. An empty bound is no bound.
-struct ToolChoice {
-  std::string tool;
-  std::string min;
-  std::string max;
-};
-
-/// An edit to a line of source: an RE2 pattern, and its replacement.
-struct Replacement {
-  std::string match;
-  std::string with;
-};
-
-/// What to do about a finding, as a value: report/ renders it, and build/ applies it. See "Fix" in docs/problems.md.
+/// One way to solve a problem.
 struct Fix {
   std::string text;
-  Variables set;
-  Strings unset;
-  std::map<std::string, std::string> install;  ///< Packages, by package manager.
-  std::optional<ToolChoice> use;
-  Action action = Action::none;
-  Strings run;    ///< Commands, already quoted.
-  Strings amend;  ///< Flags for the launcher to give each compile.
-  std::vector<Replacement> patch;
-  std::string discard;  ///< The name of a stale object, or a symbol that only stale ones hold.
+  Actions actions;
   bool manual = false;  ///< It rests on something that only the user can judge.
+};
+
+/// A choice that torchmake made for a build, as it is shown to the user.
+struct Decision {
+  std::string topic;
+  std::string value;
+  std::string reason;
 };
 
 struct Evidence {

@@ -51,9 +51,10 @@ Findings objections(const TargetMachine& machine, Choice& choice) {
 }
 
 bool turns_parts_off(const Fix& fix) {
-  return !fix.set.empty() && std::ranges::all_of(fix.set, [](const auto& variable) {
-    return variable.first.starts_with("USE_") && variable.first != "USE_CUDA" && variable.second == "0";
-  });
+  const auto* action = find_action<SetVariables>(fix.actions);
+  return action != nullptr && !action->set.empty() && std::ranges::all_of(action->set, [](const auto& variable) {
+           return variable.first.starts_with("USE_") && variable.first != "USE_CUDA" && variable.second == "0";
+         });
 }
 
 /// Changes the choice in the way that may answer an objection. False if there is no such way.
@@ -61,7 +62,7 @@ bool concede(const TargetMachine& machine, const Finding& objection, Choice& cho
   const auto fix = std::ranges::find_if(objection.fixes, turns_parts_off);
   if (fix != objection.fixes.end() && choice.kind == PlanKind::source) {
     const auto before = choice.env.size();
-    choice.env.insert(fix->set.begin(), fix->set.end());
+    choice.env.merge(Variables(find_action<SetVariables>(fix->actions)->set));
     if (choice.env.size() != before) choice.gives_up.push_back(fix->text);
     return true;
   }

@@ -32,11 +32,10 @@ struct Plan {
   Variables versions;  ///< torch, cuda, rocm, cudnn, gcc, python, driver, sysroot, jetpack: those that apply.
   Strings needs;       ///< What the commands cannot supply, such as a newer driver.
   Strings gives_up;
-  Strings notes;    ///< Where it rests on something unverified, and what `check` warns of.
-  Strings prepare;  ///< Commands for sh, to run before `env` is set.
-  Variables env;
-  Strings install;  ///< And after.
-  Facts facts;      ///< The machine as it will be, which is what `check` judged.
+  Strings notes;  ///< Where it rests on something unverified, and what `check` warns of.
+  Actions steps;
+  Variables env;  ///< The variables that the steps set.
+  Facts facts;    ///< The machine as it will be, which is what `check` judged.
 };
 
 using Plans = std::vector<Plan>;

@@ -30,8 +30,7 @@ void prepare_environment(const TargetMachine& machine, const Choice& choice, Pla
   if (packages.empty() && has_python) return;
   const auto name = "torch-" + Version::parse(choice.torch)->text(2);
   packages.insert(packages.begin(), {"python=" + choice.python, "pip"});
-  plan.prepare.push_back(fmt::format("conda create -y -n {} -c conda-forge {}", name, join(packages, " ")));
-  plan.prepare.push_back("conda activate " + name);
+  plan.steps.emplace_back(CreateEnvironment{name, packages});
 }
 
 void point_at_toolkit(const TargetMachine& machine, const Choice& choice, Variables& env) {
@@ -60,8 +59,6 @@ Facts companion_facts(const Choice& choice) {
   return facts;
 }
 
-std::string pip_install(const Strings& words) { return "python -m pip install " + shell_join(words); }
-
 /// The companion's requirement, with the facts filled in. For a torch past the tables, the matching release is not
 /// known.
 std::optional<std::string> requirement(const Recipe& companion, const std::string& pattern, const Choice& choice,
@@ -84,25 +81,20 @@ void install_wheel(const TargetMachine& machine, const Choice& choice, Plan& pla
   // Where a system has only CPU wheels, they are the ones on PyPI.
   const bool is_on_pypi = tag == "cpu" && choice.wheel->has("pypi");
   if (!is_on_pypi) append(words, {"--index-url", tables().wheel_index + "/" + tag});
-  plan.install.push_back(pip_install(words));
+  plan.steps.emplace_back(PipInstall{words});
 }
 
-void build_source(const TargetMachine& machine, const Choice& choice, Plan& plan) {
-  plan.prepare.push_back(
-      fmt::format("git clone --recursive --branch v{} https://github.com/pytorch/pytorch", choice.torch));
-  plan.prepare.emplace_back("cd pytorch");
-  Strings words = {"-r", "requirements.txt", "ninja", "wheel"};
-  const Strings& pins = choice.release->list("pins");
-  append(words, pins);
-  plan.prepare.push_back(pip_install(words));
+void prepare_source(const Choice& choice, Plan& plan) {
+  plan.steps.emplace_back(CloneRepository{"https://github.com/pytorch/pytorch", "v" + choice.torch});
+  plan.steps.emplace_back(ChangeFolder{"pytorch"});
+  plan.steps.emplace_back(
+      PipInstall{concatenated({"-r", "requirements.txt", "ninja", "wheel"}, choice.release->list("pins"))});
   plan.env["USE_CUDA"] = choice.toolkit != nullptr ? "1" : "0";
   plan.env["BUILD_TEST"] = "0";
   if (!choice.rocm.empty()) {
-    plan.prepare.emplace_back("python tools/amd_build/build_amd.py");
+    plan.steps.emplace_back(RunCommand{"python tools/amd_build/build_amd.py"});
     plan.env["USE_ROCM"] = "1";
   }
-  plan.install.push_back(pip_install({"--no-build-isolation", "-v", "."}));
-  if (!machine.companions.empty()) plan.install.emplace_back("cd ..");  // Here, `import torch` finds the source.
 }
 
 Variables companion_variables(const Recipe& companion) {
@@ -115,10 +107,8 @@ Variables companion_variables(const Recipe& companion) {
 
 void build_companions(const TargetMachine& machine, const Choice& choice, Plan& plan) {
   if (choice.kind == PlanKind::wheel && compiles(machine, choice)) {
-    Strings words = {"ninja", "wheel", "packaging", "psutil", "setuptools"};
-    const Strings& pins = choice.release->list("pins");
-    append(words, pins);
-    plan.install.push_back(pip_install(words));
+    plan.steps.emplace_back(PipInstall{
+        concatenated({"ninja", "wheel", "packaging", "psutil", "setuptools"}, choice.release->list("pins"))});
   }
   for (const Recipe* companion : machine.companions) {
     const auto text =
@@ -129,7 +119,7 @@ void build_companions(const TargetMachine& machine, const Choice& choice, Plan& 
     }
     Strings words = {"--no-build-isolation", "-v", *text};
     if (companion->plan->pins_torch) words.insert(words.begin(), "--no-deps");
-    plan.install.push_back(pip_install(words));
+    plan.steps.emplace_back(PipInstall{words});
   }
 }
 
@@ -139,12 +129,17 @@ void add_steps(const TargetMachine& machine, const Choice& choice, Plan& plan) {
   prepare_environment(machine, choice, plan);
   if (compiles(machine, choice) && choice.toolkit != nullptr) point_at_toolkit(machine, choice, plan.env);
   if (compiles(machine, choice) && !choice.rocm.empty()) plan.env["PYTORCH_ROCM_ARCH"] = join(machine.targets, ";");
+  if (choice.kind == PlanKind::source) prepare_source(choice, plan);
+  const auto first_install = static_cast<std::ptrdiff_t>(plan.steps.size());
   if (choice.kind == PlanKind::wheel) {
     install_wheel(machine, choice, plan);
   } else {
-    build_source(machine, choice, plan);
+    plan.steps.emplace_back(PipInstall{{"--no-build-isolation", "-v", "."}});
+    // In the source folder, `import torch` would find the source and not the installed package.
+    if (!machine.companions.empty()) plan.steps.emplace_back(ChangeFolder{".."});
   }
   build_companions(machine, choice, plan);
+  plan.steps.insert(plan.steps.begin() + first_install, SetVariables{plan.env});
 }
 
 }  // namespace torchmake

@@ -84,6 +84,17 @@ Problems guessed_problems() {
   return guesses;
 }
 
+Strings problem_ids(const Strings& typed) {
+  Strings ids;
+  for (const auto& word : split(join(typed, ","), ", ")) {
+    const std::string& id = ids.emplace_back(replace_all(lower_case(word), "_", "-"));
+    if (!contains(builtin_problems(), id, &Problem::id) && !contains(guessed_problems(), id, &Problem::id))
+      throw InputError(
+          fmt::format("cannot waive '{}': no problem has this id; an id is the word in a finding's brackets", word));
+  }
+  return ids;
+}
+
 Problems select_problems(Problems all, const std::string& typed) {
   const auto name = replace_all(lower_case(trim(typed)), "_", "-");
   for (auto& guess : guessed_problems()) {

@@ -15,6 +15,9 @@ Problems guessed_problems();
 /// The problems or the guess that an id or a family names, by family; all problems for "". Throws InputError.
 Problems select_problems(Problems all, const std::string& typed);
 
+/// The ids given to --waive, in any letter case and with commas. Throws InputError for an id that no finding has.
+Strings problem_ids(const Strings& typed);
+
 /// One problem in full, or a list of several.
 std::string problems_text(const Problems& problems);
 Json problems_json(const Problems& problems);

@@ -6,6 +6,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "core/report/shell.hpp"
 
@@ -37,60 +39,103 @@ bool is_configured_once(std::string_view name) {
   return RE2::FullMatch({name.data(), name.size()}, k_names);
 }
 
-bool changes_configuration(const Fix& fix, const Variables& variables) {
-  return std::ranges::any_of(fix.unset, is_configured_once) ||
-         std::ranges::any_of(variables, [](const auto& variable) { return is_configured_once(variable.first); });
-}
+/// Writes actions as lines for one shell. Variables are held back, so that they can stand in front of a build command.
+class CommandWriter {
+ public:
+  CommandWriter(const Fix& fix, const Facts& facts) : m_fix(fix), m_facts(facts), m_shell(facts) {}
 
-/// What the fix leaves to do once its packages are installed and its own commands have run.
-Action last_action(const Fix& fix, const Variables& variables, const Facts& facts) {
-  // A variable may also be meant for a compile at run time, or for `pip install NAME`, which has no folder to build in.
-  const bool knows_build = facts.has("build.command") || facts.is("project.kind", "pytorch");
-  const bool builds = fix.action != Action::none || (knows_build && fix.run.empty());
-  const bool may_escalate = fix.action == Action::none || fix.action == Action::rebuild;
-  if (builds && may_escalate && changes_configuration(fix, variables)) return Action::reconfigure;
-  if (builds && may_escalate && variables.contains("MAX_JOBS")) return Action::rebuild;
-  return fix.action;
-}
-
-Strings build_again(Action action, const Variables& variables, const Facts& facts) {
-  const Shell shell(facts);
-  BuildCommand build = build_command(facts);
-  Strings lines;
-  if (action == Action::sync_submodules) {
-    lines = {"git submodule sync --recursive", "git submodule update --init --recursive"};
-  } else if (action == Action::capture_log) {
-    build.text = shell.logged(build.text);
-  } else if (build.is_torchmake) {
-    if (action == Action::clean) lines = {"torchmake clean"};
-  } else if (action == Action::reconfigure && build.has_cmake_flag) {
-    build.text += " --cmake";
-  } else if (action == Action::reconfigure && !facts.is("project.kind", "extension")) {
-    lines = {shell.remove_file("build/CMakeCache.txt")};
-  } else if (action == Action::reconfigure || action == Action::clean) {
-    lines = {shell.remove_folder("build")};
+  Strings finish() {
+    write({});
+    return m_shell.spelled(m_lines);
   }
-  append(lines, shell.with(variables, build.text));
-  return lines;
+
+  void operator()(const SetVariables& action) {
+    for (const auto& name : action.unset) m_lines.push_back(m_shell.unset(name));
+    for (const auto& [name, value] : action.set) m_held[name] = value;
+    m_changes_configuration = m_changes_configuration || std::ranges::any_of(action.unset, is_configured_once) ||
+                              std::ranges::any_of(action.set | std::views::keys, is_configured_once);
+    m_changes_jobs = m_changes_jobs || action.set.contains("MAX_JOBS");
+  }
+
+  void operator()(const UseTool& action) {
+    const auto [commands, variables] = prepare_tool(action, m_fix.text, m_facts);
+    if (find_action<InstallPackages>(m_fix.actions) == nullptr) write(commands);
+    (*this)(SetVariables{variables});
+  }
+
+  void operator()(const InstallPackages& action) { write(install_commands(action.by_manager, m_facts)); }
+  void operator()(const RunCommand& action) { write({m_shell.from_sh(action.command)}); }
+  void operator()(const AddLines& action) { write(action.lines); }
+  void operator()(const ChangeFolder& action) { run({"cd", action.path}); }
+  void operator()(const PipInstall& action) { run(concatenated({"python", "-m", "pip", "install"}, action.arguments)); }
+  void operator()(const CloneRepository& action) {
+    run({"git", "clone", "--recursive", "--branch", action.ref, action.url});
+  }
+  void operator()(const CreateEnvironment& action) {
+    run(concatenated({"conda", "create", "-y", "-n", action.name, "-c", "conda-forge"}, action.packages));
+    run({"conda", "activate", action.name});
+  }
+
+  // Only `torchmake build` can do these. The fix's text tells a reader how to get the same effect.
+  void operator()(const AmendCompiles& /*action*/) {}
+  void operator()(const PatchSources& /*action*/) {}
+  void operator()(const DiscardObjects& /*action*/) {}
+
+  void operator()(BuildAgain action) {
+    using enum BuildAgain::How;
+    if (action.how == if_needed && m_changes_jobs) action.how = rebuild;
+    if ((action.how == if_needed || action.how == rebuild) && m_changes_configuration) action.how = reconfigure;
+    if (action.how == if_needed) return;
+    BuildCommand build = build_command(m_facts);
+    if (action.how == sync_submodules) {
+      append(m_lines, {"git submodule sync --recursive", "git submodule update --init --recursive"});
+    } else if (action.how == capture_log) {
+      build.text = m_shell.logged(build.text);
+    } else if (build.is_torchmake) {
+      if (action.how == clean) m_lines.emplace_back("torchmake clean");
+    } else if (action.how == reconfigure && build.has_cmake_flag) {
+      build.text += " --cmake";
+    } else if (action.how == reconfigure && !m_facts.is("project.kind", "extension")) {
+      m_lines.push_back(m_shell.remove_file("build/CMakeCache.txt"));
+    } else if (action.how == reconfigure || action.how == clean) {
+      m_lines.push_back(m_shell.remove_folder("build"));
+    }
+    append(m_lines, m_shell.with(std::exchange(m_held, {}), build.text));
+  }
+
+ private:
+  void run(const Strings& words) { (*this)(RunCommand{shell_join(words)}); }
+
+  void write(const Strings& commands) {
+    for (const auto& [name, value] : std::exchange(m_held, {})) m_lines.push_back(m_shell.set(name, value));
+    append(m_lines, commands);
+  }
+
+  const Fix& m_fix;
+  const Facts& m_facts;
+  Shell m_shell;
+  Strings m_lines;
+  Variables m_held;
+  bool m_changes_configuration = false;
+  bool m_changes_jobs = false;
+};
+
+Strings written(const Fix& fix, const Facts& facts) {
+  CommandWriter writer(fix, facts);
+  for (const auto& action : fix.actions) std::visit(writer, action);
+  return writer.finish();
 }
 
 }  // namespace
 
-Strings fix_commands(const Fix& fix, const Facts& facts) {
-  const Shell shell(facts);
-  auto [lines, variables] = prepare_tool(fix, facts);
-  if (!fix.install.empty()) lines = install_commands(fix.install, facts);
-  for (const auto& [name, value] : fix.set) variables[name] = value;
-  const Action action = last_action(fix, variables, facts);
+Strings action_commands(const Actions& actions, const Facts& facts) { return written({.actions = actions}, facts); }
 
-  for (const auto& name : fix.unset) lines.push_back(shell.unset(name));
-  if (action == Action::none || !fix.run.empty()) {
-    for (const auto& [name, value] : variables) lines.push_back(shell.set(name, value));
-    variables.clear();
-  }
-  for (const auto& command : fix.run) lines.push_back(shell.from_sh(command));
-  if (action != Action::none) append(lines, build_again(action, variables, facts));
-  return shell.spelled(lines);
+Strings fix_commands(Fix fix, const Facts& facts) {
+  // A variable may also be meant for a compile at run time, or for `pip install NAME`, which has no folder to build in.
+  const bool knows_build = facts.has("build.command") || facts.is("project.kind", "pytorch");
+  if (knows_build && find_action<RunCommand>(fix.actions) == nullptr && find_action<BuildAgain>(fix.actions) == nullptr)
+    fix.actions.emplace_back(BuildAgain{});
+  return written(fix, facts);
 }
 
 }  // namespace torchmake

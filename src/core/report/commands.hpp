@@ -9,7 +9,9 @@
 namespace torchmake {
 
 /// The commands that carry out a fix, for the shell, package manager and build command that the facts describe.
-Strings fix_commands(const Fix& fix, const Facts& facts);
+Strings fix_commands(Fix fix, const Facts& facts);
+/// The commands for a plan's steps. Unlike a fix, they never imply that a build is run again.
+Strings action_commands(const Actions& actions, const Facts& facts);
 
 /// What comes before building again.
 struct Preparation {
@@ -18,9 +20,10 @@ struct Preparation {
 };
 
 /// One command that installs the packages, with the manager that suits the facts; none if no listed one does.
-Strings install_commands(const std::map<std::string, std::string>& packages, const Facts& facts);
+Strings install_commands(const Variables& packages, const Facts& facts);
 
-/// How to get and select the tool in `fix.use`. Empty where that takes more than a command, as with Visual Studio.
-Preparation prepare_tool(const Fix& fix, const Facts& facts);
+/// How to get and select a tool. `advice` is the text of its fix. Empty where that takes more than a command, as with
+/// Visual Studio.
+Preparation prepare_tool(const UseTool& choice, const std::string& advice, const Facts& facts);
 
 }  // namespace torchmake

@@ -22,7 +22,7 @@ std::string installer(const std::string& manager, const Facts& facts) {
 bool is_linux(const Facts& facts) { return facts.get("os.name").value_or("linux") == "linux"; }
 
 /// "cmake>=3.18,<4". A bound covers its whole series, so a maximum of 3 allows 3.31.
-std::string requirement(std::string_view package, const ToolChoice& choice) {
+std::string requirement(std::string_view package, const UseTool& choice) {
   Strings bounds;
   if (!choice.min.empty()) bounds.push_back(">=" + choice.min);
   if (auto max = Version::parse(choice.max)) {
@@ -32,15 +32,15 @@ std::string requirement(std::string_view package, const ToolChoice& choice) {
   return std::string(package) + join(bounds, ",");
 }
 
-bool allows(const ToolChoice& choice, const Version& version) {
+bool allows(const UseTool& choice, const Version& version) {
   const auto min = Version::parse(choice.min);
   const auto max = Version::parse(choice.max);
   return (!min || version >= *min) && (!max || version <= *max);
 }
 
-Preparation prepare_compiler(const Fix& fix, const Version& version, const Facts& facts) {
+Preparation prepare_compiler(const std::string& advice, const Version& version, const Facts& facts) {
   // A choice gives versions alone. Whose they are is in the fix's words.
-  const auto words = lower_case(fix.text);
+  const auto words = lower_case(advice);
   const bool is_gcc = contains(words, "gcc");
   if (!is_linux(facts) || (!is_gcc && !contains(words, "clang"))) return {};
   const int major = version.part(0);
@@ -58,7 +58,7 @@ Preparation prepare_compiler(const Fix& fix, const Version& version, const Facts
           {{"CC", program(cc)}, {"CXX", program(cxx)}, {"CUDAHOSTCXX", program(cxx)}}};
 }
 
-Preparation prepare_toolkit(const ToolChoice& choice, const Version& wanted, const Facts& facts) {
+Preparation prepare_toolkit(const UseTool& choice, const Version& wanted, const Facts& facts) {
   if (!is_linux(facts)) return {};
   const auto select = [](const std::string& home) {
     return Variables{{"CUDA_HOME", home}, {"PATH", home + "/bin:$PATH"}};
@@ -83,7 +83,7 @@ Strings new_python(const Version& version, const Facts& facts) {
 
 }  // namespace
 
-Strings install_commands(const std::map<std::string, std::string>& packages, const Facts& facts) {
+Strings install_commands(const Variables& packages, const Facts& facts) {
   const Shell shell(facts);
   const auto command = [&](const std::string& manager) {
     std::string line = installer(manager, facts);
@@ -102,9 +102,7 @@ Strings install_commands(const std::map<std::string, std::string>& packages, con
   return choices.empty() ? Strings() : Strings{join(choices, "  # or: ")};
 }
 
-Preparation prepare_tool(const Fix& fix, const Facts& facts) {
-  if (!fix.use) return {};
-  const ToolChoice& choice = *fix.use;
+Preparation prepare_tool(const UseTool& choice, const std::string& advice, const Facts& facts) {
   const auto version = Version::parse(choice.max.empty() ? choice.min : choice.max);
   if (choice.tool == "cmake") return {install_commands({{"pip", requirement("cmake", choice)}}, facts)};
   if (choice.tool == "linker") {
@@ -112,7 +110,7 @@ Preparation prepare_tool(const Fix& fix, const Facts& facts) {
   }
   if (!version) return {};
   if (choice.tool == "python") return {new_python(*version, facts)};
-  return choice.tool == "cuda" ? prepare_toolkit(choice, *version, facts) : prepare_compiler(fix, *version, facts);
+  return choice.tool == "cuda" ? prepare_toolkit(choice, *version, facts) : prepare_compiler(advice, *version, facts);
 }
 
 }  // namespace torchmake

@@ -3,27 +3,19 @@
 #include <fmt/format.h>
 
 #include "core/knowledge/tables.hpp"
-#include "core/report/shell.hpp"
+#include "core/report/commands.hpp"
 #include "core/report/text.hpp"
 
 namespace torchmake {
 namespace {
-
-Strings plan_commands(const Plan& plan) {
-  const Shell shell(plan.facts);
-  Strings lines;
-  for (const auto& command : plan.prepare) lines.push_back(shell.from_sh(command));
-  for (const auto& [name, value] : plan.env) lines.push_back(shell.set(name, value));
-  for (const auto& command : plan.install) lines.push_back(shell.from_sh(command));
-  return shell.spelled(lines);
-}
 
 std::string plan_title(const Plan& plan) {
   Strings parts;
   for (const auto& [key, label] : {std::pair("torch", "torch"), std::pair("jetpack", "JetPack"),
                                    std::pair("cuda", "CUDA"), std::pair("rocm", "ROCm"), std::pair("cudnn", "cuDNN"),
                                    std::pair("gcc", "GCC"), std::pair("python", "Python")}) {
-    const bool is_chosen = plan.kind == PlanKind::source || !plan.prepare.empty() || std::string_view(key) != "python";
+    const bool is_chosen = plan.kind == PlanKind::source || find_action<CreateEnvironment>(plan.steps) != nullptr ||
+                           std::string_view(key) != "python";
     if (is_chosen && plan.versions.contains(key)) parts.push_back(fmt::format("{} {}", label, plan.versions.at(key)));
   }
   if (!plan.versions.contains("cuda") && !plan.versions.contains("rocm")) parts.emplace_back("CPU only");
@@ -39,7 +31,7 @@ std::string numbered_plans(const Plans& plans) {
     for (const auto& line : plan.needs) text += fmt::format("   needs: {}\n", printable(line));
     for (const auto& line : plan.gives_up) text += fmt::format("   gives up: {}\n", printable(line));
     for (const auto& line : plan.notes) text += fmt::format("   note: {}\n", printable(line));
-    for (const auto& line : plan_commands(plan)) text += fmt::format("     {}\n", printable(line));
+    for (const auto& line : action_commands(plan.steps, plan.facts)) text += fmt::format("     {}\n", printable(line));
   }
   return text;
 }
@@ -74,7 +66,7 @@ Json plan_list_json(const Plans& plans) {
                     {"needs", plan.needs},
                     {"gives_up", plan.gives_up},
                     {"notes", plan.notes},
-                    {"commands", plan_commands(plan)},
+                    {"commands", action_commands(plan.steps, plan.facts)},
                     {"facts", facts_json(plan.facts)}});
   }
   return list;

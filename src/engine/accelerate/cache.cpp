@@ -7,7 +7,8 @@
 
 #include "core/model/error.hpp"
 #include "core/model/words.hpp"
-#include "engine/accelerate/dependency_file.hpp"
+#include "engine/command/dependency_file.hpp"
+#include "engine/shim/shim.hpp"
 #include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 #include "sys/files.hpp"
@@ -40,7 +41,7 @@ bool can_be_written(fs::path folder) {
   return folder.empty() || is_writable(folder);
 }
 
-CompilerCache set_up_ccache(const std::string& ccache, const CacheWish& wish, const Variables& environment) {
+CompilerCache set_up_ccache(const std::string& ccache, const CacheRequest& request, const Variables& environment) {
   auto settings = ccache_settings(ccache, environment);
   // One setting that it cannot read makes it fail every compile.
   if (settings.empty()) return {.reason = "ccache -p fails"};
@@ -51,32 +52,32 @@ CompilerCache set_up_ccache(const std::string& ccache, const CacheWish& wish, co
   const auto is = [&](const char* name, const char* value) {
     return settings.contains(name) && settings[name].value == value;
   };
-  if (is_free("base_dir") && !wish.root.empty()) cache.environment["CCACHE_BASEDIR"] = wish.root;
-  if (is_free("hash_dir") && !wish.will_debug) cache.environment["CCACHE_NOHASHDIR"] = "1";
+  if (is_free("base_dir") && !request.root.empty()) cache.environment["CCACHE_BASEDIR"] = request.root;
+  if (is_free("hash_dir") && !request.will_debug) cache.environment["CCACHE_NOHASHDIR"] = "1";
   cache.calls_back = is_free("prefix_command");
   if (cache.calls_back) cache.environment["CCACHE_PREFIX"] = k_miss_stub;
   cache.may_trust_dependencies = (is_free("depend_mode") || is("depend_mode", "true")) && !is("direct_mode", "false") &&
                                  !is("run_second_cpp", "false");
   cache.environment["CCACHE_EXTRAFILES"] = settings["extra_files_to_hash"].value;
-  if (wish.url.empty()) return cache;
+  if (request.url.empty()) return cache;
   const bool has_new_name = settings.contains("remote_storage");
   const char* remote = has_new_name ? "remote_storage" : "secondary_storage";
   if (!settings.contains(remote)) throw InputError("--cache-url needs ccache 4.4 or later");
   cache.environment[has_new_name ? "CCACHE_REMOTE_STORAGE" : "CCACHE_SECONDARY_STORAGE"] =
-      trim(fmt::format("{} {}", settings[remote].value, wish.url));
+      trim(fmt::format("{} {}", settings[remote].value, request.url));
   cache.reason += "; --cache-url adds a remote store";
   return cache;
 }
 
-CompilerCache set_up_sccache(const std::string& sccache, const CacheWish& wish, const Variables& environment) {
+CompilerCache set_up_sccache(const std::string& sccache, const CacheRequest& request, const Variables& environment) {
   // Its server does the compiling. One that is not a daemon ends with the build, and its compilers with it.
   CompilerCache cache{.kind = CompilerCache::Kind::sccache,
                       .command = {sccache},
                       .environment = {{"SCCACHE_NO_DAEMON", "1"}},
                       .reason = "it is installed"};
   if (const auto files = variable(environment, "SCCACHE_EXTRAFILES")) cache.environment["SCCACHE_EXTRAFILES"] = *files;
-  if (!wish.root.empty() && !wish.will_debug && !variable(environment, "SCCACHE_BASEDIRS"))
-    cache.environment["SCCACHE_BASEDIRS"] = wish.root;
+  if (!request.root.empty() && !request.will_debug && !variable(environment, "SCCACHE_BASEDIRS"))
+    cache.environment["SCCACHE_BASEDIRS"] = request.root;
   // From 0.9 it caches each program that nvcc runs.
   const auto version = Version::parse(first_match(capture({{sccache, "--version"}, environment}).out, R"((\d\S+))"));
   cache.sees_nvcc_passes = version >= Version::parse("0.9");
@@ -148,19 +149,19 @@ CachedCall CompilerCache::call_for(const Strings& stock, const std::optional<Com
   return call;
 }
 
-CompilerCache choose_cache(const CacheWish& wish, const Facts& facts, const Variables& environment) {
+CompilerCache choose_cache(const CacheRequest& request, const Facts& facts, const Variables& environment) {
   const auto ccache = facts.get("ccache.path");
-  if (!wish.url.empty()) {
-    const std::string scheme = wish.url.substr(0, wish.url.find(':'));
-    if (!contains(wish.url, ":") || !(scheme == "file" || scheme.starts_with("http") || scheme.starts_with("redis")))
+  if (!request.url.empty()) {
+    const std::string scheme = request.url.substr(0, request.url.find(':'));
+    if (!contains(request.url, ":") || !(scheme == "file" || scheme.starts_with("http") || scheme.starts_with("redis")))
       throw InputError("--cache-url takes an address such as redis://host, http://host/path or file:/folder");
     if (!ccache) throw InputError("--cache-url needs ccache, which is not installed");
   }
   const auto sccache = find_program("sccache", environment);
   if (!ccache && !sccache) return {.reason = "neither ccache nor sccache is installed"};
   CompilerCache cache =
-      ccache ? set_up_ccache(*ccache, wish, environment) : set_up_sccache(*sccache, wish, environment);
-  cache.hidden = hidden_inputs(wish.state / "hidden-inputs", facts, environment);
+      ccache ? set_up_ccache(*ccache, request, environment) : set_up_sccache(*sccache, request, environment);
+  cache.hidden = hidden_inputs(request.state / "hidden-inputs", facts, environment);
   return cache;
 }
 

@@ -12,10 +12,7 @@
 
 namespace torchmake {
 
-/// The stub that ccache calls on a miss. It is found on PATH, since ccache splits this setting at spaces.
-inline constexpr const char* k_miss_stub = "torchmake-miss";
-
-struct CacheWish {
+struct CacheRequest {
   fs::path root;            ///< Paths below it are made relative, so that another checkout hits. May be empty.
   bool will_debug = false;  ///< Debugging information has to name this checkout.
   std::string url;
@@ -59,9 +56,9 @@ struct CompilerCache {
   CachedCall call_for(const Strings& stock, const std::optional<CompileCommand>& compile) const;
 };
 
-/// ccache, else sccache, else none. A setting of the user's is never overridden. Throws InputError if `wish.url` cannot
-/// be served.
-CompilerCache choose_cache(const CacheWish& wish, const Facts& facts, const Variables& environment);
+/// ccache, else sccache, else none. A setting of the user's is never overridden. Throws InputError if `request.url`
+/// cannot be served.
+CompilerCache choose_cache(const CacheRequest& request, const Facts& facts, const Variables& environment);
 
 /// The variables from which nvcc takes flags, as "NAME=value" or else "none". They are in no command, so neither Ninja
 /// nor a cache sees them change.

@@ -1,14 +1,12 @@
 // A precompiled header is read before a file's own first line. That gives the same program only if the file would
-// have read those headers anyway, and under the same macros. This finds out without running the preprocessor, which
-// takes a second a file: it follows only the includes that are sure to be taken.
+// have read those headers anyway, and under the same macros.
 #pragma once
 
 #include <functional>
 #include <map>
-#include <unordered_map>
 
 #include "engine/command/compile_command.hpp"
-#include "engine/command/directives.hpp"
+#include "engine/command/include_walk.hpp"
 
 namespace torchmake {
 
@@ -18,27 +16,9 @@ using HeaderSet = std::uint64_t;
 /// The headers of a set, in the order in which to include them.
 Strings header_names(HeaderSet headers);
 
-/// Whether this -D flag's macro is one that no precompiled header depends on.
+/// Whether no precompiled header depends on this macro, or on the one that this -D flag defines.
+bool is_unread_macro(const std::string& name);
 bool defines_unread_macro(const std::string& flag);
-
-/// The files that have been read, numbered, with their macros. One serves all flag sets.
-class SourceLibrary {
- public:
-  struct File {
-    fs::path path;
-    SourceOutline outline;
-    std::vector<std::vector<std::size_t>> macros;  ///< Those that each directive names.
-  };
-
-  std::optional<std::size_t> find(const fs::path& path);
-  const File& file(std::size_t number) const { return m_files.at(number); }
-  std::size_t macro(const std::string& name) { return m_macros.try_emplace(name, m_macros.size()).first->second; }
-
- private:
-  std::unordered_map<std::string, std::optional<std::size_t>> m_numbers;
-  std::unordered_map<std::size_t, File> m_files;
-  std::unordered_map<std::string, std::size_t> m_macros;
-};
 
 /// The includes as one set of flags resolves them.
 class IncludeGraph {
@@ -54,21 +34,15 @@ class IncludeGraph {
   const std::vector<fs::path>& forced_paths() const { return m_forced_paths; }
 
  private:
-  struct Walk;
-
-  std::optional<std::size_t> resolve(const std::string& name, const fs::path& beside);
-  Walk walk(std::size_t file);
-  void visit(std::size_t number, Walk& walk);
+  IncludeWalk walk(std::size_t file);
 
   SourceLibrary& m_library;
-  std::vector<fs::path> m_folders;
+  IncludeWalker m_walker;
   std::vector<std::size_t> m_defined;
   std::vector<fs::path> m_forced_paths;
   std::vector<std::size_t> m_forced;
   std::vector<std::size_t> m_forced_closure;
   std::vector<std::vector<std::size_t>> m_closures;  ///< For each header of the list, the files that it reads, sorted.
-  std::unordered_map<std::string, std::optional<std::size_t>> m_resolved;
-  std::unordered_map<const Directive*, std::optional<std::size_t>> m_targets;
   std::map<HeaderSet, std::int64_t> m_weights;
 };
 

@@ -6,8 +6,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "engine/accelerate/dependency_file.hpp"
 #include "engine/accelerate/includes.hpp"
+#include "engine/command/dependency_file.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {

@@ -59,7 +59,7 @@ class Precompiler {
   fs::path m_folder;
   std::string m_compiler;
   std::size_t m_least_files;
-  SourceLibrary m_library;
+  SourceLibrary m_library{is_unread_macro};
   std::map<std::string, FlagSet> m_sets;
   std::map<fs::path, FlagSet*> m_set_of_output;
   std::map<std::string, PrecompiledHeader> m_headers;

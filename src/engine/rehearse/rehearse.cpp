@@ -11,6 +11,7 @@
 #include "engine/rehearse/graph.hpp"
 #include "engine/rehearse/probes.hpp"
 #include "sys/environment.hpp"
+#include "sys/git.hpp"
 
 namespace torchmake {
 namespace {
@@ -83,14 +84,11 @@ class Rehearsal {
 
   /// A step for each file that differs from the last commit, the latest edit first.
   StepIds changed_here(const IncludeScan& scan) const {
-    const Command edited{
-        {"git", "--no-optional-locks", "diff", "-z", "--name-only", "--relative", "--ignore-submodules", "HEAD"},
-        {},
-        m_root};
-    const Command added{{"git", "ls-files", "-z", "--others", "--exclude-standard", "--directory"}, {}, m_root};
+    const Git git(m_root);
     std::multimap<std::int64_t, std::size_t, std::greater<>> by_age;
-    for (const auto& listing : run_together({edited, added}, m_waves.jobs())) {
-      for (const auto& name : split(listing.out, std::string_view("\0", 1))) {
+    for (const auto& listing : {git.list({"diff", "-z", "--name-only", "--relative", "--ignore-submodules", "HEAD"}),
+                                git.list({"ls-files", "-z", "--others", "--exclude-standard", "--directory"})}) {
+      for (const auto& name : listing.value_or(Strings{})) {
         const auto reader = scan.readers.find(m_root / name);
         if (reader != scan.readers.end() && !m_graph.maker_of(reader->first))
           by_age.emplace(changed_at(reader->first).value_or(0), reader->second);

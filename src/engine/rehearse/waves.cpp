@@ -8,7 +8,6 @@
 #include "engine/rehearse/graph.hpp"
 #include "engine/shim/shim.hpp"
 #include "sys/environment.hpp"
-#include "sys/event_loop.hpp"
 
 namespace torchmake {
 namespace {
@@ -17,6 +16,17 @@ namespace {
 constexpr std::size_t k_reach_percent = 15;
 
 }  // namespace
+
+std::optional<std::string> file_said_missing(const std::string& messages) {
+  static const LazyRE2 k_library = {R"((?:find (?:library )?-l|library not found: )([\w.+-]+))"};
+  static const LazyRE2 k_file = {R"(([\w+-]+\.[\w.+-]+)\W{0,3}(?:: No such file| file not found|: not found))"};
+  static const LazyRE2 k_any = {
+      "(?i)no such file|not found|(?:cannot|could not|can't|unable to) (?:find|open)|not exist"};
+  std::string name;
+  if (RE2::PartialMatch(messages, *k_library, &name)) return "lib" + name + ".";
+  if (RE2::PartialMatch(messages, *k_file, &name) || RE2::PartialMatch(messages, *k_any)) return name;
+  return std::nullopt;
+}
 
 RehearsedFault fault_of(const GraphStep& step, const std::string& command, const std::string& messages) {
   return {fmt::format("FAILED: {}\n{}\n{}\n", step.output, command, trim(messages))};
@@ -53,13 +63,7 @@ std::optional<Waves::Failure> Waves::run_ninja(std::string_view what, StepIds st
       held.erase(0, end + 1);
     }
   };
-  int status = 0;
-  EventLoop loop;
-  loop.spawn({.command = {m_call.with(arguments), m_environment}, .on_out = on_out, .on_exit = [&](int code) {
-                status = code;
-                loop.stop();
-              }});
-  loop.run();
+  const int status = run_streamed({m_call.with(arguments), m_environment}, on_out);
   if (status == 0) {
     std::cout << held << std::flush;
     m_graph.finish(steps);

@@ -38,7 +38,7 @@ Strings decode_words(std::string_view line) {
   return words;
 }
 
-constexpr std::array<std::string_view, 4> k_shim_names = {"build-tool", "launcher", "miss", "report"};
+constexpr std::array<std::string_view, 5> k_shim_names = {"build-tool", "launcher", "miss", "task", "report"};
 constexpr const char* k_outer_variable = "TORCHMAKE_LAUNCHER";
 
 int number_in_word(const std::string& word) { return static_cast<int>(parse_integer(word).value_or(0)); }
@@ -57,13 +57,40 @@ std::optional<ShimReply> ask_build(const std::string& socket, const std::string&
   return reply;
 }
 
-}  // namespace
-
-std::string stub_text(Shim shim, const fs::path& build_tool) {
+std::string stub_text(Shim shim, const fs::path& build_tool = {}) {
   const std::string command =
       build_tool.empty() ? R"("$@")" : fmt::format(R"({} "$@")", shell_quote(build_tool.string()));
   return fmt::format("#!/bin/sh\n[ -S \"${0}\" ] && exec \"${1}\" {2} {3} {4}; exec {4}\n", k_socket_variable,
                      k_program_variable, k_shim_argument, k_shim_names.at(static_cast<std::size_t>(shim)), command);
+}
+
+/// Each task has a process of its own, so that the build can admit, measure and stop it as it does a whole step.
+int run_tasks(int count) {
+  std::vector<Command> shims;
+  shims.reserve(static_cast<std::size_t>(count));
+  for (int task = 0; task < count; ++task)
+    shims.push_back({{"/proc/self/exe", std::string(k_shim_argument), "task", std::to_string(task)}});
+  int status = 0;
+  for (const Output& output : run_together(shims, shims.size())) {
+    std::cout << output.out;
+    std::cerr << output.err;
+    if (status == 0) status = output.status;
+  }
+  return status;
+}
+
+}  // namespace
+
+void install_stubs(const fs::path& folder, const Variables& build_tools, Variables& environment) {
+  write_file(folder / k_miss_stub, stub_text(Shim::miss), true);
+  write_file(folder / "launch", stub_text(Shim::launcher), true);
+  for (const auto& [name, program] : build_tools) write_file(folder / name, stub_text(Shim::build_tool, program), true);
+  environment["PATH"] = fmt::format("{}:{}", folder.string(), variable(environment, "PATH").value_or("/usr/bin:/bin"));
+  environment["TORCH_NO_COMPILER_WRAPPER"] = "1";  // torch would put ccache in front, which is the launcher's job.
+}
+
+Strings command_for_tasks(std::size_t count) {
+  return {"/proc/self/exe", std::string(k_shim_argument), "tasks", std::to_string(count)};
 }
 
 ShimRequest decode_request(std::string_view line) {
@@ -96,6 +123,7 @@ int run_shim(const Strings& arguments) {
   constexpr std::size_t k_reported_bytes = 2000;
   const char* listening = std::getenv(k_socket_variable);
   if (arguments.size() < 2 || listening == nullptr) throw InputError("--shim is for torchmake's own use");
+  if (arguments.front() == "tasks") return run_tasks(number_in_word(arguments[1]));
   const std::string socket = listening;
   // A server that was killed leaves its socket behind.
   const ShimReply stock{become, {arguments.begin() + 1, arguments.end()}};
@@ -103,9 +131,10 @@ int run_shim(const Strings& arguments) {
   // What a compiler starts in its turn is part of this step.
   if (arguments.front() != "build-tool") unsetenv(k_socket_variable);
   Output last{.status = 1};
-  while (reply.verb == attempt) {
+  while (reply.verb == attempt || reply.verb == delegate) {
     Variables environment = current_environment();
     environment[k_outer_variable] = std::to_string(getpid());
+    if (reply.verb == delegate) environment[k_socket_variable] = socket;
     for (const auto& [name, value] : reply.variables) environment[name] = value;
     last = run_measured({reply.command, environment});
     const std::string end = last.err.substr(last.err.size() - std::min(last.err.size(), k_reported_bytes));

@@ -16,14 +16,12 @@ inline constexpr std::string_view k_shim_argument = "--shim";
 inline constexpr const char* k_socket_variable = "TORCHMAKE_SOCKET";
 inline constexpr const char* k_program_variable = "TORCHMAKE_PROGRAM";
 
-/// A socket's path holds about 100 bytes, so the folder above its own must be no longer than this.
-inline constexpr std::size_t k_longest_socket_parent = 79;
-
 enum class Shim {
   build_tool,
   launcher,
   miss,    ///< The launcher, as ccache calls it back.
-  report,  ///< A launcher, after an attempt.
+  task,    ///< One task of a step that was split into several. Its command is the task's number.
+  report,  ///< A launcher or a task, after an attempt.
 };
 
 struct ShimRequest {
@@ -39,8 +37,9 @@ struct ShimReply {
   enum class Verb {
     refuse,
     become,
-    attempt,  ///< Run the command, hold back what it prints, and report.
-    finish,   ///< End as the last attempt did.
+    attempt,   ///< Run the command, hold back what it prints, and report.
+    delegate,  ///< Like `attempt`, but the command may call the build back, as ccache does on a miss.
+    finish,    ///< End as the last attempt did.
   };
 
   Verb verb = Verb::refuse;
@@ -48,8 +47,15 @@ struct ShimReply {
   Variables variables;
 };
 
-/// The stub of a launcher; or of a build tool, given the real one.
-std::string stub_text(Shim shim, const fs::path& build_tool = {});
+/// The stub that ccache calls on a miss. It is found on PATH, because ccache splits its setting at spaces.
+inline constexpr const char* k_miss_stub = "torchmake-miss";
+
+/// Writes the stubs into `folder`, and puts that first on the PATH of `environment`. `build_tools` gives the real
+/// program behind each stub of Ninja or Make. The launcher's stub is `folder / "launch"`.
+void install_stubs(const fs::path& folder, const Variables& build_tools, Variables& environment);
+
+/// The command that starts a shim for each of a step's tasks, and waits for them all.
+Strings command_for_tasks(std::size_t count);
 
 ShimRequest decode_request(std::string_view line);
 std::string encode_reply(const ShimReply& reply);

@@ -82,9 +82,32 @@ fs::path project_folder(const fs::path& named, std::string_view verb) {
   return folder;
 }
 
+Classification classify_project(const fs::path& root) {
+  using enum BuildKind;
+  const auto has = [&](const char* name) { return is_file(root / name); };
+  Classification project{.is_pytorch = has("torch/__init__.py") && is_folder(root / "aten")};
+  const std::string pyproject = root / "pyproject.toml";
+  if (has("pyproject.toml")) project.system = read_build_system({pyproject, read_file(pyproject).value_or("")});
+  if (project.system.backend.starts_with("scikit_build_core.build")) {
+    project.kind = scikit_build;
+  } else if (project.is_pytorch) {
+    project.kind = has("tools/build_pytorch_libs.sh") ? pytorch_shell : pytorch_setup;
+  } else if (!has("setup.py") && !project.system.is_package) {
+    project.kind = has("CMakeLists.txt") ? cmake : none;
+  } else {
+    const bool calls_cmake = has("CMakeLists.txt") && !contains(project_file(root / "setup.py"), "BuildExtension");
+    project.kind = calls_cmake ? script_with_cmake : setuptools;
+  }
+  return project;
+}
+
 Facts probe_checkout(const fs::path& root) {
-  const bool is_pytorch = is_file(root / "torch/__init__.py") && is_folder(root / "aten");
+  const auto [kind, is_pytorch, system] = classify_project(root);
   Facts facts = probe_submodules(root, is_pytorch);
+  if (const auto at = root.native().find_first_of("\"$;:\\\n"); at != std::string::npos) {
+    const char letter = root.native()[at];
+    facts.set("project.path_character", letter == '\n' ? "line break" : fmt::format("'{}'", letter), "its path");
+  }
   facts.set("project.kind", is_pytorch ? "pytorch" : "extension", root.string());
   std::error_code error;
   const auto space = fs::space(is_folder(root / "build") ? root / "build" : root, error);
@@ -100,8 +123,7 @@ Facts probe_checkout(const fs::path& root) {
   if (const Fact* name = facts.find("project.name")) {
     facts.set("project.name", replace_all(lower_case(name->value), "_", "-"), name->from);
   }
-  const bool uses_cmake =
-      is_file(root / "CMakeLists.txt") && !contains(project_file(root / "setup.py"), "BuildExtension");
+  const bool uses_cmake = kind != BuildKind::setuptools && kind != BuildKind::none;
   facts.set("project.backend", uses_cmake ? "cmake" : "setuptools", root.string());
   if (!uses_cmake) facts.erase("project.cmake_min");
   if (uses_cmake) facts.fill(probe_cmake_files(root));

@@ -1,8 +1,5 @@
 // A checkout records one commit for each submodule, but git neither fetches them on a clone nor moves them when the
 // revision changes, and archives leave them out. PyTorch's setup.py looks only for a file in each folder.
-//
-// A repository's own configuration can name programs for git to run, and `git status` rewrites the index. So only two
-// plumbing commands are used, with those features off.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +7,7 @@
 #include "host/checkout/checkout.hpp"
 #include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
+#include "sys/git.hpp"
 
 namespace torchmake {
 namespace {
@@ -21,63 +19,40 @@ struct SubmoduleSurvey {
   bool compared = true;
 };
 
-bool has_git_data(const fs::path& folder) { return is_folder(folder / ".git") || is_file(folder / ".git"); }
-
-std::optional<std::string> read_from_git(const fs::path& folder, const Strings& arguments) {
-  Variables environment = git_environment();
-  environment["GIT_OPTIONAL_LOCKS"] = "0";
-  environment["GIT_ALLOW_PROTOCOL"] = "none";
-  environment["GIT_LITERAL_PATHSPECS"] = "1";
-  environment["GIT_CEILING_DIRECTORIES"] = real_path(folder).parent_path();
-  const auto git = find_program("git", environment);
-  if (!git || !has_git_data(folder)) return std::nullopt;
-  Strings words = {*git, "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"};
-  append(words, arguments);
-  const Output output = capture({words, environment, folder});
-  return output.ok() ? std::optional(output.out) : std::nullopt;
-}
-
-Strings declared_submodules(const fs::path& folder) {
-  Strings paths;
+/// The file is read here and not by git, because `check` must also work without git.
+std::vector<Submodule> declared_submodules(const fs::path& folder) {
+  std::vector<Submodule> submodules;
   for (const auto& line : split(project_file(folder / ".gitmodules"), "\r\n")) {
-    auto path = first_match(line, R"re(^\s*path\s*=\s*"?([^/"\s].*?)/?"?\s*$)re");
-    if (!path.empty() && !contains(path, "..")) paths.push_back(std::move(path));
+    if (trim(line).starts_with('[') || submodules.empty()) submodules.emplace_back();
+    const auto value = [&](const char* key) {
+      return first_match(line, fmt::format(R"re((?i)^\s*{}\s*=\s*"?([^"\s].*?)/?"?\s*$)re", key));
+    };
+    if (auto path = value("path"); !path.empty()) submodules.back().path = std::move(path);
+    if (auto url = value("url"); !url.empty()) submodules.back().url = std::move(url);
   }
-  return paths;
-}
-
-/// The commit of each of these paths that the index has as a submodule. Nothing if git cannot say.
-std::optional<Variables> recorded_commits(const fs::path& folder, const Strings& paths) {
-  Strings arguments = {"ls-files", "--stage", "-z", "--"};
-  append(arguments, paths);
-  const auto listing = read_from_git(folder, arguments);
-  if (!listing) return std::nullopt;
-  Variables commits;
-  for (const auto& entry : split(*listing, std::string_view("\0", 1))) {
-    if (entry.starts_with("160000 ")) commits[entry.substr(entry.find('\t') + 1)] = split(entry, " ").at(1);
-  }
-  return commits;
+  std::erase_if(submodules, [](const Submodule& each) {
+    return each.path.empty() || each.path.starts_with('/') || contains(each.path, "..");
+  });
+  return submodules;
 }
 
 bool is_unfilled(const fs::path& folder) { return glob(folder, "*").empty(); }
 
 void survey_submodules(const fs::path& root, const fs::path& inside, int depth, SubmoduleSurvey& survey) {
   constexpr int k_deepest = 4;
-  const Strings paths = declared_submodules(root / inside);
-  if (paths.empty() || depth > k_deepest) return;
-  const auto commits = recorded_commits(root / inside, paths);
-  if (!commits && depth == 0) survey.compared = false;
-  for (const auto& path : paths) {
-    const bool is_recorded = commits && commits->contains(path);
+  const auto [submodules, has_index] = read_submodules(root / inside);
+  if (submodules.empty() || depth > k_deepest) return;
+  if (!has_index && depth == 0) survey.compared = false;
+  const bool records_any = std::ranges::any_of(submodules, [](const Submodule& each) { return !each.commit.empty(); });
+  for (const auto& [path, url, commit, is_conflicted] : submodules) {
     const fs::path name = inside / path;
     if (is_unfilled(root / name)) {
       // .gitmodules keeps entries that were removed long ago. A tree imported from an archive records none at all.
-      if (is_recorded || !commits || commits->empty())
-        (depth == 0 ? survey.empty : survey.nested_empty).push_back(name);
+      if (!commit.empty() || !records_any) (depth == 0 ? survey.empty : survey.nested_empty).push_back(name);
       continue;
     }
-    const auto head = is_recorded ? read_from_git(root / name, {"rev-parse", "HEAD"}) : std::nullopt;
-    if (head && trim(*head) != commits->at(path)) survey.moved.push_back(name);
+    if (!commit.empty() && Git::at_top(root / name).query({"rev-parse", "HEAD"}).value_or(commit) != commit)
+      survey.moved.push_back(name);
     survey_submodules(root, name, depth + 1, survey);
   }
 }
@@ -99,11 +74,28 @@ void count_paths(Facts& facts, std::string_view key, Strings paths) {
 
 }  // namespace
 
+SubmoduleList read_submodules(const fs::path& folder) {
+  SubmoduleList list{declared_submodules(folder)};
+  Strings arguments = {"ls-files", "--stage", "-z", "--"};
+  for (const auto& submodule : list.submodules) arguments.push_back(submodule.path);
+  if (list.submodules.empty()) return list;
+  const auto entries = Git::at_top(folder).list(arguments);
+  list.has_index = entries.has_value();
+  for (const auto& entry : entries.value_or(Strings{})) {
+    const Strings fields = split(entry, " \t");  // MODE COMMIT STAGE PATH
+    const auto found = std::ranges::find(list.submodules, entry.substr(entry.find('\t') + 1), &Submodule::path);
+    if (fields.at(0) != "160000" || found == list.submodules.end()) continue;
+    found->commit = fields.at(1);
+    found->is_conflicted = fields.at(2) != "0";
+  }
+  return list;
+}
+
 Facts probe_submodules(const fs::path& root, bool is_pytorch) {
   SubmoduleSurvey survey;
   survey_submodules(root, "", 0, survey);
-  const Strings declared = declared_submodules(root);
-  if (is_pytorch && declared.empty()) {
+  const bool declares_any = !declared_submodules(root).empty();
+  if (is_pytorch && !declares_any) {
     // Without .gitmodules, setup.py looks for a list of its own. These are on it in every release.
     for (const char* path : {"third_party/gloo", "third_party/cpuinfo", "third_party/onnx"}) {
       if (is_unfilled(root / path)) survey.empty.emplace_back(path);
@@ -119,7 +111,7 @@ Facts probe_submodules(const fs::path& root, bool is_pytorch) {
   count_paths(facts, "checkout.submodules_missing", missing);
   count_paths(facts, "checkout.submodules_absent", absent);
   if (survey.compared) count_paths(facts, "checkout.submodules_moved", survey.moved);
-  const bool can_fetch = has_git_data(root) && !declared.empty();
+  const bool can_fetch = Git::at_top(root).has_repository() && declares_any;
   facts.set("checkout.can_fetch", can_fetch ? "true" : "false", ".git and .gitmodules");
   return facts;
 }

@@ -1,7 +1,21 @@
+#include <ctime>
+
 #include "host/machine/probes.hpp"
+#include "host/settings/duration.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
+
+// Slurm sets the variable since release 23.02. Before that, squeue has to be asked.
+std::optional<long long> seconds_left_in_job(const Variables& environment) {
+  const auto end = parse_integer(variable(environment, "SLURM_JOB_END_TIME").value_or(""));
+  // A job that is still running past that time was given more.
+  if (const long long now = std::time(nullptr); end > now) return *end - now;
+  const auto job = variable(environment, "SLURM_JOB_ID");
+  if (!job) return std::nullopt;
+  const Output answer = capture({{"squeue", "-h", "-j", *job, "-o", "%L"}, environment}, std::chrono::seconds(5));
+  return answer.ok() ? parse_duration(answer.out) : std::nullopt;
+}
 
 void lower_to_allocation(Facts& facts, const Variables& environment) {
   const auto given = [&](const char* name) {

@@ -20,6 +20,16 @@ struct ProbeRequest {
 /// The "Observed" facts of docs/facts.md. Throws InputError if `request.python` names no Python.
 Facts probe_machine(const ProbeRequest& request);
 
+/// The facts of the snapshot or paste in the file `from` ("-" is standard input). If `from` is empty, those of this
+/// machine, with that `python`. Throws InputError.
+Facts machine_facts(const std::string& python, const std::string& from = "");
+
+/// The machine that --for names, by a snapshot or by a GPU. Throws InputError.
+Facts read_node(const std::string& name);
+
+/// How long the Slurm job that this process runs in has left, if there is one.
+std::optional<long long> seconds_left_in_job(const Variables& environment);
+
 /// The `python.` and `torch.` facts alone. Throws as probe_machine does.
 Facts probe_python(const ProbeRequest& request);
 

@@ -85,9 +85,4 @@ Settings load_inert_settings(const fs::path& folder, const Variables& environmen
   return gather_settings(folder, environment, &ignored);
 }
 
-Variables with_settings(Variables environment, const Options& settings) {
-  for (const auto& [name, option] : settings) environment.try_emplace(name, option.value);
-  return environment;
-}
-
 }  // namespace torchmake

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/knowledge/embedded.hpp"
-#include "host/settings/options.hpp"
+#include "host/settings/variables.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {
@@ -36,8 +36,5 @@ Settings load_settings(const fs::path& folder, const Variables& environment);
 /// The same, for a command that must run nothing of a checkout's. Of the variables in a checkout's file it keeps
 /// switches, numbers, and compilers and toolkits that lie elsewhere. The names of the others are added to `ignored`.
 Settings load_inert_settings(const fs::path& folder, const Variables& environment, Strings& ignored);
-
-/// The environment, with the variables of the settings that it lacks.
-Variables with_settings(Variables environment, const Options& settings);
 
 }  // namespace torchmake

@@ -7,6 +7,7 @@
 #include "core/knowledge/problem.hpp"
 #include "core/knowledge/toml.hpp"
 #include "core/model/error.hpp"
+#include "core/report/catalogue.hpp"
 #include "host/settings/duration.hpp"
 #include "host/settings/settings.hpp"
 #include "sys/files.hpp"
@@ -111,11 +112,7 @@ bool read_setting(Settings& settings, const std::string& typed, const toml::node
   } else if (key == "for") {
     settings.nodes = setting_nodes(node);
   } else if (key == "waive") {
-    settings.waived = setting_list(node, key);
-    for (const auto& id : *settings.waived) {
-      if (!contains(builtin_problems(), id, &Problem::id))
-        reject(node.source(), fmt::format("no problem has the id '{}'; it is the word in a finding's brackets", id));
-    }
+    settings.waived = at_line_of(node, [&] { return problem_ids(setting_list(node, key)); });
   } else if (key == "time-limit") {
     settings.time_limit = parse_duration(setting_text(node, key));
     if (!settings.time_limit) reject(node.source(), fmt::format("time-limit must be like {}", k_duration_forms));

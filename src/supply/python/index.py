@@ -5,6 +5,7 @@ index.py pip PIP_ARGUMENT...
 index.py unmet HELD,... REQUIREMENT...       Prints which are not installed, and the pins that hold torch in place
 index.py newest SPECIFIER VERSION...         Prints the newest that it allows
 index.py declared WHEEL|FOLDER               Prints what it says that it needs at run time
+index.py spare                               Prints the path of the pip that ensurepip keeps
 """
 
 import ast
@@ -28,16 +29,17 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def spare_pip() -> str:
+    """The wheel that ensurepip would install. pip runs from it, so an environment without pip stays without."""
+    bundled = os.path.join(sysconfig.get_paths()["stdlib"], "ensurepip", "_bundled")
+    folders = filter(None, [sysconfig.get_config_var("WHEEL_PKG_DIR"), bundled])
+    return next((wheel for each in folders for wheel in glob.glob(os.path.join(glob.escape(each), "pip-*.whl"))), "")
+
+
 def find_pip() -> None:
     # A folder that an uninstall left behind is found too, as a namespace package.
-    if getattr(importlib.util.find_spec("pip"), "origin", None) not in (None, "namespace"):
-        return
-    bundled = os.path.join(sysconfig.get_paths()["stdlib"], "ensurepip", "_bundled")
-    for folder in filter(None, [sysconfig.get_config_var("WHEEL_PKG_DIR"), bundled]):
-        for wheel in glob.glob(os.path.join(glob.escape(folder), "pip-*.whl")):
-            sys.path.append(wheel)
-            return
-    sys.exit("{} has neither pip nor ensurepip".format(sys.executable))
+    if getattr(importlib.util.find_spec("pip"), "origin", None) in (None, "namespace"):
+        sys.path.append(spare_pip() or sys.exit("{} has neither pip nor ensurepip".format(sys.executable)))
 
 
 def run_pip(*arguments: str) -> None:
@@ -186,8 +188,8 @@ def declared(path: str) -> List[str]:
 
 
 def main(mode: str, *arguments: str) -> None:
-    if mode == "declared":
-        print(json.dumps(declared(*arguments)))
+    if mode in ("declared", "spare"):
+        print(json.dumps(declared(*arguments) if mode == "declared" else spare_pip()))
         return
     find_pip()
     if mode == "sdist":

@@ -65,16 +65,8 @@ std::optional<Provenance> read_provenance(const InstalledPackage& package) {
 
 }  // namespace
 
-std::vector<InstalledPackage> installed_packages(const Facts& facts, const Variables& environment,
-                                                 const std::string& name) {
-  const TemporaryFolder folder;
-  write_file(folder.path() / "installed.py", embedded_text("src/supply/python/installed.py"));
-  const std::string python = facts.get("python.path").value_or("python3");
-  const Output output =
-      capture({{python, "-B", "installed.py", name}, environment, folder.path()}, std::chrono::minutes(5));
-  const Strings lines = split(output.out, "\n");
-  const Json listed = Json::parse(lines.empty() ? "" : lines.back(), nullptr, false);
-  if (!listed.is_array()) throw SystemError(fmt::format("{} cannot list its packages:\n{}", python, output.err));
+std::vector<InstalledPackage> installed_packages(const PythonEnv& python, const std::string& name) {
+  const Json listed = python.ask("src/supply/python/installed.py", {name});
   std::vector<InstalledPackage> packages;
   packages.reserve(listed.size());
   for (const Json& each : listed) {

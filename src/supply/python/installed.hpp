@@ -7,6 +7,7 @@
 
 #include "core/model/facts.hpp"
 #include "core/model/finding.hpp"
+#include "supply/python/python_env.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {
@@ -18,9 +19,8 @@ struct InstalledPackage {
   Strings files;      ///< Its modules and libraries.
 };
 
-/// Those of the Python that the facts name: all, or the one called `name`. Imports none. Throws SystemError.
-std::vector<InstalledPackage> installed_packages(const Facts& facts, const Variables& environment,
-                                                 const std::string& name = "");
+/// All the packages, or the one called `name`. None of them is imported. Throws SystemError.
+std::vector<InstalledPackage> installed_packages(const PythonEnv& python, const std::string& name = "");
 
 /// How to build a package again.
 struct Provenance {

@@ -2,6 +2,7 @@
 #include <re2/re2.h>
 
 #include "core/knowledge/gpus.hpp"
+#include "core/knowledge/problem.hpp"
 #include "core/knowledge/tables.hpp"
 #include "supply/python/requirements.hpp"
 
@@ -81,21 +82,16 @@ std::optional<Finding> pins_that_cannot_serve(const Pins& pins, const Archs& gpu
   for (const auto& build : builds) {
     if (build.serves && (nearest == nullptr || distance(build) < distance(*nearest))) nearest = &build;
   }
-  Finding finding{.id = "pins-cannot-serve-gpu",
-                  .family = "gpu-arch",
-                  .severity = Severity::warning,
-                  .summary = fmt::format("the file pins torch{}{}, whose official build has no code for capability {}",
-                                         pins.torch.empty() ? "" : " " + pins.torch,
-                                         pins.cuda.empty() ? "" : " for CUDA " + pins.cuda, arch_list(gpus)),
-                  .evidence = pins.lines};
-  Strings plan = {"torchmake", "plan", "--gpu", arch_list(gpus)};
-  std::string advice = "no official build serves it; this says what can be built";
-  if (nearest != nullptr) {
-    advice =
-        fmt::format("the nearest that has is torch {} for CUDA {}", nearest->release->text("latest"), nearest->cuda);
-    append(plan, {"--torch", nearest->release->text("version"), "--cuda", nearest->cuda});
-  }
-  finding.fixes = {{.text = advice, .run = {shell_join(plan)}}};
+  Variables details = {{"pins", fmt::format("torch{}{}", pins.torch.empty() ? "" : " " + pins.torch,
+                                            pins.cuda.empty() ? "" : " for CUDA " + pins.cuda)},
+                       {"gpus", arch_list(gpus)},
+                       {"found", nearest != nullptr ? "true" : "false"}};
+  if (nearest != nullptr)
+    details.insert({{"latest", nearest->release->text("latest")},
+                    {"torch", nearest->release->text("version")},
+                    {"cuda", nearest->cuda}});
+  Finding finding = known_finding("pins-cannot-serve-gpu", details);
+  finding.evidence = pins.lines;
   return finding;
 }
 
@@ -110,11 +106,7 @@ Findings judge_pins(const Requirements& requirements, const Archs& gpus, const F
   }
   const auto installed = machine.get("torch.version");
   if (installed && !pins.torch.empty() && !std::is_eq(compare_versions(pins.torch, *installed))) {
-    findings.push_back({.id = "pinned-torch-differs",
-                        .family = "python-env",
-                        .severity = Severity::note,
-                        .summary = fmt::format("the file pins torch {}; everything is built against the installed {}",
-                                               pins.torch, *installed)});
+    findings.push_back(known_finding("pinned-torch-differs", {{"pinned", pins.torch}}, machine));
   }
   return findings;
 }

@@ -6,6 +6,7 @@
 #include "core/model/error.hpp"
 #include "core/report/json.hpp"
 #include "host/settings/own_knowledge.hpp"
+#include "supply/python/python_env.hpp"
 #include "supply/python/source_spec.hpp"
 #include "sys/environment.hpp"
 
@@ -42,11 +43,6 @@ void follow_uv_indexes(Variables& environment) {
   }
 }
 
-Json last_json(const std::string& out) {
-  const Strings lines = split(out, "\n");
-  return Json::parse(lines.empty() ? "" : lines.back());
-}
-
 fs::path only_file(const fs::path& folder) {
   const auto files = glob(folder, "*");
   if (files.size() != 1) throw SystemError("pip ended without downloading it");
@@ -56,7 +52,7 @@ fs::path only_file(const fs::path& folder) {
 }  // namespace
 
 Pip::Pip(std::string python, PipSettings settings) : m_python(std::move(python)), m_settings(std::move(settings)) {
-  write_file(m_scratch.path() / "index.py", embedded_text("src/supply/python/index.py"));
+  write_script("src/supply/python/index.py", m_scratch.path());
 }
 
 Output Pip::attempt(Strings arguments) const {
@@ -123,10 +119,7 @@ Strings Pip::without_wheels(Strings requirements) const {
                      requirements));
     if (output.ok()) break;
     std::string name;
-    const auto is_it = [&](const std::string& line) {
-      const auto wanted = parse_requirement(line, "");
-      return wanted && wanted->name == canonical_name(name);
-    };
+    const auto is_it = [&](const std::string& line) { return required_name(line) == canonical_name(name); };
     if (index_unreachable(output) || !RE2::PartialMatch(output.err, *k_lacking, &name) ||
         std::erase_if(requirements, is_it) == 0) {
       throw pip_failure(output);
@@ -140,15 +133,15 @@ Unmet Pip::unmet(const Strings& requirements) const {
   Strings compiled;
   compiled.reserve(recipes().size());
   for (const auto& recipe : recipes()) compiled.push_back(recipe.name);
-  const Json answer = last_json(run(concatenated({"unmet", join(compiled, ",")}, requirements)));
+  const Json answer = last_json_line(run(concatenated({"unmet", join(compiled, ",")}, requirements)));
   return {answer.value("unmet", Strings{}), answer.value("inapplicable", Strings{}), answer.value("held", Strings{})};
 }
 
 std::optional<std::string> Pip::newest(const std::string& specifier, const Strings& versions) const {
-  const Json answer = last_json(run(concatenated({"newest", specifier}, versions)));
+  const Json answer = last_json_line(run(concatenated({"newest", specifier}, versions)));
   return answer.is_string() ? std::optional(answer.get<std::string>()) : std::nullopt;
 }
 
-Strings Pip::declared(const fs::path& path) const { return last_json(run({"declared", path})).get<Strings>(); }
+Strings Pip::declared(const fs::path& path) const { return last_json_line(run({"declared", path})).get<Strings>(); }
 
 }  // namespace torchmake

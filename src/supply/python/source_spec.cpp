@@ -90,6 +90,15 @@ std::optional<SourceSpec> parse_requirement(std::string_view line, const fs::pat
   return wanted;
 }
 
+std::string required_name(const std::string& requirement) {
+  return parse_requirement(requirement, "").value_or(SourceSpec{}).name;
+}
+
+bool is_local_requirement(const std::string& requirement) {
+  const auto parsed = parse_requirement(requirement, "");
+  return parsed && parsed->kind == SourceSpec::Kind::local;
+}
+
 SourceSpec source_from_argument(const std::string& text) {
   if (is_file(text) || is_folder(text)) return {.text = text, .location = text};
   const auto wanted = parse_requirement(text, "");

@@ -32,6 +32,10 @@ struct SourceSpec {
 /// A line of pip's, without options. Paths start at `folder`. Nothing if it is no requirement.
 std::optional<SourceSpec> parse_requirement(std::string_view line, const fs::path& folder);
 
+/// The canonical name of the package that a line asks for. Empty if the line names only a place.
+std::string required_name(const std::string& requirement);
+bool is_local_requirement(const std::string& requirement);
+
 /// An argument of `build`. What exists here is meant, and what looks like a path is never a name. Throws InputError.
 SourceSpec source_from_argument(const std::string& text);
 

@@ -6,6 +6,7 @@
 #include "core/model/error.hpp"
 #include "supply/python/source_spec.hpp"
 #include "sys/environment.hpp"
+#include "sys/git.hpp"
 #include "sys/lock.hpp"
 #include "sys/process.hpp"
 
@@ -14,26 +15,15 @@ namespace {
 
 constexpr std::string_view k_tags = "refs/tags/";
 
-/// git keeps the terminal, on which it may ask for a password and shows its progress. Its output is returned.
-std::optional<std::string> run_git(const Strings& arguments) {
-  const TemporaryFolder scratch;
-  const fs::path out = scratch.path() / "out";
-  Strings command = {"sh", "-c", R"(exec git -c advice.detachedHead=false "$@" >"$0")", out};
-  append(command, arguments);
-  return run_attached({command, git_environment()}) == 0 ? read_file(out) : std::nullopt;
-}
-
 struct RemoteRef {
   std::string name;
   std::string commit;
 };
 
 /// The commit of each ref that matches a pattern.
-Variables remote_refs(const std::string& url, Strings patterns) {
-  if (!find_program("git", current_environment())) throw SystemError("git is not installed");
-  patterns.insert(patterns.begin(), {"ls-remote", "--", url});
-  const auto listing = run_git(patterns);
-  if (!listing) throw SystemError(fmt::format("git cannot read {}", without_credentials(url)));
+Variables remote_refs(const std::string& url, const Strings& patterns) {
+  const auto listing = Git().run(concatenated({"ls-remote", "--", url}, patterns));
+  if (!listing) throw SystemError(fmt::format("cannot read {}: {}", without_credentials(url), listing.error()));
   Variables commits;
   for (const auto& line : split(*listing, "\n")) {
     if (const Strings fields = split(line, "\t"); fields.size() == 2) commits[fields[1]] = fields[0];
@@ -54,15 +44,11 @@ std::optional<RemoteRef> find_remote_ref(const std::string& url, const std::stri
 
 bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, const std::string& commit,
                const fs::path& folder) {
-  const auto git = [&](Strings arguments) {
-    arguments.insert(arguments.begin(), {"-C", folder});
-    return run_git(arguments).has_value();
-  };
-  const auto clone = [&](Strings arguments) {
-    arguments.insert(arguments.begin(), {"clone", "--no-checkout", "--origin", "origin"});
-    append(arguments, {"--", url, folder});
+  const auto git = [&](const Strings& arguments) { return Git(folder).run(arguments).has_value(); };
+  const auto clone = [&](const Strings& options) {
     fs::remove_all(folder);
-    return run_git(arguments).has_value();
+    const Strings command = concatenated({"clone", "--no-checkout", "--origin", "origin"}, options);
+    return Git().run(concatenated(command, {"--", url, folder})).has_value();
   };
   // Projects take their version from `git describe`. A tag needs no history for that; any other commit does, but not
   // the history's files. Not every server can leave out either, nor give a submodule's commit without the rest.
@@ -73,7 +59,7 @@ bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, c
   // A pull request's commit is on no branch.
   const bool fetched = git({"rev-parse", "--quiet", "--verify", commit + "^{commit}"}) ||
                        git({"fetch", "--no-recurse-submodules", "origin", remote ? remote->name : commit});
-  return fetched && git({"-c", "submodule.recurse=false", "checkout", "--quiet", "--detach", commit}) &&
+  return fetched && git({"checkout", "--quiet", "--detach", commit}) &&
          (git({"submodule", "update", "--init", "--recursive", "--depth", "1"}) ||
           (git({"submodule", "deinit", "--force", "--all"}) && fs::remove_all(folder / ".git/modules") > 0 &&
            git({"submodule", "update", "--init", "--recursive"})));
@@ -99,7 +85,7 @@ Clone clone_repository(const std::string& url, const std::string& ref, const fs:
   };
   const auto existing = [&](const std::string& commit) -> std::optional<Clone> {
     if (!is_folder(place(commit))) return std::nullopt;
-    const std::string head(trim(run_git({"-C", place(commit), "rev-parse", "HEAD"}).value_or("")));
+    const std::string head = Git::at_top(place(commit)).query({"rev-parse", "HEAD"}).value_or("");
     if (head.starts_with(commit)) return Clone{place(commit), head};
     throw SystemError(fmt::format("{} is no longer at commit {}: build that folder, or move it away",
                                   place(commit).string(), commit));

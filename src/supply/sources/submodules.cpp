@@ -2,56 +2,20 @@
 
 #include <fmt/core.h>
 
+#include "host/checkout/checkout.hpp"
 #include "sys/environment.hpp"
+#include "sys/git.hpp"
 #include "sys/process.hpp"
 
 namespace torchmake {
 namespace {
 
-Command git_command(const fs::path& folder, Strings words) {
-  words.insert(words.begin(), {"git", "-c", "submodule.recurse=false"});
-  Variables environment = git_environment();
-  environment["GIT_LITERAL_PATHSPECS"] = "1";
-  // Or git would go on from a damaged submodule to the repository above it.
-  environment["GIT_CEILING_DIRECTORIES"] = folder.parent_path();
-  // As `git submodule` does, since an address comes from the checkout.
-  environment["GIT_PROTOCOL_FROM_USER"] = "0";
-  return {words, environment, folder};
-}
-
-/// What git prints, or nothing if it fails.
 std::optional<std::string> git_answer(const fs::path& folder, const Strings& words) {
-  const Output output = capture(git_command(folder, words), std::chrono::minutes(2));
-  return output.ok() ? std::optional<std::string>(trim(output.out)) : std::nullopt;
+  const auto answer = Git::at_top(folder).query(words);
+  return answer ? std::optional(*answer) : std::nullopt;
 }
 
-/// On the terminal, where git shows its progress and may ask for a password.
-bool git_does(const fs::path& folder, const Strings& words) { return run_attached(git_command(folder, words)) == 0; }
-
-struct Submodule {
-  std::string path;
-  std::string commit;  ///< As the index records it.
-  std::string url;
-};
-
-std::vector<Submodule> recorded_submodules(const fs::path& folder) {
-  const auto ask_gitmodules = [&](const char* option, const std::string& key) {
-    const auto answer = git_answer(folder, {"config", "-z", "--file", ".gitmodules", option, key});
-    return split(answer.value_or(""), std::string_view("\0", 1));
-  };
-  std::vector<Submodule> submodules;
-  for (const auto& entry : ask_gitmodules("--get-regexp", R"(^submodule\..*\.path$)")) {
-    const std::size_t key_end = entry.find('\n');
-    std::string path = entry.substr(key_end + 1);
-    if (path.ends_with('/')) path.pop_back();
-    // "MODE COMMIT STAGE". In a merge conflict the stage is not 0, and no commit is the right one yet.
-    const Strings fields = split(git_answer(folder, {"ls-files", "--stage", "--", path}).value_or(""), " \t");
-    if (fields.size() < 3 || fields[0] != "160000" || fields[2] != "0") continue;
-    const Strings url = ask_gitmodules("--get", entry.substr(0, entry.rfind('.', key_end)) + ".url");
-    submodules.push_back({path, fields[1], join(url, "")});
-  }
-  return submodules;
-}
+bool git_does(const fs::path& folder, const Strings& words) { return Git::at_top(folder).run(words).has_value(); }
 
 struct SubmoduleSync {
   fs::path root;
@@ -88,7 +52,8 @@ struct SubmoduleSync {
   }
 
   bool sync(const fs::path& parent) {
-    for (const auto& submodule : recorded_submodules(parent)) {
+    for (const auto& submodule : read_submodules(parent).submodules) {
+      if (submodule.commit.empty() || submodule.is_conflicted) continue;
       const fs::path folder = parent / submodule.path;
       // A link leads to a clone that is the user's own, and so are files without git's data.
       if (real_path(folder) != folder) continue;

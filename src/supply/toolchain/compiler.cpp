@@ -31,7 +31,7 @@ bool compiles_cuda(const ToolNeed& need) { return need.facts.is("cuda.used", "tr
 
 /// One GCC serves for C++ and as nvcc's host, so it has to meet the limits of both torch and the toolkit.
 ToolNeed narrowed_to_gcc(ToolNeed need) {
-  ToolChoice& choice = need.choice;
+  UseTool& choice = need.choice;
   if (contains(need.facts.text(choice.tool + ".id"), "clang")) choice.min = choice.max = "";
   const auto tighten = [](std::string& bound, const std::string& other, std::partial_ordering tighter) {
     if (bound.empty() || compare_versions(other, bound) == tighter) bound = other;

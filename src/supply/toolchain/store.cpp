@@ -75,7 +75,7 @@ Fix toolchain_offer(const ToolchainName& name, const Facts& machine, const Varia
   const CondaInstaller installer(toolchain_store(), machine, environment);
   return {.text = fmt::format("fetch {} from conda-forge into {}, {}", name.title(), toolchain_store().string(),
                               installer.description()),
-          .run = {"torchmake toolchains --yes --fetch " + name.text()}};
+          .actions = {RunCommand{"torchmake toolchains --yes --fetch " + name.text()}}};
 }
 
 PrivateToolchain fetch_toolchain(const ToolchainName& name, const Facts& machine, const Variables& environment) {

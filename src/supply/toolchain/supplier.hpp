@@ -9,7 +9,7 @@
 namespace torchmake {
 
 struct ToolNeed {
-  ToolChoice choice;
+  UseTool choice;
   Facts facts;  ///< With the derived ones.
   Variables environment;
 

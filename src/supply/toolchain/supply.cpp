@@ -9,7 +9,7 @@
 namespace torchmake {
 namespace {
 
-std::optional<ToolSupplier> supplier_of(const ToolChoice& choice) {
+std::optional<ToolSupplier> supplier_of(const UseTool& choice) {
   if (choice.tool == "cxx" || choice.tool == "nvcc.host") return compiler_supplier();
   if (choice.tool == "linker") return linker_supplier();
   if (choice.tool == "cmake") return cmake_supplier();
@@ -19,7 +19,7 @@ std::optional<ToolSupplier> supplier_of(const ToolChoice& choice) {
 
 /// Runs the step for a tool that can be supplied, and returns what the system refuses as an error.
 template <typename Step>
-auto supplying(const ToolChoice& choice, const Facts& facts, const Variables& environment, const Step& step)
+auto supplying(const UseTool& choice, const Facts& facts, const Variables& environment, const Step& step)
     -> std::invoke_result_t<Step, ToolSupplier, ToolNeed> {
   const auto supplier = supplier_of(choice);
   if (!supplier) return tl::unexpected(std::string());
@@ -70,16 +70,16 @@ TriedTool fetch_best(const ToolSupplier& supplier, const ToolNeed& need) {
 
 }  // namespace
 
-std::optional<SuppliedTool> find_tool(const ToolChoice& choice, const Facts& facts, const Variables& environment) {
+std::optional<SuppliedTool> find_tool(const UseTool& choice, const Facts& facts, const Variables& environment) {
   const TriedTool tool = supplying(choice, facts, environment, tool_at_hand);
   return tool ? std::optional(*tool) : std::nullopt;
 }
 
-tl::expected<Fix, std::string> offer_tool(const ToolChoice& choice, const Facts& facts, const Variables& environment) {
+tl::expected<Fix, std::string> offer_tool(const UseTool& choice, const Facts& facts, const Variables& environment) {
   return supplying(choice, facts, environment, offer_best);
 }
 
-tl::expected<SuppliedTool, std::string> fetch_tool(const ToolChoice& choice, const Facts& facts,
+tl::expected<SuppliedTool, std::string> fetch_tool(const UseTool& choice, const Facts& facts,
                                                    const Variables& environment) {
   return supplying(choice, facts, environment, fetch_best);
 }

@@ -19,14 +19,14 @@ struct SuppliedTool {
 };
 
 /// An installed or already fetched tool within the bounds that passes a trial, other than the one in use.
-std::optional<SuppliedTool> find_tool(const ToolChoice& choice, const Facts& facts, const Variables& environment);
+std::optional<SuppliedTool> find_tool(const UseTool& choice, const Facts& facts, const Variables& environment);
 
 /// What fetch_tool would do, as `text` and `run`, to ask consent for. The error says why nothing can be fetched, and
 /// what to do instead; it is empty for a tool that is never supplied, such as Python. Uses no network.
-tl::expected<Fix, std::string> offer_tool(const ToolChoice& choice, const Facts& facts, const Variables& environment);
+tl::expected<Fix, std::string> offer_tool(const UseTool& choice, const Facts& facts, const Variables& environment);
 
 /// Fetches it into torchmake's cache and tries it. This can take minutes, and prints nothing. The error says why not.
-tl::expected<SuppliedTool, std::string> fetch_tool(const ToolChoice& choice, const Facts& facts,
+tl::expected<SuppliedTool, std::string> fetch_tool(const UseTool& choice, const Facts& facts,
                                                    const Variables& environment);
 
 }  // namespace torchmake

@@ -3,7 +3,7 @@
     backend.py needs BACKEND [PATH...]
     backend.py wheel|editable STATE BACKEND [PATH...]
 
-`needs` prints the packages that are missing, and a spare pip. The others leave a wheel in STATE/wheel.
+`needs` prints the packages that are missing. The others leave a wheel in STATE/wheel.
 """
 
 import glob
@@ -18,7 +18,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-import sysconfig
 from types import ModuleType
 from typing import Any, Callable, List, NamedTuple, Optional, Sequence, Tuple
 
@@ -215,15 +214,6 @@ def missing_packages(backend: str) -> List[str]:
     return ["wheel"]
 
 
-def spare_pip() -> str:
-    """The one that ensurepip would install. It runs from its wheel, so an environment without pip stays so."""
-    bundled = os.path.join(sysconfig.get_paths()["stdlib"], "ensurepip", "_bundled")
-    for folder in filter(None, [sysconfig.get_config_var("WHEEL_PKG_DIR"), bundled]):
-        for wheel in glob.glob(os.path.join(glob.escape(folder), "pip-*.whl")):
-            return os.path.join(wheel, "pip")
-    return ""
-
-
 def build(mode: str, state: str, backend_name: str) -> None:
     # setuptools packs whatever it finds in these, also the modules of an earlier configuration.
     for staging in glob.glob("build/lib.linux-*") + glob.glob("build/bdist.linux-*"):
@@ -244,7 +234,7 @@ def build(mode: str, state: str, backend_name: str) -> None:
 def main(mode: str, *arguments: str) -> None:
     if mode == "needs":
         sys.path[:1] = arguments[1:]
-        print(json.dumps({"missing": missing_packages(arguments[0]), "pip": spare_pip()}))
+        print(json.dumps(missing_packages(arguments[0])))
     else:
         sys.path[:1] = arguments[2:]
         build(mode, *arguments[:2])

@@ -9,18 +9,19 @@
 #include "host/checkout/checkout.hpp"
 #include "host/checkout/extensions.hpp"
 #include "host/machine/machine.hpp"
+#include "supply/python/dependencies.hpp"
 #include "supply/python/requirements.hpp"
 #include "sys/environment.hpp"
 #include "workflow/batch/ready_made.hpp"
 #include "workflow/batch/worklist.hpp"
-#include "workflow/dependencies.hpp"
+#include "workflow/configure/config.hpp"
 
 namespace torchmake {
 namespace {
 
 BatchResult result_of_build(const std::string& name, const BuildOutcome& outcome, bool dry_run) {
   const auto error = std::ranges::find(outcome.findings, Severity::error, &Finding::severity);
-  if (outcome.interrupted || outcome.out_of_time) return {name, Ending::stopped, "the same command resumes", outcome};
+  if (outcome.halt != Halt::none) return {name, Ending::stopped, "the same command resumes", outcome};
   if (error != outcome.findings.end()) return {name, Ending::failed, error->summary, outcome};
   if (dry_run) return {name, Ending::planned, "", outcome};
   const std::string wheel = outcome.artifacts.empty() ? "" : fs::path(outcome.artifacts.front()).filename();
@@ -35,12 +36,19 @@ BuildRequest request_for(BuildRequest request, const BatchItem& item, const Sour
   request.origin = recipe != nullptr && recipe->follows_torch() ? wanted.name : source.origin;
   request.with_dependencies = item.is_listed || wanted.kind != SourceSpec::Kind::local;
   if (wanted.editable && request.mode == Mode::install) request.mode = Mode::develop;
-  request.flags.insert(item.flags.begin(), item.flags.end());
   request.settings.insert(item.settings.begin(), item.settings.end());
   for (const auto& [name, text] : recipe != nullptr ? recipe->stamp : Variables{}) {
     if (const auto value = fill_in(text, recipe_facts({}, source.version))) request.flags.try_emplace(name, *value);
   }
   return request;
+}
+
+void stop_for(const Findings& findings) {
+  if (!findings.empty()) throw Stop(findings);
+}
+
+Strings project_requirements(const Project& project, const Pip& pip) {
+  return requirements_of(project.workspace.source, project.system, project.recipe, pip);
 }
 
 bool is_torch(const BatchItem& item) { return item.wanted.name == "torch"; }
@@ -49,7 +57,7 @@ Source local_source(const fs::path& path) { return {.folder = path, .origin = re
 
 class Batch {
  public:
-  explicit Batch(const BatchRequest& request) : m_request(request), m_base(request.base) {}
+  explicit Batch(const BatchRequest& request) : m_request(request), m_base(request.base), m_console(request.base.yes) {}
 
   BatchOutcome run() {
     std::vector<BatchItem> items = m_request.items;
@@ -67,7 +75,7 @@ class Batch {
     } catch (const Stop& stop) {
       append(m_outcome.findings, stop.findings);
     } catch (const Interrupted&) {
-      m_outcome.results.push_back(result_of_build("pip", {.interrupted = true}, false));
+      m_outcome.results.push_back(result_of_build("pip", {.halt = Halt::interrupted}, false));
     }
     return std::move(m_outcome);
   }
@@ -78,7 +86,7 @@ class Batch {
   void probe() {
     m_outcome.facts = probe_machine({.python = m_base.python, .environment = current_environment()});
     m_outcome.facts.set("build.command", m_base.command, "the command line");
-    require_python(machine());
+    stop_for(missing_python(machine()));
     use_pip(m_base.pip);
   }
 
@@ -95,14 +103,14 @@ class Batch {
       m_console.say(name_of(finding.severity), finding.summary);
       for (const auto& fix : finding.fixes) m_console.say("", fix.text);
     }
-    if (std::ranges::none_of(items, is_torch)) require_installed_torch(machine());
+    if (std::ranges::none_of(items, is_torch)) stop_for(missing_torch(machine()));
     for (const auto& each : requirements.ignored)
       m_console.say("note",
                     fmt::format("{}:{}: {} is ignored", each.file, each.line, without_credentials(each.wanted.name)));
     use_pip({.options = requirements.index_options()});
     SortedRequirements sorted = sort_requirements(requirements, *m_pip, machine(), m_console);
     append(items, sorted.items);
-    m_others = sorted.others;
+    m_pure_python = sorted.others;
     use_pip({m_base.pip.options, sorted.constraints});
   }
 
@@ -117,7 +125,8 @@ class Batch {
       }
     }
     for (const auto& job : m_jobs) m_base.built_with.push_back(job.name);
-    // The others come first, since extensions often import what they do not declare. But they may need the extensions.
+    // Pure Python packages come first, because extensions often import what they do not declare. But those packages
+    // may need the extensions, so a failed installation is tried again afterwards.
     install_pure_python_packages(/*may_wait=*/!m_jobs.empty());
     for (const auto& job : in_build_order(m_jobs)) guarded(job.name, [&] { carry_out(job); });
     install_pure_python_packages(/*may_wait=*/false);
@@ -125,15 +134,16 @@ class Batch {
     for (const auto& job : m_jobs) mark_unfinished(job.source, false);
   }
 
-  /// What goes wrong with one item becomes its result, unless it is all that was asked for and cannot be read.
+  /// A failure becomes the item's result. Only if that item is all that was asked for, and cannot be read, is it
+  /// thrown.
   void guarded(const std::string& name, const std::function<void()>& work) {
     const auto fail = [&](const Findings& findings) {
       m_outcome.results.push_back(result_of_build(name, {.findings = findings, .facts = machine()}, false));
     };
     const auto not_got = [&](const std::exception& error) {
-      fail({{.id = "source-not-available",
-             .family = "checkout",
-             .summary = contains(error.what(), name) ? error.what() : fmt::format("{}: {}", name, error.what())}});
+      const std::string reason =
+          contains(error.what(), name) ? error.what() : fmt::format("{}: {}", name, error.what());
+      fail({known_finding("source-not-available", {{"reason", reason}})});
     };
     try {
       work();
@@ -167,7 +177,7 @@ class Batch {
   void obtain(const BatchItem& item) {
     const SourceSpec& wanted = item.wanted;
     if (wanted.kind == SourceSpec::Kind::local) return add_jobs(item, local_source(wanted.location));
-    if (wanted.kind == SourceSpec::Kind::name && wanted.name != "torch") require_installed_torch(machine());
+    if (wanted.kind == SourceSpec::Kind::name && wanted.name != "torch") stop_for(missing_torch(machine()));
     if (item.is_listed && wanted.kind == SourceSpec::Kind::name && is_working_already(wanted))
       return m_outcome.results.push_back({wanted.name, Ending::already_there, "it passes verification"});
     // What was fetched ahead is meant for a machine without a network.
@@ -181,7 +191,7 @@ class Batch {
     const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
     const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->pure_from));
     if (is_pure && !recipe->note.empty()) m_console.say("note", recipe->note);
-    if (is_pure) return m_others.push_back(fmt::format("{}=={}", wanted.name, source.version));
+    if (is_pure) return m_pure_python.push_back(fmt::format("{}=={}", wanted.name, source.version));
     if (may_offer && version.empty() && takes_ready_made(wanted, source.version)) return;
     add_jobs(item, source);
   }
@@ -204,23 +214,24 @@ class Batch {
 
     const Project project = open_project(source.folder);
     const bool compiles =
-        project.recipe != nullptr || compiles_against_torch(project.root) ||
-        (!item.is_listed && (wanted.kind == SourceSpec::Kind::local || has_compiled_sources(project.root)));
+        project.recipe != nullptr || compiles_against_torch(project.workspace.source) ||
+        (!item.is_listed && (wanted.kind == SourceSpec::Kind::local || has_compiled_sources(project.workspace.source)));
     if (compiles && below.empty()) return add_job(item, source, project);
-    if (wanted.kind == SourceSpec::Kind::name) return m_others.push_back(wanted.text);
-    m_others.push_back((wanted.editable ? "--editable=" : "") + project.root.string());
+    if (wanted.kind == SourceSpec::Kind::name) return m_pure_python.push_back(wanted.text);
+    m_pure_python.push_back((wanted.editable ? "--editable=" : "") + project.workspace.source.string());
   }
 
   void add_job(const BatchItem& item, const Source& source, const Project& project) {
-    Job job{item, source, package_name(project)};
-    for (const auto& requirement : requirements_of(project, *m_pip)) job.needs.push_back(required_name(requirement));
+    Job job{item, source, project.name()};
+    for (const auto& requirement : project_requirements(project, *m_pip))
+      job.needs.push_back(required_name(requirement));
     if (std::ranges::none_of(m_jobs, [&](const Job& other) { return other.source.origin == source.origin; }))
       m_jobs.push_back(job);
   }
 
   void install_pure_python_packages(bool may_wait) {
-    if (m_others.empty() || m_is_stopped) return;
-    const Strings others = std::exchange(m_others, {});
+    if (m_pure_python.empty() || m_is_stopped) return;
+    const Strings others = std::exchange(m_pure_python, {});
     const std::string name =
         others.size() == 1 ? without_credentials(others.front()) : counted(others.size(), "other package");
     guarded(name, [&] {
@@ -233,7 +244,7 @@ class Batch {
       }
       if (result.ending == Ending::failed && may_wait) {
         m_console.say("", "pip could not install these yet, and will try again after the builds");
-        m_others = others;
+        m_pure_python = others;
         return;
       }
       result.name = name;
@@ -255,8 +266,8 @@ class Batch {
     if (m_request.fetch_only) {
       const Project project = open_project(job.source.folder);
       if (request.with_dependencies)
-        prefetch_dependencies(*m_pip, requirements_of(project, *m_pip), job.name, m_base.built_with);
-      return results.push_back({job.name, Ending::fetched, project.root});
+        prefetch_dependencies(*m_pip, project_requirements(project, *m_pip), job.name, m_base.built_with);
+      return results.push_back({job.name, Ending::fetched, project.workspace.source});
     }
     if (m_jobs.size() > 1) m_console.say("building", job.name);
     if (!request.dry_run) mark_unfinished(job.source, true);
@@ -270,7 +281,7 @@ class Batch {
   std::optional<Pip> m_pip;
   BatchOutcome m_outcome;
   std::vector<Job> m_jobs;
-  Strings m_others;
+  Strings m_pure_python;
   bool m_is_stopped = false;
 };
 
@@ -281,6 +292,22 @@ std::string_view name_of(Ending ending) {
                                                         "fetched", "by pip",     "left to pip",   "failed",
                                                         "stopped", "not begun"};
   return k_names.at(static_cast<std::size_t>(ending));
+}
+
+BuildOutcome BatchOutcome::whole() const {
+  if (results.size() == 1) return results.front().outcome;
+  BuildOutcome sum{.installed = !results.empty(), .verified = !results.empty()};
+  for (const auto& [name, ending, detail, outcome] : results) {
+    const bool compiles = ending != Ending::by_pip && ending != Ending::left_to_pip && ending != Ending::already_there;
+    sum.verified = sum.verified && (outcome.verified || !compiles);
+    sum.installed = sum.installed && (outcome.installed || !compiles);
+    for (const auto list : {&BuildOutcome::artifacts, &BuildOutcome::changes, &BuildOutcome::commands})
+      append(sum.*list, outcome.*list);
+    sum.compiles += outcome.compiles;
+    sum.seconds += outcome.seconds;
+    sum.halt = std::max(sum.halt, outcome.halt);
+  }
+  return sum;
 }
 
 BatchOutcome run_batch(const BatchRequest& request) {

@@ -10,9 +10,8 @@ namespace torchmake {
 
 struct BatchItem {
   SourceSpec wanted;
-  Variables flags;         ///< Its own, which the command's outrank.
   bool is_listed = false;  ///< It comes from a requirements file, so it may be there already, or compile nothing.
-  Options settings;        ///< Its own, which the command's outrank.
+  Options settings;        ///< The command's settings outrank these.
 };
 
 struct BatchRequest {
@@ -49,9 +48,12 @@ struct BatchOutcome {
   Findings findings;  ///< Those about the whole: pins, and the packages that compile nothing.
   Facts facts;
   std::vector<BatchResult> results;
+
+  /// The one build, or the sum of several. The sum is verified only if every part that compiles is.
+  BuildOutcome whole() const;
 };
 
-/// One that fails does not stop the others. Throws InputError, before anything is built, for what cannot be read.
+/// A build that fails does not stop the others. Throws InputError, before anything is built, for what cannot be read.
 BatchOutcome run_batch(const BatchRequest& request);
 
 }  // namespace torchmake

@@ -6,66 +6,34 @@
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
 #include "host/binary/binary.hpp"
+#include "supply/python/dependencies.hpp"
+#include "supply/wheels/wheels.hpp"
 #include "sys/environment.hpp"
 #include "sys/files.hpp"
 #include "sys/input.hpp"
 #include "sys/lock.hpp"
 #include "sys/terminal.hpp"
 #include "workflow/batch/worklist.hpp"
-#include "workflow/dependencies.hpp"
+#include "workflow/build_context.hpp"
 #include "workflow/verify/verify.hpp"
 
 namespace torchmake {
 namespace {
 
-/// The installer of the Python that the facts name. Throws Stop if nothing may be installed there.
-Strings installer_for(const Facts& machine) {
-  const Setup setup{.facts = machine, .environment = current_environment()};
-  const PackageNeeds needs = package_needs(setup, {});
-  require_installable(setup, needs);
-  return needs.installer;
-}
-
-/// Like a build's own, this installation outlives Ctrl-C. Throws Stop if it fails.
-void run_installer(const Command& command, Console& console) {
-  const fs::path folder = cache_folder() / "installs";
-  const fs::path log = folder / "install.log";
-  fs::create_directories(folder);
-  const FileLock lock(folder / "lock");
-  Supervisor supervisor(console, log, lock.descriptor(), std::nullopt);
-  if (supervisor.run({.activity = "installing", .command = command, .must_finish = true}) == 0) return;
-  Finding finding{.id = "installer-failed",
-                  .family = "python-env",
-                  .summary = "the packages could not be installed with torch held in place",
-                  .fixes = {{.text = "read why", .run = {shell_join({"tail", "-n", "30", log})}}}};
-  const Strings lines = split(read_file(log).value_or(""), "\n");
-  const auto reason = std::ranges::find_if(lines, [](const std::string& line) { return line.starts_with("ERROR: "); });
-  if (reason != lines.end()) finding.detail = without_credentials(*reason);
-  throw Stop(finding);
-}
-
-/// pip's arguments for the recipe's wheel. Empty where its address needs something that this torch does not have.
-Strings wheel_address(const Recipe& recipe, const std::string& version, const Facts& machine) {
-  const Facts facts = recipe_facts(machine, version);
-  if (!recipe.wheels || version.empty() || !facts.has("torch.tag")) return {};
-  const std::string requirement = fmt::format("{}=={}", recipe.name, version);
-  const auto address = fill_in(recipe.wheels->url + recipe.wheels->index + recipe.wheels->links, facts);
-  if (!address) return {};
-  if (!recipe.wheels->url.empty()) return {*address};
-  if (!recipe.wheels->index.empty()) return {requirement, "--index-url", *address};
-  if (!recipe.wheels->links.empty()) return {requirement, "--no-index", "--find-links", *address};
-  return {requirement};
-}
-
-/// Throws SystemError, with the reason, unless what `inspect` reads in the wheel serves the GPUs.
-void require_gpu_code(const fs::path& wheel, const Archs& gpus) {
-  const Binary binary = read_binary(wheel);
-  for (const auto& gpu : gpus) {
-    const GpuVerdict verdict = judge_binary(binary, {gpu.major, gpu.minor});
-    if (verdict.runs == Runs::never || verdict.runs == Runs::without_gpu_code)
-      throw SystemError(fmt::format("it has no code for {}", gpu.text()));
+/// Installs into the user's Python when there is no tree, so the log and the lock are in the cache.
+struct CacheInstaller {
+  /// Throws Stop if nothing may be installed there.
+  CacheInstaller(const Facts& machine, Console& console)
+      : python(machine, current_environment()),
+        lock(cache_folder() / "installs/lock"),
+        supervisor(console, cache_folder() / "installs/install.log", lock.descriptor()) {
+    python.require_installable();
   }
-}
+
+  PythonEnv python;
+  FileLock lock;
+  Supervisor supervisor;
+};
 
 /// Throws SystemError if it does not work with this torch, or on the nodes.
 std::vector<TestResult> try_wheel(const BuildRequest& request, const fs::path& wheel, const std::string& name,
@@ -78,7 +46,7 @@ std::vector<TestResult> try_wheel(const BuildRequest& request, const fs::path& w
                                               .archs = wanted_gpus(request, machine),
                                               .environment = current_environment()},
                                              machine);
-  prove_for_nodes(verification, verification.files, request.nodes, machine);
+  check_against_nodes(verification, verification.files, request.nodes, machine);
   if (has_error(verification.findings)) throw SystemError(verification.findings.front().summary);
   return verification.tests;
 }
@@ -86,7 +54,7 @@ std::vector<TestResult> try_wheel(const BuildRequest& request, const fs::path& w
 BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, const Strings& address,
                         const Facts& machine, Console& console) {
   const double start = now_seconds();
-  const Strings installer = installer_for(machine);
+  CacheInstaller installer(machine, console);
   const Pip pip(machine.text("python.path"), request.pip);
   const fs::path folder = cache_folder() / "wheels";
   fs::create_directories(folder);
@@ -98,17 +66,15 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
   require_built_first(dependencies.missing, name);
 
   BuildOutcome outcome{.facts = machine, .package = name};
-  if (!dependencies.missing.empty()) {
-    const PackageNeeds needs = with_torch_held(installer, dependencies);
-    console.require_consent(packages_missing(needs), request.yes);
-    run_installer({install_missing_command(needs), current_environment()}, console);
-    outcome.changes.push_back(fmt::format("installed {}", join(needs.missing, ", ")));
-  }
+  if (!dependencies.missing.empty())
+    install_with_consent(installer.python, keeping_torch(installer.python, dependencies), console,
+                         installer.supervisor);
+  outcome.changes = console.take_changes();
   outcome.tests = try_wheel(request, wheel, name, machine);
   const fs::path kept = folder / content_hash(wheel) / wheel.filename();
   fs::create_directories(kept.parent_path());
   fs::rename(wheel, kept);
-  run_installer(install_wheel_command({.installer = installer}, kept, current_environment()), console);
+  installer.python.install_wheel(kept, installer.supervisor);
   outcome.artifacts = {kept};
   outcome.installed = outcome.verified = true;
   outcome.seconds = now_seconds() - start;
@@ -120,21 +86,21 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
 std::optional<BatchResult> offer_ready_made(const BuildRequest& request, const SourceSpec& wanted,
                                             const std::string& version, const Facts& machine, Console& console) {
   const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
-  const Strings address = recipe != nullptr ? wheel_address(*recipe, version, machine) : Strings{};
+  const Strings address = recipe != nullptr ? published_wheel(*recipe, version, machine) : Strings{};
   if (address.empty() || request.mode != Mode::install) return std::nullopt;
   const std::string& publisher = recipe->wheels->publisher;
   console.say("ready-made", fmt::format("{} {} may have a wheel for this torch. Its publisher is {}", wanted.name,
                                         version, publisher));
   console.say("", without_credentials(shell_join(address)));
-  if (request.dry_run || !(request.yes || ask_yes("Check it, and install it if it fits, in place of a build?"))) {
-    console.say("", "--yes takes it if it fits, and --source skips this offer");
+  if (request.dry_run || !console.confirm("Test that wheel, and install it in place of a build if it works?")) {
+    console.say("", "with --yes, the wheel is used if it works; --source skips this offer");
     return std::nullopt;
   }
   try {
     return BatchResult{wanted.name, Ending::ready_made, fmt::format("{}, published by {}", version, publisher),
                        take_wheel(request, wanted.name, address, machine, console)};
   } catch (const std::runtime_error& error) {
-    console.say("", fmt::format("not taken, so building from source: {}", error.what()));
+    console.say("", fmt::format("building from source, because the wheel cannot be used: {}", error.what()));
     return std::nullopt;
   }
 }
@@ -148,18 +114,19 @@ BatchResult install_with_pip(const BuildRequest& request, const Strings& require
     if (dependencies.missing.empty()) return {.ending = Ending::already_there};
     // The index may have a stranger's package under the name of one that is still to be built here.
     for (const auto& name : pip.unmet(request.built_with).unmet) dependencies.constraints.push_back(name + "<0");
-    const Strings command = install_missing_command(with_torch_held(installer_for(machine), dependencies));
-    result.outcome.commands = {without_credentials(shell_join(command))};
+    const PythonEnv python(machine, current_environment());
+    python.require_installable();
+    const Installation packages = keeping_torch(python, dependencies);
+    result.outcome.commands = {without_credentials(shell_join(python.command_for(packages)))};
     if (request.dry_run || request.mode == Mode::wheel) return result;
-    console.require_consent({.id = "packages-left-to-pip",
-                             .family = "python-env",
-                             .summary = fmt::format("pip can install what compiles nothing against torch ({})",
-                                                    counted(dependencies.missing.size(), "package")),
-                             .fixes = {{.text = "install with torch held in place", .run = result.outcome.commands}}},
-                            request.yes);
+    Finding offer =
+        known_finding("packages-left-to-pip", {{"count", counted(packages.requirements.size(), "package")}});
+    offer.fixes.front().actions = {RunCommand{result.outcome.commands.front()}};
+    require_consent(offer, console);
     result.ending = Ending::failed;
     severity = Severity::error;
-    run_installer({command, current_environment()}, console);
+    CacheInstaller installer(machine, console);
+    python.install(packages, installer.supervisor);
     result.ending = Ending::by_pip;
     result.outcome.installed = true;
   } catch (const Stop& stop) {

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "supply/python/pip.hpp"
+#include "sys/console.hpp"
 #include "workflow/batch/batch.hpp"
-#include "workflow/console.hpp"
 
 namespace torchmake {
 

@@ -5,9 +5,9 @@
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/model/error.hpp"
+#include "supply/python/dependencies.hpp"
 #include "sys/environment.hpp"
-#include "workflow/configure/nodes.hpp"
-#include "workflow/dependencies.hpp"
+#include "workflow/configure/config.hpp"
 
 namespace torchmake {
 namespace {
@@ -82,12 +82,12 @@ Requirements applicable(const Requirements& all, const Pip& pip) {
 }  // namespace
 
 Archs wanted_gpus(const BuildRequest& request, const Facts& machine) {
-  const Options options = gather_options(request.flags, current_environment(), {}, request.settings);
-  const auto asked = options.find("TORCH_CUDA_ARCH_LIST");
-  const bool is_flag = asked != options.end() && asked->second.origin == Origin::flag;
+  const BuildVariables variables(
+      {.flags = request.flags, .environment = current_environment(), .settings = request.settings});
+  const bool is_flag = request.flags.contains("TORCH_CUDA_ARCH_LIST");
   if (!is_flag && !request.nodes.empty()) return gpu_archs(with_node_hardware({}, request.nodes));
-  if (!is_flag && option_switch(options, "USE_CUDA") == false) return {};
-  const auto archs = parse_named_archs(asked == options.end() ? "" : asked->second.value).value_or(Archs{});
+  if (!is_flag && variables.option_switch("USE_CUDA") == false) return {};
+  const auto archs = parse_named_archs(variables.value("TORCH_CUDA_ARCH_LIST").value_or("")).value_or(Archs{});
   return archs.empty() ? gpu_archs(derive_facts(machine)) : archs;
 }
 

@@ -4,8 +4,8 @@
 #include "supply/python/pip.hpp"
 #include "supply/python/requirements.hpp"
 #include "supply/sources/source.hpp"
+#include "sys/console.hpp"
 #include "workflow/batch/batch.hpp"
-#include "workflow/console.hpp"
 
 namespace torchmake {
 

@@ -8,17 +8,11 @@
 #include "host/checkout/checkout.hpp"
 #include "host/machine/machine.hpp"
 #include "sys/environment.hpp"
-#include "workflow/backends/cmake_tree.hpp"
-#include "workflow/configure/nodes.hpp"
-#include "workflow/configure/recipe.hpp"
+#include "workflow/backends/cmake_cache.hpp"
+#include "workflow/configure/steps.hpp"
 
 namespace torchmake {
 namespace {
-
-Variables overlaid(Variables base, const Variables& top) {
-  for (const auto& [name, value] : top) base[name] = value;
-  return base;
-}
 
 /// The machine as a build with this environment sees it.
 Facts probe_for(const BuildRequest& request, const Project& project, const Variables& environment) {
@@ -28,9 +22,9 @@ Facts probe_for(const BuildRequest& request, const Project& project, const Varia
   return facts;
 }
 
-/// What a tree that the stock command configured shows of the options that it was given.
+/// The options that the stock command was given when it configured this tree, as far as its cache shows them.
 Variables inherited_options(const Project& project) {
-  const Variables cache = read_cmake_cache(project);
+  const Variables cache = project.cmake_cache();
   if (!project.is_pytorch() || parse_switch(variable(cache, "USE_CUDA").value_or("")) != true) return {};
   Variables options = {{"USE_CUDA", "1"}};
   if (const auto archs = variable(cache, "TORCH_CUDA_ARCH_LIST")) options["TORCH_CUDA_ARCH_LIST"] = *archs;
@@ -38,89 +32,110 @@ Variables inherited_options(const Project& project) {
   return options;
 }
 
-/// Gives the build what activating its environment would, and has it find the chosen toolkit first.
-void activate(Setup& setup) {
-  const fs::path prefix = setup.facts.text("python.prefix");
-  std::string path = variable(setup.environment, "PATH").value_or("/usr/bin:/bin");
+/// Sets what activating the Python's environment would set, and puts the chosen toolkit first on PATH.
+void activate(BuildConfig& config) {
+  const fs::path prefix = config.facts.text("python.prefix");
+  std::string path = config.variables.value("PATH").value_or("/usr/bin:/bin");
   const auto prepend = [&](const fs::path& folder, const char* program) {
     const auto found = find_program(program, {{"PATH", path}});
     if (!found || found->parent_path() != folder) path = fmt::format("{}:{}", folder.string(), path);
   };
-  if (!setup.choices.toolkit.empty() && setup.choices.toolkit != "/usr") prepend(setup.choices.toolkit / "bin", "nvcc");
-  if (!setup.facts.is("python.environment", "system")) prepend(prefix / "bin", "python");
-  if (path != variable(setup.environment, "PATH")) setup.variables["PATH"] = path;
-  if (setup.facts.is("python.environment", "conda")) setup.variables["CONDA_PREFIX"] = prefix;
+  if (!config.toolkit.empty() && config.toolkit != "/usr") prepend(config.toolkit / "bin", "nvcc");
+  if (!config.facts.is("python.environment", "system")) prepend(prefix / "bin", "python");
+  if (path != config.variables.value("PATH")) config.variables.choose("PATH", path);
+  if (config.facts.is("python.environment", "conda")) config.variables.choose("CONDA_PREFIX", prefix);
 
-  if (const auto torch = setup.facts.get("torch.path"); torch && setup.project.has_cmake_tree()) {
-    const auto others = variable(setup.variables, "CMAKE_PREFIX_PATH");
-    setup.variables["CMAKE_PREFIX_PATH"] =
-        fmt::format("{}/share/cmake{}{}", *torch, others ? ":" : "", others.value_or(""));
+  if (const auto torch = config.facts.get("torch.path"); torch && config.project.has_cmake_tree()) {
+    const auto others = config.variables.value("CMAKE_PREFIX_PATH");
+    config.variables.choose("CMAKE_PREFIX_PATH",
+                            fmt::format("{}/share/cmake{}{}", *torch, others ? ":" : "", others.value_or("")));
   }
 }
 
 /// A module puts its GCC first on PATH, but seldom as `cc`, and never under the long name by which setuptools links.
 /// Unless they are told, CMake and setuptools then mix it with the system's.
-std::optional<Decision> use_module_compilers(Setup& setup, const Variables& user) {
-  const auto cxx = find_program("g++", user);
-  if (!variable(user, "LOADEDMODULES") || !cxx || setup.options.contains("CC") || setup.options.contains("CXX"))
-    return std::nullopt;
+void use_module_compilers(BuildConfig& config) {
+  BuildVariables& variables = config.variables;
+  const auto cxx = find_program("g++", variables.environment());
+  if (!variables.value("LOADEDMODULES") || !cxx || variables.option("CC") || variables.option("CXX")) return;
   const fs::path cc = cxx->parent_path() / "gcc";
   const fs::path real = real_path(*cxx);
-  if (!is_executable(cc) || real.parent_path() == "/usr/bin" || real.filename() == "ccache") return std::nullopt;
-  setup.variables["CC"] = cc;
-  setup.variables["CXX"] = *cxx;
-  return Decision{"compiler", *cxx, "modules are loaded, and it is first on PATH"};
+  if (!is_executable(cc) || real.parent_path() == "/usr/bin" || real.filename() == "ccache") return;
+  variables.choose("CC", cc);
+  variables.choose("CXX", *cxx);
+  config.decisions.push_back({"compiler", *cxx, "modules are loaded, and this compiler is first on PATH"});
+}
+
+void mention_remembered_options(BuildConfig& config) {
+  Strings reused;
+  for (const auto& [name, value] : config.variables.to_remember()) {
+    if (const auto option = config.variables.option(name); option && option->origin == Origin::last_build)
+      reused.push_back(fmt::format("{}={}", name, shell_quote(value)));
+  }
+  const char* reason = "saved from the last build; set NAME= to drop one, or run `torchmake clean` to drop them all";
+  if (!reused.empty()) config.decisions.push_back({"reusing", join(reused, " "), reason});
 }
 
 }  // namespace
 
-Setup set_up(const BuildRequest& request, const Project& project, const Record& record) {
-  Variables user = request.repairs.applied_to(current_environment());
-  // Set to nothing, a variable also cancels the settings and the last build.
-  Variables cancelling = user;
-  for (const auto& name : request.repairs.unset) cancelling[name].clear();
-  const bool has_history = record.configured || !record.ninja.empty();
-  Setup setup{.project = project,
-              .options = gather_options(overlaid(request.flags, request.repairs.set), cancelling,
-                                        has_history ? record.options : inherited_options(project), request.settings),
-              .repairs = request.repairs};
-  std::erase_if(
-      user, [](const auto& entry) { return entry.second.empty() && variable_kind(entry.first) != VariableKind::none; });
-  ask_for_node_archs(setup, request.nodes);
-  setup.variables = option_values(setup.options);
-  for (const auto& [name, option] : request.settings) {
-    // A project's own switches are no options of torchmake's, and are only passed on.
-    const bool is_overruled = user.contains(name) || contains(request.repairs.unset, name);
-    if (variable_kind(name) == VariableKind::none && !is_overruled) setup.variables[name] = option.value;
-  }
-  const auto module_choice = use_module_compilers(setup, user);
-  setup.environment = overlaid(user, setup.variables);
-  setup.facts = probe_for(request, project, setup.environment);
-  require_python(setup.facts);
-  if (!project.is_pytorch()) require_installed_torch(setup.facts);
-
-  setup.choices = make_choices(project, setup.options, setup.facts);
-  if (module_choice) setup.choices.explained.push_back(*module_choice);
-  setup.variables = overlaid(setup.variables, setup.choices.variables);
-  activate(setup);
-  setup.environment = overlaid(user, setup.variables);
-  if (!setup.choices.toolkit.empty() && !setup.facts.is("cuda.home", setup.choices.toolkit.string())) {
-    setup.facts = probe_for(request, project, setup.environment);
-  }
-  setup.facts.set("env.USE_CUDA", setup.choices.cuda && project.has_cuda_sources() ? "1" : "0", "this build");
-  for (const auto& [name, value] : setup.choices.variables) setup.facts.set("env." + name, value, "this build");
-  setup.facts.set("build.archs", arch_list(setup.choices.archs), "this build");
-  apply_recipe(request, record, setup);
-  compare_with_nodes(setup, request.nodes);
-  choose_speedups(request, setup);
-  return setup;
+Findings missing_python(const Facts& facts) {
+  return facts.version("python.version") >= Version::parse("3.6") ? Findings{} : Findings{known_finding("no-python")};
 }
 
-Facts facts_to_judge(const BuildRequest& request, const Setup& setup) {
-  Facts facts = setup.facts;
+Findings missing_torch(const Facts& facts) {
+  return facts.has("torch.version") ? Findings{} : Findings{known_finding("torch-not-installed", {}, facts)};
+}
+
+BuildVariables given_variables(const BuildRequest& request, const Project& project, const Record& record) {
+  const bool has_history = record.configured || !record.ninja.empty();
+  return BuildVariables({request.flags, current_environment(), request.settings,
+                         has_history ? record.options : inherited_options(project),
+                         project.recipe != nullptr ? project.recipe->switches : Strings{}});
+}
+
+BuildConfig configure(const BuildRequest& request, const Project& project, const Record& record,
+                      const Repairs& repairs) {
+  BuildConfig config{.project = project,
+                     .mode = request.mode,
+                     .repairs = repairs,
+                     .variables = given_variables(request, project, record)};
+  config.variables.repair(repairs.variables(config.variables.given()));
+  ask_for_node_archs(request.nodes, config);
+  mention_remembered_options(config);
+  use_module_compilers(config);
+  config.facts = probe_for(request, project, config.variables.environment());
+  if (const Findings missing = missing_python(config.facts); !missing.empty()) {
+    config.obstacles = missing;
+    return config;
+  }
+  if (!project.is_pytorch()) append(config.obstacles, missing_torch(config.facts));
+
+  choose_cuda(config);
+  choose_jobs(config);
+  activate(config);
+  if (!config.toolkit.empty() && !config.facts.is("cuda.home", config.toolkit.string()))
+    config.facts = probe_for(request, project, config.variables.environment());
+  config.facts.set("build.archs", arch_list(config.archs), "this build");
+  apply_recipe(request, config);
+  compare_with_nodes(request.nodes, config);
+  const BuildPlace place{config.tree().staged, config.tree().state, request.mode == Mode::develop};
+  config.speedups = choose_speedups(request.speed, place, config.variables, config.facts);
+  append(config.decisions, config.speedups.explained);
+  if (request.speed.lean) make_lean(request, config);
+
+  config.facts.erase_under("env.");
+  config.facts.fill(config.variables.facts());
+  config.facts.set("env.USE_CUDA", config.compiles_cuda() ? "1" : "0", "this build");
+  std::erase_if(config.obstacles, [&](const Finding& finding) { return contains(request.waived, finding.id); });
+  return config;
+}
+
+Facts facts_to_judge(const BuildRequest& request, const BuildConfig& config) {
+  Facts facts = config.facts;
   if (!request.nodes.empty()) return with_node_hardware(facts, request.nodes);
-  if (request.mode == Mode::wheel || !serves(setup.choices.archs, gpu_archs(derive_facts(facts)))) {
-    // It is meant for another machine, so this one's GPU and driver are no obstacle.
+  if (request.mode == Mode::wheel ||
+      !serves(config.archs, gpu_archs(derive_facts(facts)), facts.text("cuda.version"))) {
+    // The result is meant for another machine, so this machine's GPU and driver are no obstacle.
     facts.erase_under("gpu.");
     facts.erase_under("driver.");
   }

@@ -1,31 +1,51 @@
 #pragma once
 
-#include <string>
-
-#include "workflow/configure/choices.hpp"
 #include "workflow/configure/request.hpp"
 #include "workflow/project/record.hpp"
 
 namespace torchmake {
 
-/// Everything about a build that is settled before anything is written.
-struct Setup {
+/// Everything about one pass of a build that is decided before anything is written. configure() makes it, and no other
+/// code changes it: a repair leads to a new one.
+struct BuildConfig {
   Project project;
-  Options options;
-  Choices choices;
-  Speedups speedups;
+  Mode mode = Mode::install;
   Repairs repairs;
+  BuildVariables variables;
   Facts facts;
-  Variables variables;    ///< What a stock command would need set to make the same build.
-  Variables environment;  ///< The user's, with those variables.
+  bool cuda = false;
+  Archs archs;  ///< Empty for a CPU build, and where the list is left to PyTorch ("Common").
+  fs::path toolkit;
+  Strings native_flags;   ///< What replaces -march=native. Empty if that means this machine.
+  std::string own_archs;  ///< What backend.py may do with a script's own architectures: "narrow" or "narrow-or-add".
+  Speedups speedups;
+  std::vector<Decision> decisions;
+  /// What makes this build impossible, the most basic first. The other fields are then incomplete.
+  Findings obstacles;
 
+  const Workspace& tree() const { return project.workspace; }
   std::string python() const { return facts.text("python.path"); }
+  bool compiles_cuda() const { return cuda && project.has_cuda_sources(); }
 };
 
-/// Probes the machine and makes the choices. Throws Stop where no build is possible.
-Setup set_up(const BuildRequest& request, const Project& project, const Record& record);
+/// The variables as the user gave them for this build, before any repair or choice.
+BuildVariables given_variables(const BuildRequest& request, const Project& project, const Record& record);
 
-/// The facts by which the build is foreseen: those of the machine that the result is meant for.
-Facts facts_to_judge(const BuildRequest& request, const Setup& setup);
+/// Probes the machine and makes the choices.
+BuildConfig configure(const BuildRequest& request, const Project& project, const Record& record,
+                      const Repairs& repairs);
+
+/// The facts of the machine that the result is meant for, by which failures are foreseen.
+Facts facts_to_judge(const BuildRequest& request, const BuildConfig& config);
+
+/// The facts, with the GPUs of all the nodes and their oldest driver in place of this machine's.
+Facts with_node_hardware(Facts facts, const std::vector<Facts>& nodes);
+
+/// Writes the CMake files that the variables of --lean name.
+void write_lean_files(const BuildConfig& config);
+
+/// Each gives the finding that says what is missing, if anything is.
+Findings missing_python(const Facts& facts);
+Findings missing_torch(const Facts& facts);
 
 }  // namespace torchmake

@@ -1,10 +1,9 @@
-#include "workflow/configure/nodes.hpp"
-
 #include <fmt/core.h>
 
 #include "core/check/node.hpp"
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
+#include "core/knowledge/problem.hpp"
 #include "core/knowledge/processor.hpp"
 #include "core/knowledge/tables.hpp"
 #include "core/model/error.hpp"
@@ -12,6 +11,7 @@
 #include "host/binary/binary.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
+#include "workflow/configure/steps.hpp"
 
 namespace torchmake {
 namespace {
@@ -38,23 +38,24 @@ std::string node_names(const std::vector<Facts>& nodes) {
   return join(names, " and ");
 }
 
-/// Tried, since a compiler's version does not tell: conda's has a glibc of its own, and Red Hat's toolsets link the
-/// newer parts of libstdc++ into the result.
-std::optional<Binary> typical_library(const Setup& setup) {
-  const auto compiler = setup.facts.get("cxx.path");
+/// This compiles one, because a compiler's version does not tell what it needs: conda's has a glibc of its own, and Red
+/// Hat's toolsets link the newer parts of libstdc++ into the result.
+std::optional<Binary> typical_library(const BuildConfig& config) {
+  const auto compiler = config.facts.get("cxx.path");
   if (!compiler) return std::nullopt;
   const TemporaryFolder folder;
   write_file(folder.path() / "trial.cpp", k_runtime_trial);
   Strings command = {*compiler, "-O1", "-fPIC", "-shared", "trial.cpp", "-o", "trial.so"};
   for (const char* name : {"CPPFLAGS", "CXXFLAGS", "LDFLAGS"}) {
-    for (auto& flag : shell_words(variable(setup.environment, name).value_or(""))) command.push_back(std::move(flag));
+    for (auto& flag : shell_words(config.variables.value(name).value_or(""))) command.push_back(std::move(flag));
   }
-  if (!capture({command, setup.environment, folder.path()}, std::chrono::minutes(1)).ok()) return std::nullopt;
+  if (!capture({command, config.variables.environment(), folder.path()}, std::chrono::minutes(1)).ok())
+    return std::nullopt;
   return read_binary(folder.path() / "trial.so");
 }
 
-void compare_runtimes(Setup& setup, const std::vector<Facts>& nodes) {
-  const Facts here = derive_facts(setup.facts);
+void compare_runtimes(BuildConfig& config, const std::vector<Facts>& nodes) {
+  const Facts here = derive_facts(config.facts);
   const auto is_older = [&](const Facts& node, const char* theirs, const char* ours) {
     return node.has(theirs) && !std::is_gteq(compare_versions(*node.get(theirs), here.text(ours)));
   };
@@ -62,20 +63,20 @@ void compare_runtimes(Setup& setup, const std::vector<Facts>& nodes) {
   for (const auto& node : nodes) {
     const bool has_older_glibc = is_older(node, "glibc.version", "glibc.version");
     if (!has_older_glibc && !is_older(node, "libstdcxx.glibcxx", "cxx.glibcxx")) continue;
-    if (!typical) typical = typical_library(setup).value_or(Binary{});
+    if (!typical) typical = typical_library(config).value_or(Binary{});
     for (const RuntimeFit& fit : runtime_fits(*typical, node)) {
       const std::string key = fmt::format("node.{}", fit.library == "glibc" ? "glibc" : "libstdcxx");
-      if (fit.fits != false || std::is_lteq(compare_versions(setup.facts.text(key), fit.has))) continue;
-      setup.facts.set(key, fit.has, node_name(node));
-      setup.facts.set(key + ".missing", fit.needs, "a trial with this compiler");
+      if (fit.fits != false || std::is_lteq(compare_versions(config.facts.text(key), fit.has))) continue;
+      config.facts.set(key, fit.has, node_name(node));
+      config.facts.set(key + ".missing", fit.needs, "a trial with this compiler");
     }
-    if (has_older_glibc) setup.facts.fill("node.newer_glibc.missing", *node.get("glibc.version"), node_name(node));
+    if (has_older_glibc) config.facts.fill("node.newer_glibc.missing", *node.get("glibc.version"), node_name(node));
   }
-  if (setup.facts.has("node.glibc.missing")) setup.facts.erase("node.newer_glibc.missing");
+  if (config.facts.has("node.glibc.missing")) config.facts.erase("node.newer_glibc.missing");
 }
 
-void compare_platforms(Setup& setup, const Facts& node) {
-  Facts& facts = setup.facts;
+void compare_platforms(BuildConfig& config, const Facts& node) {
+  Facts& facts = config.facts;
   const auto note_difference = [&](const char* fact, const char* key, std::size_t precision) {
     const auto brief = [&](const Facts& machine) {
       const auto version = machine.version(fact);
@@ -89,20 +90,20 @@ void compare_platforms(Setup& setup, const Facts& node) {
   const bool is_shared = node.get("python.prefix") == facts.get("python.prefix");
   if (is_shared || !node.has("torch.version")) return;
   note_difference("python.version", "node.python.missing", 2);
-  if (!setup.project.is_pytorch()) note_difference("torch.version", "node.torch.missing", 2);
+  if (!config.project.is_pytorch()) note_difference("torch.version", "node.torch.missing", 2);
 }
 
 /// An extension's toolkit goes with its torch, which `check` judges against the driver.
-void compare_driver(Setup& setup, const Facts& node) {
-  const auto toolkit = setup.facts.version("cuda.version");
-  if (!setup.project.is_pytorch() || !setup.choices.cuda || !toolkit) return;
+void compare_driver(BuildConfig& config, const Facts& node) {
+  const auto toolkit = config.facts.version("cuda.version");
+  if (!config.project.is_pytorch() || !config.cuda || !toolkit) return;
   const RuntimeFit fit = driver_fit({}, *toolkit, node);
   if (fit.fits != false) return;
-  setup.facts.set("node.driver", fit.has, node_name(node));
-  setup.facts.set("node.driver.missing", fit.needs, "the toolkit");
+  config.facts.set("node.driver", fit.has, node_name(node));
+  config.facts.set("node.driver.missing", fit.needs, "the toolkit");
 }
 
-/// The features that every node has. One that does not tell counts as having none.
+/// The features that every node has. A node whose facts do not list them counts as having none.
 Strings shared_features(const Facts& here, const std::vector<Facts>& nodes) {
   std::optional<Strings> shared;
   for (const auto& node : nodes) {
@@ -116,28 +117,29 @@ Strings shared_features(const Facts& here, const std::vector<Facts>& nodes) {
   return shared.value_or(Strings{});
 }
 
-void choose_native_flags(Setup& setup, const std::vector<Facts>& nodes) {
-  const std::string cpu = setup.facts.text("cpu.arch");
-  Strings features = shared_features(setup.facts, nodes);
+void choose_native_flags(BuildConfig& config, const std::vector<Facts>& nodes) {
+  const std::string cpu = config.facts.text("cpu.arch");
+  Strings features = shared_features(config.facts, nodes);
   for (const char* role : {"cxx.path", "nvcc.host.path"}) {
-    const auto compiler = setup.facts.get(role);
+    const auto compiler = config.facts.get(role);
     const auto accepts = [&](const Strings& these) {
       Strings command = {*compiler, "-E", "-x", "c++", "/dev/null"};
       for (auto& flag : processor_flags(cpu, these)) command.push_back(std::move(flag));
-      return capture({command, setup.environment}).ok();
+      return capture({command, config.variables.environment()}).ok();
     };
     if (compiler && !accepts(features))
       std::erase_if(features, [&](const std::string& feature) { return !accepts({feature}); });
   }
-  setup.choices.native_flags = processor_flags(cpu, features);
-  if (setup.choices.native_flags.empty()) return;
-  const std::string value = features.empty() ? "the baseline processor" : counted(features.size(), "processor feature");
-  setup.choices.explained.push_back({"native", value,
-                                     fmt::format("what -march=native {} on {}",
-                                                 features.empty() ? "is sure to allow" : "allows", node_names(nodes))});
+  config.native_flags = processor_flags(cpu, features);
+  if (config.native_flags.empty()) return;
+  const std::string value =
+      "-march=native becomes " +
+      (features.empty() ? config.native_flags.front() : counted(features.size(), "processor feature"));
+  config.decisions.push_back(
+      {"native", value,
+       fmt::format(fmt::runtime(features.empty() ? "the CPU of {} is not known" : "those that {} has"),
+                   node_names(nodes))});
 }
-
-fs::path native_note(const Setup& setup) { return setup.project.state() / "native.json"; }
 
 }  // namespace
 
@@ -162,16 +164,15 @@ Facts with_node_hardware(Facts facts, const std::vector<Facts>& nodes) {
   return facts;
 }
 
-void ask_for_node_archs(Setup& setup, const std::vector<Facts>& nodes) {
+void ask_for_node_archs(const std::vector<Facts>& nodes, BuildConfig& config) {
   if (nodes.empty()) return;
   const Origin origin = nodes.front().has("node.settings") ? Origin::settings : Origin::flag;
-  const auto is_decided = [&](const char* name) {
-    const auto option = setup.options.find(name);
-    return option != setup.options.end() && option->second.origin <= origin;
+  const auto is_decided = [&](const std::string& name, Origin weakest) {
+    const auto option = config.variables.option(name);
+    return option && option->origin <= weakest;
   };
-  const auto cuda = setup.options.find("USE_CUDA");
   const bool wants_cpu =
-      option_switch(setup.options, "USE_CUDA") == false && cuda->second.origin <= std::max(origin, Origin::variable);
+      config.variables.option_switch("USE_CUDA") == false && is_decided("USE_CUDA", std::max(origin, Origin::variable));
   const Facts hardware = with_node_hardware({}, nodes);
   Strings targets;
   for (const auto& [key, fact] : hardware.all()) {
@@ -180,42 +181,27 @@ void ask_for_node_archs(Setup& setup, const std::vector<Facts>& nodes) {
   const Variables wanted = {{"TORCH_CUDA_ARCH_LIST", wants_cpu ? "" : arch_list(gpu_archs(hardware))},
                             {"PYTORCH_ROCM_ARCH", join(targets, ";")}};
   for (const auto& [name, value] : wanted) {
-    if (!value.empty() && !is_decided(name.c_str()))
-      setup.options[name] = {value, origin, fmt::format("the GPUs of {}", node_names(nodes))};
+    if (!value.empty() && !is_decided(name, origin))
+      config.variables.give(name, {value, origin, fmt::format("the GPUs of {}", node_names(nodes))});
   }
-  const bool is_answered = setup.options.contains("TORCH_CUDA_ARCH_LIST") || !targets.empty() ||
-                           option_switch(setup.options, "USE_CUDA") == false;
-  if (is_answered || !setup.project.has_cuda_sources()) return;
-  throw Stop({.id = "node-without-gpu",
-              .family = "gpu-arch",
-              .summary = fmt::format("{} shows no GPU of a known architecture", node_names(nodes)),
-              .fixes = {{.text = "take the snapshot inside a job that has a GPU",
-                         .run = {"srun --gpus=1 torchmake env --json > node.json"}},
-                        {.text = "name the GPU too, as in --for H100"},
-                        {.text = "build for CPU", .set = {{"USE_CUDA", "0"}}}}});
+  const bool is_answered = config.variables.option("TORCH_CUDA_ARCH_LIST") || !targets.empty() ||
+                           config.variables.option_switch("USE_CUDA") == false;
+  if (is_answered || !config.project.has_cuda_sources()) return;
+  Facts named;
+  named.set("node.name", node_names(nodes), "--for");
+  config.obstacles.push_back(known_finding("node-without-gpu", {}, named));
 }
 
-void compare_with_nodes(Setup& setup, const std::vector<Facts>& nodes) {
+void compare_with_nodes(const std::vector<Facts>& nodes, BuildConfig& config) {
   if (nodes.empty()) return;
-  const Archs& archs = setup.choices.archs;
+  const Archs& archs = config.archs;
   Archs unserved = archs.empty() ? Archs{} : gpu_archs(with_node_hardware({}, nodes));
-  std::erase_if(unserved, [&](const Arch& gpu) { return serves(archs, {gpu}); });
-  setup.facts.set("node.archs.missing", arch_list(unserved), node_names(nodes));
-  for (const auto& node : nodes) compare_platforms(setup, node);
-  compare_driver(setup, with_node_hardware({}, nodes));
-  compare_runtimes(setup, nodes);
-  choose_native_flags(setup, nodes);
-}
-
-Strings command_for_nodes(const Setup& setup, const Strings& command) {
-  if (without_native(command, {"-march="}) == command) return command;
-  write_file(native_note(setup), json_document({{"flags", setup.choices.native_flags}}));
-  return without_native(command, setup.choices.native_flags);
-}
-
-bool native_has_changed(const Setup& setup) {
-  const Json note = load_stored(native_note(setup));
-  return note.contains("flags") && note["flags"] != Json(setup.choices.native_flags) && fs::remove(native_note(setup));
+  std::erase_if(unserved, [&](const Arch& gpu) { return serves(archs, {gpu}, config.facts.text("cuda.version")); });
+  config.facts.set("node.archs.missing", arch_list(unserved), node_names(nodes));
+  for (const auto& node : nodes) compare_platforms(config, node);
+  compare_driver(config, with_node_hardware({}, nodes));
+  compare_runtimes(config, nodes);
+  choose_native_flags(config, nodes);
 }
 
 }  // namespace torchmake

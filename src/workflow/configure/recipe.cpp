@@ -1,5 +1,3 @@
-#include "workflow/configure/recipe.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
@@ -7,41 +5,23 @@
 #include "core/model/error.hpp"
 #include "host/checkout/checkout.hpp"
 #include "sys/environment.hpp"
+#include "workflow/configure/steps.hpp"
 
 namespace torchmake {
 namespace {
 
-/// A project's own switches become options like the others, and so are remembered.
-void adopt_switches(const Recipe& recipe, const Record& record, Setup& setup) {
-  const RE2 is_switch(join(recipe.switches, "|"));
-  Options given;
-  for (const auto& [name, value] : setup.environment) given[name] = {value, Origin::variable};
-  for (const auto& [name, value] : record.options) given.try_emplace(name, Option{value, Origin::last_build});
-  for (const auto& [name, option] : given) {
-    if (!RE2::FullMatch(name, is_switch)) continue;
-    if (option.value.empty()) {
-      setup.environment.erase(name);
-    } else {
-      setup.options[name] = option;
-      setup.variables[name] = setup.environment[name] = option.value;
-    }
-  }
-}
-
-Variables recipe_variables(const Recipe& recipe, Setup& setup) {
-  const Facts facts = recipe_facts(setup.facts);
-  const bool is_rocm = setup.facts.get("torch.hip").value_or("none") != "none";
+Variables recipe_variables(const Recipe& recipe, BuildConfig& config) {
+  const Facts facts = recipe_facts(config.facts);
+  const bool is_rocm = config.facts.get("torch.hip").value_or("none") != "none";
   Variables variables;
   for (const RecipeVariables* kind : {&recipe.defaults, &recipe.set}) {
-    for (const auto& table : {kind->always, is_rocm              ? Variables{}
-                                            : setup.choices.cuda ? kind->for_cuda
-                                                                 : kind->for_cpu}) {
+    for (const auto& table : {kind->always, is_rocm ? Variables{} : config.cuda ? kind->for_cuda : kind->for_cpu}) {
       for (const auto& [name, text] : table) {
-        if (kind == &recipe.defaults && variable(setup.environment, name)) continue;
+        if (kind == &recipe.defaults && config.variables.value(name)) continue;
         if (const auto value = fill_in(text, facts)) {
           variables[name] = *value;
         } else {
-          setup.choices.explained.push_back({"recipe", name + " is left out", "a fact in " + text + " is not known"});
+          config.decisions.push_back({"recipe", name + " is left out", "a fact in " + text + " is not known"});
         }
       }
     }
@@ -49,46 +29,47 @@ Variables recipe_variables(const Recipe& recipe, Setup& setup) {
   return variables;
 }
 
-void set_variables(Setup& setup, const Variables& variables, const std::string& reason) {
+void set_variables(BuildConfig& config, const Variables& variables, const std::string& reason) {
   Strings settings;
   for (const auto& [name, value] : variables) {
-    const auto before = variable(setup.environment, name);
+    const auto before = config.variables.value(name);
     settings.push_back(fmt::format("{}={}", name, shell_quote(value)));
     if (before && before != value) settings.back() += fmt::format(" in place of {}", shell_quote(*before));
-    setup.variables[name] = setup.environment[name] = value;
+    config.variables.choose(name, value);
   }
-  if (!settings.empty()) setup.choices.explained.push_back({"recipe", join(settings, ", "), reason});
+  if (!settings.empty()) config.decisions.push_back({"recipe", join(settings, ", "), reason});
 }
 
 /// backend.py does the narrowing, since only it sees the flags that the script arrives at.
-void narrow_own_archs(const BuildRequest& request, const std::string& script, Setup& setup) {
+void narrow_own_archs(const BuildRequest& request, const std::string& script, BuildConfig& config) {
   static const LazyRE2 k_own_list = {R"(-gencode|--generate-code|-arch[= ]sm_|--gpu-architecture)"};
-  if (request.speed.plain || setup.choices.archs.empty()) return;
-  setup.environment["TORCHMAKE_OWN_ARCHS"] = request.yes && !request.no_fix ? "narrow-or-add" : "narrow";
+  if (request.speed.plain || config.archs.empty()) return;
+  config.own_archs = request.yes && !request.no_fix ? "narrow-or-add" : "narrow";
   if (!RE2::PartialMatch(script, *k_own_list)) return;
-  setup.choices.explained.push_back(
-      {"own archs", fmt::format("its script's list is narrowed to what serves {}", arch_list(setup.choices.archs)),
-       "nvcc compiles each file once for each; --plain keeps them all"});
+  config.decisions.push_back(
+      {"own archs",
+       fmt::format("the script's own list is narrowed to the entries that run on {}", arch_list(config.archs)),
+       "nvcc compiles each file once for each entry; --plain keeps them all"});
 }
 
 }  // namespace
 
-void apply_recipe(const BuildRequest& request, const Record& record, Setup& setup) {
+void apply_recipe(const BuildRequest& request, BuildConfig& config) {
   // Forks of flash-attn and its kin keep this switch under names of their own.
   static const LazyRE2 k_force_build = {R"re(getenv\(["'](\w+_FORCE_BUILD)["'], *["']FALSE["']\))re"};
-  const Project& project = setup.project;
-  const std::string script = project.is_pytorch() ? "" : project_file(project.root / "setup.py");
+  const Project& project = config.project;
+  const std::string script = project.is_pytorch() ? "" : project_file(project.workspace.source / "setup.py");
   if (const Recipe* recipe = project.recipe) {
-    const bool is_rocm = setup.facts.get("torch.hip").value_or("none") != "none";
-    if (recipe->gpu_only && !setup.choices.cuda && !is_rocm)
-      throw Stop(architecture_needed(fmt::format("{} has no build for CPU", recipe->name)));
-    adopt_switches(*recipe, record, setup);
-    set_variables(setup, recipe_variables(*recipe, setup), fmt::format("the recipe for {}", recipe->name));
-    if (!recipe->note.empty()) setup.choices.explained.push_back({"note", recipe->note, "from its recipe"});
+    const bool is_rocm = config.facts.get("torch.hip").value_or("none") != "none";
+    if (recipe->gpu_only && !config.cuda && !is_rocm)
+      config.obstacles.push_back(
+          known_finding("architecture-needed", {{"reason", recipe->name + " has no build for CPU"}}));
+    set_variables(config, recipe_variables(*recipe, config), fmt::format("the recipe for {}", recipe->name));
+    if (!recipe->note.empty()) config.decisions.push_back({"note", recipe->note, "from its recipe"});
   } else if (std::string name; RE2::PartialMatch(script, *k_force_build, &name)) {
-    set_variables(setup, {{name, "TRUE"}}, "or its script would download a wheel");
+    set_variables(config, {{name, "TRUE"}}, "otherwise its script would download a wheel");
   }
-  narrow_own_archs(request, script, setup);
+  narrow_own_archs(request, script, config);
 }
 
 }  // namespace torchmake

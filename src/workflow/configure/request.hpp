@@ -1,24 +1,18 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "core/model/facts.hpp"
-#include "host/settings/options.hpp"
+#include "engine/accelerate/speedups.hpp"
 #include "supply/python/pip.hpp"
-#include "sys/files.hpp"
-#include "workflow/configure/speedups.hpp"
-#include "workflow/repair/repair.hpp"
 
 namespace torchmake {
 
 enum class Mode { install, develop, wheel };
 
+/// What the user asks of one build. It does not change while the build runs.
 struct BuildRequest {
   fs::path source;
   std::string origin;              ///< An argument of `build` that names the same source again.
   bool with_dependencies = false;  ///< Offer to install what the package needs, as pip would.
-  Strings built_with;              ///< The packages that the same command builds, which pip must not be asked for.
+  Strings built_with;              ///< The packages that the same command builds. pip must not be asked for them.
   PipSettings pip;
   Mode mode = Mode::install;
   std::string python;
@@ -31,8 +25,16 @@ struct BuildRequest {
   SpeedRequest speed;
   std::vector<Facts> nodes;        ///< --for: the machines that the result is meant for.
   Options settings;                ///< The variables that torchmake.toml gives.
-  std::optional<double> deadline;  ///< When to have stopped, by now_seconds().
-  Repairs repairs;
+  std::optional<double> deadline;  ///< When the build must have stopped, as a time of now_seconds().
 };
+
+/// --for and --time-limit, as they were typed.
+struct Placement {
+  Strings nodes;
+  std::optional<std::string> time_limit;
+};
+
+/// Adds the nodes and the deadline, and what the settings for `folder` say where no flag does. Throws InputError.
+BuildRequest with_settings(BuildRequest request, const Placement& placement, const fs::path& folder);
 
 }  // namespace torchmake

@@ -6,22 +6,35 @@
 #include "core/model/text.hpp"
 #include "sys/files.hpp"
 #include "sys/lock.hpp"
+#include "workflow/project/project.hpp"
 
 namespace torchmake {
 
-/// Throws Stop if another build of the tree is running.
-void lock_tree(FileLock& lock, const fs::path& root);
+/// Keeps other builds out of a tree. The lock is taken only when it is first needed, so that a build which is refused
+/// leaves nothing in a new tree.
+class TreeLock {
+ public:
+  explicit TreeLock(Workspace tree) : m_tree(std::move(tree)) {}
 
-/// Notes what is in the tree, and records what has been added when it is destroyed. After a kill, the next one does.
+  /// Returns the lock's descriptor. Throws Stop if another build of the tree is running.
+  int take();
+
+ private:
+  Workspace m_tree;
+  std::optional<FileLock> m_lock;
+};
+
+/// Notes the files in the tree. Its destructor records those that were added since. After a kill, the next build's
+/// tracker does that.
 class OutputTracker {
  public:
-  explicit OutputTracker(fs::path root);
+  explicit OutputTracker(Workspace tree);
   ~OutputTracker();
   OutputTracker(const OutputTracker&) = delete;
   OutputTracker& operator=(const OutputTracker&) = delete;
 
  private:
-  fs::path m_root;
+  Workspace m_tree;
 };
 
 /// Paths from the tree's top.
@@ -30,16 +43,16 @@ struct Cleaning {
   Strings kept;  ///< In build/ but not known to be a build's, or changed since a build made them.
 };
 
-Cleaning clean_tree(const fs::path& root, bool dry_run);
+Cleaning clean_tree(const Workspace& tree, bool dry_run);
 
 /// Removes the tree's object files alone.
-void remove_objects(const fs::path& root);
+void remove_objects(const Workspace& tree);
 
 /// Removes the build's own objects and libraries whose path ends in `clue`, and its objects that hold `clue` as a
 /// symbol. Returns their paths.
-Strings remove_objects_of(const fs::path& root, const std::string& clue);
+Strings remove_objects_of(const Workspace& tree, const std::string& clue);
 
-/// Cleans a tree whose lock is held, and keeps its record.
-void remove_outputs(const fs::path& root);
+/// Like clean_tree(), for a tree whose lock is held. The record is kept.
+void remove_outputs(const Workspace& tree);
 
 }  // namespace torchmake

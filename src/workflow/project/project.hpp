@@ -1,50 +1,50 @@
 #pragma once
 
-#include <string>
-
-#include "core/knowledge/build_system.hpp"
-#include "core/model/facts.hpp"
-#include "host/settings/own_knowledge.hpp"
-#include "sys/files.hpp"
+#include "core/knowledge/recipe.hpp"
+#include "host/checkout/checkout.hpp"
 
 namespace torchmake {
 
-/// How a project is entered. PyTorch has had three ways.
-enum class Driver {
-  pytorch_shell,     ///< To 1.0: setup.py calls a shell script, which calls CMake with chosen flags.
-  pytorch_setup,     ///< To 2.13: setup.py calls CMake, on the first build only.
-  scikit_build,      ///< PyTorch from 2.14, and extensions that chose the same backend.
-  python_extension,  ///< Any other backend: as a rule, setuptools with torch's BuildExtension.
-  cmake,
+/// The places that a build reads and writes.
+struct Workspace {
+  /// The workspace of a build that runs in the source folder itself, as the stock command does.
+  explicit Workspace(const fs::path& folder = {})
+      : source(folder), staged(folder), build(folder / "build"), state(build / ".torchmake"), dist(folder / "dist") {}
+
+  fs::path source;  ///< The user's files. Only a repair that the user agreed to changes them.
+  fs::path staged;  ///< The tree that is compiled, and in which the build's outputs appear.
+  fs::path build;   ///< The build system's folder.
+  fs::path state;   ///< torchmake's own folder: the record, the log, the stubs and an extension's objects.
+  fs::path dist;    ///< Where the wheel is kept.
+
+  fs::path log() const { return state / "build.log"; }
+  fs::path stubs() const { return state / "bin"; }
+  fs::path launcher() const { return stubs() / "launch"; }
+  fs::path objects() const { return state / "objects"; }
 };
 
-/// Where a tree's record, stubs and log are kept.
-inline fs::path state_folder(const fs::path& root) { return root / "build" / ".torchmake"; }
-
 struct Project {
-  fs::path root;
-  Driver driver = Driver::python_extension;
+  Workspace workspace;
+  BuildKind kind = BuildKind::none;
   BuildSystem system;
   Facts checkout;
   const Recipe* recipe = nullptr;
-  bool from_archive = false;  ///< It was unpacked or cloned into the cache.
+  bool is_fetched = false;  ///< It was unpacked or cloned into the cache.
 
   bool is_pytorch() const { return checkout.is("project.kind", "pytorch"); }
   bool has_cuda_sources() const { return is_pytorch() || checkout.is("project.cuda", "true"); }
-  fs::path build() const { return root / "build"; }
-  fs::path state() const { return state_folder(root); }
-  bool has_cmake_tree() const { return driver != Driver::python_extension; }
-  std::string description() const;
+  bool is_package() const { return kind != BuildKind::cmake; }
+  /// Whether CMake configures build/ in a way that torchmake can steer.
+  bool has_cmake_tree() const { return kind != BuildKind::setuptools && kind != BuildKind::script_with_cmake; }
+  /// Its canonical name, as far as its files tell it; else the name of its folder.
+  std::string name() const {
+    return canonical_name(checkout.get("project.name").value_or(workspace.source.filename()));
+  }
+  /// The entries of build/CMakeCache.txt. There are none if the tree is not configured, or is not CMake's.
+  Variables cmake_cache() const;
 };
 
 /// The project in a folder, or in an sdist, which is unpacked into the cache once. Throws InputError if there is none.
 Project open_project(const fs::path& source);
-
-/// Its canonical name, as far as its files tell it; else its folder's.
-std::string package_name(const Project& project);
-
-// Each throws Stop unless the facts show one.
-void require_python(const Facts& facts);
-void require_installed_torch(const Facts& facts);
 
 }  // namespace torchmake

@@ -18,10 +18,10 @@ Json load_stored(const fs::path& file) {
   return stored;
 }
 
-Record load_record(const fs::path& root) {
-  const Json stored = load_stored(state_folder(root) / "record.json");
+Record load_record(const Workspace& tree) {
+  const Json stored = load_stored(tree.state / "record.json");
   Record record{.options = stored.value("options", Variables{}),
-                .makers = stored.value("makers", Variables{}),
+                .toolchain_versions = stored.value("makers", Variables{}),
                 .ninja = stored.value("ninja", "")};
   if (stored.contains("configured")) record.configured = stored["configured"].get<Variables>();
   for (const auto& repair : stored.value("repairs", Json::array())) {
@@ -31,14 +31,14 @@ Record load_record(const fs::path& root) {
   return record;
 }
 
-void save_record(const fs::path& root, const Record& record) {
-  Json stored = {{"options", record.options}, {"makers", record.makers}, {"ninja", record.ninja}};
+void save_record(const Workspace& tree, const Record& record) {
+  Json stored = {{"options", record.options}, {"makers", record.toolchain_versions}, {"ninja", record.ninja}};
   if (record.configured) stored["configured"] = *record.configured;
   for (const auto& [problem, text, set, amendments, replaced] : record.repairs) {
     stored["repairs"].push_back(
         {{"problem", problem}, {"text", text}, {"set", set}, {"amendments", amendments}, {"replaced", replaced}});
   }
-  write_file(state_folder(root) / "record.json", json_document(stored));
+  write_file(tree.state / "record.json", json_document(stored));
 }
 
 }  // namespace torchmake

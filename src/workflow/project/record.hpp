@@ -6,21 +6,22 @@
 
 #include "core/report/json.hpp"
 #include "sys/files.hpp"
-#include "workflow/repair/repair.hpp"
+#include "workflow/project/project.hpp"
+#include "workflow/project/repairs.hpp"
 
 namespace torchmake {
 
 struct Record {
   Variables options;                    ///< What the user asked for. torchmake's own choices are made anew.
   std::optional<Variables> configured;  ///< The settings of the last configuration, if it was accepted.
-  Variables makers;                     ///< The versions of what made the objects: compilers, and the torch headers.
-  std::string ninja;                    ///< Another version would rebuild everything.
+  Variables toolchain_versions;         ///< Of the compilers and the torch that made the objects.
+  std::string ninja;                    ///< The Ninja that made the tree. Another version would rebuild everything.
   std::vector<Repair> repairs;
 };
 
 /// An empty record for a tree that has none.
-Record load_record(const fs::path& root);
-void save_record(const fs::path& root, const Record& record);
+Record load_record(const Workspace& tree);
+void save_record(const Workspace& tree, const Record& record);
 
 /// An empty object for a file that is absent. Throws InputError for one that is damaged, or of a newer format.
 Json load_stored(const fs::path& file);

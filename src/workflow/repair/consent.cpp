@@ -6,7 +6,7 @@
 #include "core/knowledge/name_set.hpp"
 #include "core/knowledge/problem.hpp"
 #include "sys/environment.hpp"
-#include "workflow/repair/repair.hpp"
+#include "workflow/project/repairs.hpp"
 
 namespace torchmake {
 namespace {
@@ -15,23 +15,24 @@ bool is_variable_among(std::string_view list, const std::string& name) {
   return NameSet("data/build/repairs.toml", list).contains(name);
 }
 
-Consent consent_for_archs(const std::string& list, const Wishes& wishes, bool were_named) {
+Consent consent_for_archs(const std::string& list, const UserIntent& intent, bool were_named) {
   const Archs archs = parse_named_archs(list).value_or(Archs{});
   const auto is_kept = [&](const Arch& wanted) {
     return std::ranges::any_of(
         archs, [&](const Arch& arch) { return arch.code() == wanted.code() && arch.ptx >= wanted.ptx; });
   };
   // "Common" names architectures too, but PyTorch alone knows which.
-  const bool keeps_all = were_named ? !wishes.archs.empty() && std::ranges::all_of(wishes.archs, is_kept)
-                                    : !archs.empty() && serves(archs, wishes.archs);
+  const bool keeps_all = were_named ? !intent.archs.empty() && std::ranges::all_of(intent.archs, is_kept)
+                                    : !archs.empty() && serves(archs, intent.archs);
   return keeps_all ? Consent::needed : Consent::never;
 }
 
-Consent consent_for_variable(const std::string& name, const std::string& value, const Wishes& wishes, bool is_forced) {
-  const auto own = variable(wishes.asked, name);
+Consent consent_for_variable(const std::string& name, const std::string& value, const UserIntent& intent,
+                             bool is_forced) {
+  const auto own = variable(intent.asked, name);
   if (adds_to(name, value) || own.value_or("") == value) return Consent::not_needed;
   if (is_variable_among("run_time", name)) return Consent::never;
-  if (name == "TORCH_CUDA_ARCH_LIST") return consent_for_archs(value, wishes, own.has_value());
+  if (name == "TORCH_CUDA_ARCH_LIST") return consent_for_archs(value, intent, own.has_value());
   if (is_variable_among("alternatives", name)) return own ? Consent::never : Consent::needed;
   const bool is_feature = is_variable_among("features", name) && !is_variable_among("not_features", name);
   if (is_feature && parse_switch(value) != true) {
@@ -43,17 +44,17 @@ Consent consent_for_variable(const std::string& name, const std::string& value, 
 
 }  // namespace
 
-Consent consent_for(const Variables& changes, const Wishes& wishes, bool is_forced) {
+Consent consent_for(const Variables& changes, const UserIntent& intent, bool is_forced) {
   Consent consent = Consent::not_needed;
   for (const auto& [name, value] : changes)
-    consent = std::max(consent, consent_for_variable(name, value, wishes, is_forced));
+    consent = std::max(consent, consent_for_variable(name, value, intent, is_forced));
   return consent;
 }
 
-Variables variable_changes(const Fix& fix, const Variables& held) {
+Variables variable_changes(const SetVariables& action, const Variables& held) {
   Variables changes;
-  for (const auto& name : fix.unset) changes[name] = "";
-  for (const auto& [name, value] : fix.set) {
+  for (const auto& name : action.unset) changes[name] = "";
+  for (const auto& [name, value] : action.set) {
     const bool is_path = is_variable_among("search_paths", name);
     const std::string reference = fmt::format("${{{}}}", name);
     const auto old_value = variable(held, name);

@@ -1,5 +1,5 @@
-// Which variables may a repair change? torchmake's own choices unasked, and the user's after a yes. No answer drops
-// CUDA, or an architecture or a feature that was asked for: that takes a new command from the user.
+// A repair may change torchmake's own choices without asking, and the user's variables after a yes. No answer lets it
+// drop CUDA, or an architecture or a feature that was asked for. Only a new command from the user can do that.
 #pragma once
 
 #include "core/model/arch.hpp"
@@ -11,15 +11,15 @@ namespace torchmake {
 enum class Consent { not_needed, needed, never };
 
 /// What the user wants of a build.
-struct Wishes {
+struct UserIntent {
   Variables asked;  ///< The flags, the environment and the last build's options.
   Archs archs;      ///< Those being built for, named or found.
 };
 
 /// `changes` are as in Repair::set. `is_forced` says that this GPU cannot have the part that they turn off.
-Consent consent_for(const Variables& changes, const Wishes& wishes, bool is_forced);
+Consent consent_for(const Variables& changes, const UserIntent& intent, bool is_forced);
 
-/// A fix's variables as in Repair::set, where a search path or a list of flags keeps what it `held`.
-Variables variable_changes(const Fix& fix, const Variables& held);
+/// The action's variables in the form of Repair::set. A search path or a list of flags keeps what it `held`.
+Variables variable_changes(const SetVariables& action, const Variables& held);
 
 }  // namespace torchmake

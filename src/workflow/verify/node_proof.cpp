@@ -30,7 +30,7 @@ void add_fit(Verification& verification, const RuntimeFit& fit, const Facts& nod
   verification.findings.push_back(finding);
 }
 
-void prove_gpus(Verification& verification, const Binary& binary, const Facts& node, const Facts& facts) {
+void check_node_gpus(Verification& verification, const Binary& binary, const Facts& node, const Facts& facts) {
   for (const Arch& gpu : gpu_archs(derive_facts(node))) {
     const GpuVerdict verdict = judge_binary(binary, gpu);
     const bool runs = verdict.runs != Runs::never;
@@ -49,13 +49,13 @@ void prove_gpus(Verification& verification, const Binary& binary, const Facts& n
 
 }  // namespace
 
-void prove_for_nodes(Verification& verification, const Strings& files, const std::vector<Facts>& nodes,
-                     const Facts& facts) {
+void check_against_nodes(Verification& verification, const Strings& files, const std::vector<Facts>& nodes,
+                         const Facts& facts) {
   if (nodes.empty()) return;
   const auto [all, faults] = contents_of(files);
   for (const auto& fault : faults) verification.tests.push_back({"its fit to the nodes", TestState::not_tried, fault});
   for (const auto& node : nodes) {
-    if (!all.fatbins.empty()) prove_gpus(verification, all, node, facts);
+    if (!all.fatbins.empty()) check_node_gpus(verification, all, node, facts);
     for (const RuntimeFit& fit : runtime_fits(all, node)) {
       const bool is_glibc = fit.library == "glibc";
       add_fit(verification, fit, node, is_glibc ? "node-glibc-too-old" : "node-libstdcxx-too-old",

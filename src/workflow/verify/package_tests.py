@@ -2,7 +2,7 @@
 
     package_tests.py REQUEST RESULTS
 
-Each trial runs in a forked child. A crash is then one failed trial, and modules that must not be loaded together (a
+Each test runs in a forked child. A crash is then one failed test, and modules that must not be loaded together (a
 CPU and a CUDA build of the same operators) never are.
 """
 
@@ -36,21 +36,21 @@ class Package(NamedTuple):
     roots: List[str]
 
 
-def attempt(trial: Callable[[], Optional[str]]) -> Result:
+def attempt(test: Callable[[], Optional[str]]) -> Result:
     try:
-        return {"state": "passed", "detail": trial() or ""}
+        return {"state": "passed", "detail": test() or ""}
     except NotTried as reason:
         return {"state": "not tried", "detail": str(reason)}
     except BaseException as error:
         return {"state": "failed", "detail": f"{type(error).__name__}: {error}", "output": traceback.format_exc()}
 
 
-def isolated(trial: Callable[[], Optional[str]]) -> Result:
+def isolated(test: Callable[[], Optional[str]]) -> Result:
     reader, writer = os.pipe()
     child = os.fork()
     if child == 0:
         with os.fdopen(writer, "w") as pipe:
-            json.dump(attempt(trial), pipe)
+            json.dump(attempt(test), pipe)
         os._exit(0)
     os.close(writer)
     with os.fdopen(reader) as pipe:
@@ -121,7 +121,7 @@ def try_feature(name: str) -> None:
     require(present, "it was asked for, and is missing")
 
 
-def torch_trials(request: Result) -> Iterator[Result]:
+def torch_tests(request: Result) -> Iterator[Result]:
     import torch
 
     libraries = glob.glob(os.path.join(glob.escape(os.path.dirname(torch.__file__)), "lib", "*.so"))
@@ -188,7 +188,7 @@ def load_module(path: str, packages: List[str]) -> None:
         loader.exec_module(importlib.util.module_from_spec(spec))
 
 
-def extension_trials(request: Result) -> Iterator[Result]:
+def extension_tests(request: Result) -> Iterator[Result]:
     package = Package([], request["libraries"], []) if request["libraries"] else find_package(request["name"])
     if package is None:
         yield {"absent": True}
@@ -212,12 +212,12 @@ def import_torch(request: Result) -> str:
     return str(sys.modules["torch"].__version__)
 
 
-def trials(request: Result) -> Iterator[Result]:
+def tests(request: Result) -> Iterator[Result]:
     sys.path[:1] = request["path"]
     imported = attempt(functools.partial(import_torch, request))
     yield {"name": "import torch", **imported}
     if imported["state"] == "passed":
-        yield from torch_trials(request) if request["name"] == "torch" else extension_trials(request)
+        yield from torch_tests(request) if request["name"] == "torch" else extension_tests(request)
 
 
 def main(request_text: str, results_path: str) -> None:
@@ -225,7 +225,7 @@ def main(request_text: str, results_path: str) -> None:
     for key in ("libraries", "path", "homes"):
         request[key] = [os.fsdecode(unquote_to_bytes(path)) for path in request[key]]
     with open(results_path, "w", buffering=1, encoding="utf-8", errors="replace") as results:
-        for result in trials(request):
+        for result in tests(request):
             needs_driver = "libcuda.so.1: cannot open" in result.get("detail", "") and not request["has_gpu"]
             if needs_driver and result["name"] != "import torch":
                 result.update(state="not tried", detail="it needs NVIDIA's driver, and there is no GPU here")

@@ -8,6 +8,7 @@
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/knowledge/name_set.hpp"
+#include "core/knowledge/problem.hpp"
 #include "host/binary/loader.hpp"
 #include "workflow/verify/contents.hpp"
 
@@ -36,7 +37,7 @@ std::string demangled(const std::string& symbol) {
 
 Finding incompatibility_of(const char* id, std::string summary, const fs::path& module, std::string evidence) {
   return {.id = id,
-          .family = "abi",
+          .family = builtin_problem(id).family,
           .summary = std::move(summary),
           .evidence = {{.file = module.lexically_normal(), .text = std::move(evidence)}}};
 }
@@ -154,16 +155,17 @@ class Surveyor {
 std::optional<Finding> lacks_gpu_code(const SurveyedPackage& surveyed, Archs gpus) {
   if (!gpus.empty()) gpus = unserved_gpus(contents_of(surveyed.modules).all, gpus);
   if (gpus.empty()) return std::nullopt;
-  return Finding{.id = "built-for-other-gpus",
-                 .family = "gpu-arch",
-                 .summary = fmt::format("holds GPU code for {}, which does not run on {}", arch_list(surveyed.archs()),
-                                        arch_list(gpus))};
+  const std::string name = surveyed.package.name + " " + surveyed.package.version;
+  Finding finding = known_finding(
+      "built-for-other-gpus", {{"package", name}, {"held", arch_list(surveyed.archs())}, {"gpus", arch_list(gpus)}});
+  finding.fixes.clear();  // The caller knows where the package's source is.
+  return finding;
 }
 
 std::vector<SurveyedPackage> packages_that_link(const Facts& facts, const Variables& environment) {
   const auto is_torch = [](const std::string& library) { return link_names().torch_libraries.contains(library); };
   std::vector<SurveyedPackage> packages;
-  for (auto& package : installed_packages(facts, environment)) {
+  for (auto& package : installed_packages(PythonEnv(facts, environment))) {
     // A package that brings a libtorch of its own is not bound to this one.
     const auto is_own_torch = [](const std::string& file) { return fs::path(file).filename() == "libc10.so"; };
     if (package.name == "torch" || std::ranges::any_of(package.files, is_own_torch)) continue;
@@ -180,7 +182,7 @@ std::vector<SurveyedPackage> packages_that_link(const Facts& facts, const Variab
 
 }  // namespace
 
-TestResult SurveyedPackage::trial() const {
+TestResult SurveyedPackage::test() const {
   const std::string name = fmt::format("{} {} fits this torch", package.name, package.version);
   if (incompatibility) return {name, TestState::failed, incompatibility->id};
   return {name, TestState::passed, fmt::format("by the symbols of {}", counted(modules.size(), "file"))};
@@ -205,7 +207,8 @@ std::vector<SurveyedPackage> survey_packages(const Facts& facts, const Variables
     if (failing == 0) surveyed.incompatibility = lacks_gpu_code(surveyed, gpus);
     if (!surveyed.incompatibility) continue;
     Finding& finding = *surveyed.incompatibility;
-    finding.summary = fmt::format("{} {} {}", surveyed.package.name, surveyed.package.version, finding.summary);
+    if (failing > 0)
+      finding.summary = fmt::format("{} {} {}", surveyed.package.name, surveyed.package.version, finding.summary);
     const auto provenance = provenance_of(surveyed.package);
     if (provenance && !provenance->torch.empty())
       finding.detail = fmt::format("It was built against torch {}.", provenance->torch);

@@ -16,7 +16,7 @@ struct SurveyedPackage {
   Strings modules;                         ///< Its files that link to torch.
   std::optional<Finding> incompatibility;  ///< Why it no longer fits.
 
-  TestResult trial() const;
+  TestResult test() const;
   /// The architectures of its GPU code.
   Archs archs() const;
 };

@@ -8,6 +8,7 @@
 #include "core/model/error.hpp"
 #include "core/model/words.hpp"
 #include "core/report/json.hpp"
+#include "supply/python/python_env.hpp"
 #include "sys/process.hpp"
 #include "workflow/verify/contents.hpp"
 
@@ -29,7 +30,8 @@ Json tests_request(const VerifyRequest& request, const Facts& facts) {
 
   Strings other_gpus;
   for (const auto& gpu : present) {
-    if (!request.archs.empty() && !serves(request.archs, {gpu})) other_gpus.push_back(gpu.text());
+    if (!request.archs.empty() && !serves(request.archs, {gpu}, facts.text("cuda.version")))
+      other_gpus.push_back(gpu.text());
   }
   return {{"name", request.name},
           {"libraries", encoded_paths(Strings(request.libraries.begin(), request.libraries.end()))},
@@ -41,17 +43,15 @@ Json tests_request(const VerifyRequest& request, const Facts& facts) {
           {"other_gpus", other_gpus}};
 }
 
-/// Records a failed trial with its cause, where `output` tells it.
-void add_failure(Verification& verification, const TestResult& trial, const std::string& output, const Facts& facts) {
-  verification.tests.push_back(trial);
+/// Records a failed test with its cause, where `output` tells it.
+void add_failure(Verification& verification, const TestResult& test, const std::string& output, const Facts& facts) {
+  verification.tests.push_back(test);
   Explainer explainer(builtin_problems(), facts);
-  explainer.begin(trial.name);
+  explainer.begin(test.name);
   explainer.feed(output);
   Findings causes = explainer.finish().findings;
   if (!has_error(causes) || causes.front().family == "incomplete-log" || causes.front().family == "unknown") {
-    causes = {{.id = "verification-failed",
-               .family = "unknown",
-               .summary = fmt::format("{} failed: {}", trial.name, trial.detail)}};
+    causes = {known_finding("verification-failed", {{"test", test.name}, {"detail", test.detail}})};
   }
   const auto same = std::ranges::find(verification.findings, causes.front().id, &Finding::id);
   if (same == verification.findings.end()) {
@@ -61,8 +61,8 @@ void add_failure(Verification& verification, const TestResult& trial, const std:
   }
 }
 
-void add_finding(Verification& verification, std::string trial, const Finding& finding) {
-  verification.tests.push_back({std::move(trial), TestState::failed, finding.summary});
+void add_finding(Verification& verification, std::string test, const Finding& finding) {
+  verification.tests.push_back({std::move(test), TestState::failed, finding.summary});
   verification.findings.push_back(finding);
 }
 
@@ -72,24 +72,14 @@ void judge_gpu_code(Verification& verification, const VerifyRequest& request, co
   for (const auto& fault : faults) verification.tests.push_back({"GPU code", TestState::not_tried, fault});
   if (all.fatbins.empty()) {
     if (!request.needs_gpu_code) return;
-    return add_finding(verification, "GPU code",
-                       {.id = "built-without-gpu-code",
-                        .family = "cuda-toolkit",
-                        .summary = "CUDA was wanted, and nothing that was built holds GPU code",
-                        .fixes = {{.text = "look in the project's build script for the switch that turns CUDA on"}}});
+    return add_finding(verification, "GPU code", known_finding("built-without-gpu-code"));
   }
   const std::string holds = arch_list(held_archs(all));
   const Archs missing = unserved_gpus(all, request.archs.empty() ? present_archs(facts) : request.archs);
   if (!missing.empty()) {
-    return add_finding(
-        verification, "GPU code",
-        {.id = "built-for-other-gpus",
-         .family = "gpu-arch",
-         .summary =
-             fmt::format("{} holds GPU code for {}, which does not run on {}", request.name, holds, arch_list(missing)),
-         .fixes = {
-             {.text = fmt::format("build it for {}; if that was asked for, its build script sets a list of its own",
-                                  arch_list(missing))}}});
+    return add_finding(verification, "GPU code",
+                       known_finding("built-for-other-gpus",
+                                     {{"package", request.name}, {"held", holds}, {"gpus", arch_list(missing)}}));
   }
   verification.tests.push_back({"GPU code", TestState::passed, holds});
   if (request.name != "torch") {
@@ -103,10 +93,9 @@ std::string_view name_of(TestState state) { return k_test_states.at(static_cast<
 
 Verification verify_package(const VerifyRequest& request, const Facts& facts) {
   const TemporaryFolder folder;
-  write_file(folder.path() / "installed.py", embedded_text("src/supply/python/installed.py"));
-  const fs::path script = folder.path() / "package_tests.py";
+  write_script("src/supply/python/installed.py", folder.path());
+  const fs::path script = write_script("src/workflow/verify/package_tests.py", folder.path());
   const fs::path results = folder.path() / "results";
-  write_file(script, embedded_text("src/workflow/verify/package_tests.py"));
   const std::string python = facts.get("python.path").value_or("python3");
   const Output output =
       capture({{python, "-B", script, tests_request(request, facts).dump(-1, ' ', true, Json::error_handler_t::replace),
@@ -126,32 +115,24 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
       continue;
     }
     const auto state = std::ranges::find(k_test_states, result.value("state", "")) - k_test_states.begin();
-    const TestResult trial{result.value("name", ""), static_cast<TestState>(state), result.value("detail", "")};
-    if (trial.state == TestState::failed) {
-      add_failure(verification, trial, result.value("output", output.err), facts);
+    const TestResult test{result.value("name", ""), static_cast<TestState>(state), result.value("detail", "")};
+    if (test.state == TestState::failed) {
+      add_failure(verification, test, result.value("output", output.err), facts);
     } else {
-      verification.tests.push_back(trial);
+      verification.tests.push_back(test);
     }
   }
   if (!output.ok()) {
     const auto ending = output.timed_out ? "it did not end" : fmt::format("Python ended with status {}", output.status);
     add_failure(verification,
-                {verification.tests.empty() ? "import torch" : "the remaining trials", TestState::failed, ending},
+                {verification.tests.empty() ? "import torch" : "the remaining tests", TestState::failed, ending},
                 output.err, facts);
   } else if (files && files->empty() && request.name != "torch") {
-    add_finding(verification, "compiled modules", no_compiled_module(request.name));
+    add_finding(verification, "compiled modules", known_finding("no-compiled-module", {{"package", request.name}}));
   } else if (files && verification.findings.empty()) {
     judge_gpu_code(verification, request, *files, facts);
   }
   return verification;
-}
-
-Finding no_compiled_module(const std::string& name) {
-  return {.id = "no-compiled-module",
-          .family = "source",
-          .summary = fmt::format("{} holds no compiled module", name),
-          .detail = "Some projects skip their C++ and CUDA code unless a variable of their own is set.",
-          .fixes = {{.text = "look in the project's build script for the switch that turns its extensions on"}}};
 }
 
 }  // namespace torchmake

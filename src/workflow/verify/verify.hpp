@@ -35,7 +35,7 @@ struct TestResult {
 
 struct Verification {
   std::vector<TestResult> tests;
-  Findings findings;  ///< One or more for each failed trial.
+  Findings findings;  ///< One or more for each failed test.
   Strings files;      ///< The package's compiled files.
 };
 
@@ -43,13 +43,11 @@ struct Verification {
 /// Throws InputError if it is not installed.
 Verification verify_package(const VerifyRequest& request, const Facts& facts);
 
-Finding no_compiled_module(const std::string& name);
-
 std::string_view name_of(TestState state);
 
-/// Adds a trial for each node's GPUs, driver, glibc and libstdc++, judged from the files as `inspect` reads them.
+/// Adds a test for each node's GPUs, driver, glibc and libstdc++, judged from the files as `inspect` reads them.
 /// `facts` are those of the build.
-void prove_for_nodes(Verification& verification, const Strings& files, const std::vector<Facts>& nodes,
-                     const Facts& facts);
+void check_against_nodes(Verification& verification, const Strings& files, const std::vector<Facts>& nodes,
+                         const Facts& facts);
 
 }  // namespace torchmake

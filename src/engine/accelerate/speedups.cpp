@@ -1,0 +1,73 @@
+#include "engine/accelerate/speedups.hpp"
+
+#include <fmt/core.h>
+
+#include "core/model/error.hpp"
+#include "engine/accelerate/linker.hpp"
+#include "sys/environment.hpp"
+
+namespace torchmake {
+namespace {
+
+CompilerCache cache_for(const SpeedRequest& request, const CacheRequest& cache, const BuildVariables& variables,
+                        const Facts& facts) {
+  const Variables environment = variables.environment();
+  const auto own = variables.option("CMAKE_CXX_COMPILER_LAUNCHER");
+  const bool is_ccache =
+      own && facts.has("ccache.path") && find_program(own->value, environment) == facts.get("ccache.path");
+  if (own && (request.plain || !is_ccache)) return {.command = split(own->value, ";"), .reason = own->reason};
+  if (request.plain) return {.reason = "--plain turns every speed-up off"};
+  if (!is_ccache && variables.option_switch("USE_CCACHE") == false) return {.reason = "USE_CCACHE is off"};
+  return choose_cache(cache, facts, environment);
+}
+
+int cores_for(const BuildVariables& variables, const Facts& facts) {
+  // Unlike the job count, this is not lowered for lack of memory, because the gate admits each job by its memory.
+  for (const auto& count : {variables.option_value("MAX_JOBS"), variables.option_value("CMAKE_BUILD_PARALLEL_LEVEL"),
+                            facts.get("cpu.cores")}) {
+    if (const auto number = parse_integer(count.value_or("")); number > 0) return static_cast<int>(*number);
+  }
+  return 1;
+}
+
+}  // namespace
+
+Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, const BuildVariables& variables,
+                         const Facts& facts) {
+  constexpr long long k_unknown_memory_mib = 1LL << 30;
+  Speedups chosen{
+      .place = place,
+      .cores = cores_for(variables, facts),
+      .memory_mib = parse_integer(facts.text("memory.total")).value_or(k_unknown_memory_mib),
+      .cache = cache_for(request, {place.root, place.develop, request.cache_url, place.state}, variables, facts)};
+  const Strings& cache = chosen.cache.command;
+  chosen.explained.push_back({"cache", cache.empty() ? "none" : join(cache, ";"), chosen.cache.reason});
+  if (request.plain) return chosen;
+
+  const Variables environment = variables.environment();
+  Strings used;
+  const bool sees_compiles = cache.empty() || chosen.cache.calls_back;
+  if (sees_compiles && (facts.is("cxx.id", "gcc") ||
+                        (facts.is("cxx.id", "clang") && facts.version("cxx.version") >= Version::parse("11")))) {
+    chosen.precompiler = fmt::format("{} {}", *facts.get("cxx.id"), facts.text("cxx.version"));
+    used.emplace_back("precompiled headers where they save time");
+    // Where memory is plentiful, GCC need not collect its garbage in the first gigabyte.
+    constexpr long long k_plenty_mib_a_core = 4096;
+    if (facts.is("cxx.id", "gcc") && chosen.memory_mib / chosen.cores >= k_plenty_mib_a_core)
+      chosen.precompiler_flags = {"--param", "ggc-min-heapsize=1048576"};
+  }
+  chosen.linkers = quick_linkers(environment);
+  if (!chosen.linkers.empty()) used.push_back(chosen.linkers.front() + " for large links");
+
+  if (!used.empty()) chosen.explained.push_back({"speed", join(used, ", "), "--plain turns them off"});
+  chosen.hosts = choose_hosts(request.hosts, environment);
+  if (chosen.hosts.slots > 0) {
+    if (!sees_compiles)
+      throw InputError("--hosts works with ccache or no cache, and not with another launcher or prefix");
+    chosen.explained.push_back({"hosts", chosen.hosts.environment["DISTCC_HOSTS"],
+                                fmt::format("--hosts: {} at once there", counted(chosen.hosts.slots, "compile"))});
+  }
+  return chosen;
+}
+
+}  // namespace torchmake

@@ -1,0 +1,228 @@
+#include "engine/accelerate/strategies.hpp"
+
+#include <set>
+
+#include "core/model/error.hpp"
+#include "engine/accelerate/linker.hpp"
+
+namespace torchmake {
+namespace {
+
+/// What is known about one step, for its strategies.
+struct StepState {
+  Accelerator& shared;
+  Strings stock;
+  std::optional<CompileCommand> compile;  ///< Without CMake's precompiled header. Unset if it is not understood.
+  bool is_cache_miss = false;
+  bool may_use_cache = false;
+  bool keeps_cmake_header = false;
+  bool has_remote_slot = false;
+  Precompiler::Offer offer;
+  std::string linker;  ///< The fast linker that was tried.
+
+  const Speedups& speedups() const { return shared.speedups; }
+};
+
+/// One way to carry out a step.
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  virtual bool applies(const StepState& step) const = 0;
+  /// This and finish() throw SystemError if the state folder cannot be written.
+  virtual Attempt attempt(StepState& step) const = 0;
+  virtual void finish(StepState& /*step*/, Outcome /*outcome*/) const {}
+  /// Whether its failure is the step's failure, with no other strategy tried.
+  virtual bool has_last_word(const StepState& /*step*/) const { return false; }
+};
+
+class ThroughCache final : public Strategy {
+  bool applies(const StepState& step) const override { return step.may_use_cache; }
+  Attempt attempt(StepState& step) const override {
+    auto [command, variables] = step.speedups().cache.call_for(step.stock, step.compile);
+    return {{{std::move(command), std::move(variables)}},
+            step.speedups().cache.calls_back ? Attempt::Kind::lookup : Attempt::Kind::indirect};
+  }
+  void finish(StepState& step, Outcome outcome) const override {
+    if (outcome == Outcome::cache_hit && step.compile) step.shared.precompiler.note_hit(*step.compile);
+  }
+  bool has_last_word(const StepState& step) const override {
+    return step.speedups().cache.kind == CompilerCache::Kind::users;
+  }
+};
+
+class OnAnotherMachine final : public Strategy {
+  bool applies(const StepState& step) const override { return step.has_remote_slot; }
+  Attempt attempt(StepState& step) const override {
+    const CompileHosts& hosts = step.speedups().hosts;
+    return {{{concatenated({hosts.distcc}, step.compile->words()), hosts.environment}}, Attempt::Kind::indirect};
+  }
+};
+
+Attempt header_attempt(const StepState& step, const Strings& command, Attempt::Kind kind) {
+  return {{{concatenated(command, step.speedups().precompiler_flags)}},
+          kind,
+          step.offer.header->name(),
+          step.offer.planned_files};
+}
+
+class WithPrecompiledHeader final : public Strategy {
+  bool applies(const StepState& step) const override {
+    return step.offer.header != nullptr && step.offer.header->is_current();
+  }
+  Attempt attempt(StepState& step) const override {
+    return header_attempt(step, step.offer.header->applied_to(*step.compile).words(), Attempt::Kind::work);
+  }
+  void finish(StepState& step, Outcome outcome) const override {
+    if (outcome == Outcome::succeeded) step.offer.header->complete_dependencies(*step.compile);
+  }
+  /// Below ccache, the launcher above it goes on to the stock command.
+  bool has_last_word(const StepState& step) const override { return step.is_cache_miss; }
+};
+
+class MakeHeaderFirst final : public Strategy {
+  bool applies(const StepState& step) const override {
+    return step.offer.repays && step.offer.header != nullptr && step.offer.header->can_be_made() &&
+           !step.offer.header->is_current();
+  }
+  Attempt attempt(StepState& step) const override {
+    return header_attempt(step, step.offer.header->start_making(*step.compile), Attempt::Kind::preparation);
+  }
+  void finish(StepState& step, Outcome outcome) const override {
+    if (outcome == Outcome::failed) step.offer.header->give_up();
+    step.offer.header->finish_making(outcome == Outcome::succeeded, step.compile->folder);
+  }
+};
+
+class WithFastLinker final : public Strategy {
+  bool applies(const StepState& step) const override {
+    return !step.speedups().linkers.empty() && suits_quick_linker(step.stock);
+  }
+  Attempt attempt(StepState& step) const override {
+    step.linker = step.speedups().linkers.front();
+    return {{{concatenated(step.stock, {"-fuse-ld=" + step.linker})}}};
+  }
+};
+
+class StockCommand final : public Strategy {
+  bool applies(const StepState& /*step*/) const override { return true; }
+  Attempt attempt(StepState& step) const override { return {{{step.stock}}}; }
+  /// A fast linker is given up only once the stock linker has done what it could not.
+  void finish(StepState& step, Outcome outcome) const override {
+    if (outcome == Outcome::succeeded) std::erase(step.shared.speedups.linkers, step.linker);
+  }
+  bool has_last_word(const StepState& /*step*/) const override { return true; }
+};
+
+const ThroughCache k_through_cache;
+const OnAnotherMachine k_on_another_machine;
+const WithPrecompiledHeader k_with_header;
+const MakeHeaderFirst k_make_header;
+const WithFastLinker k_with_fast_linker;
+const StockCommand k_stock_command;
+/// In the order in which they are tried.
+const std::array<const Strategy*, 6> k_strategies = {&k_through_cache, &k_on_another_machine, &k_with_header,
+                                                     &k_make_header,   &k_with_fast_linker,   &k_stock_command};
+
+/// The peak is that of a file that includes torch's headers, and the time follows from the file's length.
+StepCost guessed_cost(const CompileCommand& compile, int threads) {
+  std::error_code unknown;
+  const auto bytes = fs::file_size(compile.path(compile.source), unknown);
+  const double seconds = unknown ? 0 : static_cast<double>(bytes) / 5000;
+  if (compile.language == Language::cuda) return {4 * seconds + 30, 2500LL * threads};
+  return compile.language == Language::cxx ? StepCost{seconds + 5, 1200} : StepCost{seconds / 10, 200};
+}
+
+class AcceleratedStep final : public Step {
+ public:
+  AcceleratedStep(StepState state, StepNeeds needs) : m_state(std::move(state)), m_needs(std::move(needs)) {}
+
+  StepNeeds needs() const override {
+    StepNeeds needs = m_needs;
+    needs.starts_with_lookup = needs.starts_with_lookup && !m_spent.contains(&k_through_cache);
+    needs.may_go_remote = needs.may_go_remote && !m_spent.contains(&k_on_another_machine);
+    return needs;
+  }
+
+  bool would_rather_wait() const override {
+    return m_state.offer.header != nullptr && m_state.offer.header->is_being_made();
+  }
+
+  Attempt next_attempt(bool remote) override {
+    m_state.has_remote_slot = remote;
+    for (const Strategy* strategy : k_strategies) {
+      try {
+        if (m_spent.contains(strategy) || !strategy->applies(m_state)) continue;
+        m_current = strategy;
+        return strategy->attempt(m_state);
+      } catch (const std::runtime_error&) {
+        m_spent.insert(strategy);
+      }
+    }
+    m_current = &k_stock_command;
+    return m_current->attempt(m_state);
+  }
+
+  bool conclude(Outcome outcome) override {
+    bool is_done = (outcome == Outcome::succeeded || outcome == Outcome::cache_hit) && m_current != &k_make_header;
+    try {
+      m_current->finish(m_state, outcome);
+      if (is_done && m_state.is_cache_miss && m_state.compile)
+        make_dependencies_relative(*m_state.compile, m_state.speedups().place.root);
+    } catch (const SystemError&) {
+      if (m_current == &k_make_header) m_state.offer.header->give_up();
+      is_done = false;
+    }
+    if (outcome == Outcome::out_of_memory) return false;
+    m_spent.insert(m_current);
+    return is_done || m_current->has_last_word(m_state);
+  }
+
+ private:
+  StepState m_state;
+  StepNeeds m_needs;
+  const Strategy* m_current = nullptr;
+  std::set<const Strategy*> m_spent;
+};
+
+StepNeeds needs_of(const StepState& step, const ShimRequest& request) {
+  constexpr long long k_link_mib = 1000;
+  const auto flag = std::ranges::find(request.command, "-o");
+  const std::string& output = std::distance(flag, request.command.end()) > 1 ? flag[1] : request.command.back();
+  StepNeeds needs{.name = (request.folder / output).lexically_normal().lexically_proximate(step.speedups().place.root),
+                  .kind = "link",
+                  .guess = {.mib = k_link_mib},
+                  .compiles = contains(step.stock, "-c"),
+                  .goes_first = !step.compile,
+                  .starts_with_lookup = step.may_use_cache && step.speedups().cache.calls_back};
+  if (!step.compile) return needs;
+  needs.kind = text_hash(join(step.compile->flags, " "));
+  if (step.compile->language == Language::cuda) needs.cores = nvcc_threads(*step.compile, step.speedups().cores);
+  needs.guess = guessed_cost(*step.compile, needs.cores);
+  needs.may_go_remote = step.speedups().hosts.slots > 0 && step.compile->language == Language::cxx &&
+                        !step.may_use_cache && !step.keeps_cmake_header;
+  return needs;
+}
+
+}  // namespace
+
+std::unique_ptr<Step> accelerated_step(Accelerator& accelerator, const ShimRequest& request, bool is_cache_miss) {
+  StepState step{.shared = accelerator, .stock = request.command, .is_cache_miss = is_cache_miss};
+  // A project may put ccache in front by itself.
+  if (step.stock.size() > 1 && fs::path(step.stock.front()).filename() == "ccache")
+    step.stock.erase(step.stock.begin());
+  const auto expanded = without_cmake_pch(step.stock);
+  step.compile = parse_compile(expanded.value_or(step.stock), request.folder);
+  const bool has_many_alike = step.compile && accelerator.precompiler.expect(*step.compile);
+  // For a few files CMake's own header is the fastest way, because it is ready. But ccache cannot see through it.
+  step.keeps_cmake_header = expanded && !has_many_alike;
+  const CompilerCache& cache = accelerator.speedups.cache;
+  step.may_use_cache = request.shim == Shim::launcher && !(step.keeps_cmake_header && cache.calls_back) &&
+                       cache.takes(step.stock, step.compile);
+  if (step.compile && !step.may_use_cache && !step.keeps_cmake_header)
+    step.offer = accelerator.precompiler.offer(*step.compile);
+  StepNeeds needs = needs_of(step, request);
+  return std::make_unique<AcceleratedStep>(std::move(step), std::move(needs));
+}
+
+}  // namespace torchmake

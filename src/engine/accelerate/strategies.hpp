@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/accelerate/precompiler.hpp"
+#include "engine/accelerate/speedups.hpp"
+#include "engine/schedule/step.hpp"
+#include "engine/shim/shim.hpp"
+
+namespace torchmake {
+
+// A step is first tried in its fastest form. If that fails, it is tried again without that speed-up, silently, so the
+// user only ever sees the failure of the stock command.
+
+/// What the steps of one build share.
+struct Accelerator {
+  explicit Accelerator(Speedups chosen)
+      : speedups(std::move(chosen)),
+        precompiler(speedups.place.state / "precompiled", speedups.precompiler, speedups.cores) {}
+
+  Speedups speedups;
+  Precompiler precompiler;
+};
+
+/// The step that carries out a launcher's request. `is_cache_miss` says that ccache made the request.
+std::unique_ptr<Step> accelerated_step(Accelerator& accelerator, const ShimRequest& request, bool is_cache_miss);
+
+}  // namespace torchmake

@@ -1,0 +1,104 @@
+#include "engine/compile_server.hpp"
+
+#include <re2/re2.h>
+
+#include <utility>
+
+#include "core/model/error.hpp"
+#include "sys/environment.hpp"
+
+namespace torchmake {
+namespace {
+
+fs::path costs_file(const std::string& project) try {
+  return project.empty() ? fs::path() : cache_folder() / "costs" / (text_hash(project) + ".tsv");
+} catch (const SystemError&) {
+  return {};
+}
+
+}  // namespace
+
+CompileServer::CompileServer(const Speedups& speedups, const std::string& project, Hooks hooks)
+    : m_hooks(std::move(hooks)),
+      m_accelerator(speedups),
+      m_costs(costs_file(project)),
+      m_scheduler({speedups.cores, speedups.hosts.slots, speedups.memory_mib}, m_costs, system_processes()),
+      m_cleanups_before(cache_cleanups(speedups.cache)) {}
+
+CompileServer::~CompileServer() {
+  m_costs.save();
+  const BuildPlace& place = m_accelerator.speedups.place;
+  // Precompiled headers take gigabytes, and only a rebuild after an edit would use them again.
+  std::error_code ignored;
+  if (!place.develop) fs::remove_all(place.state / "precompiled", ignored);
+  if (!m_scheduler.timeline().steps.empty())
+    std::ofstream(place.state / "trace.json") << m_scheduler.timeline().trace();
+}
+
+Timeline CompileServer::timeline() const {
+  Timeline timeline = m_scheduler.timeline();
+  timeline.cache_overflowed = timeline.counts_hits && cache_cleanups(m_accelerator.speedups.cache) > m_cleanups_before;
+  return timeline;
+}
+
+Strings CompileServer::widen_ninja(const Command& ninja, const std::vector<fs::path>& later_sources) {
+  Strings command = {ninja.arguments.front()};
+  Strings query = command;
+  for (auto word = ninja.arguments.begin() + 1; word != ninja.arguments.end(); ++word) {
+    const bool has_value = word + 1 != ninja.arguments.end();
+    if (*word == "-f" && has_value) query.insert(query.end(), word, word + 2);
+    if (!word->starts_with("-j")) command.push_back(*word);
+    if (*word == "-j" && has_value) ++word;
+  }
+  if (!m_accelerator.speedups.precompiler.empty()) {
+    append(query, {"-t", "compdb"});
+    m_unread_graphs.push_back({{query, ninja.environment, ninja.folder}, later_sources});
+  }
+  // Each waiting job holds a descriptor here and one in Ninja, and the usual limit is 1024.
+  const int running = m_accelerator.speedups.cores + m_accelerator.speedups.hosts.slots;
+  command.insert(command.begin() + 1, {"-j", std::to_string(std::max(running, std::min(2 * running + 12, 400)))});
+  m_scheduler.stop_at_first_failure(
+      std::ranges::none_of(command, [](const std::string& word) { return word.starts_with("-k"); }));
+  return command;
+}
+
+void CompileServer::start(EventLoop& loop, const fs::path& scratch, Variables& environment) {
+  environment[k_socket_variable] = scratch / "socket";
+  environment[k_program_variable] = own_executable();
+  loop.serve(scratch / "socket", [this](std::string_view line, const EventLoop::Respond& respond) {
+    const Scheduler::Reply reply = [respond](const ShimReply& value) { respond(encode_reply(value)); };
+    try {
+      answer(decode_request(line), reply);
+    } catch (...) {
+      reply({ShimReply::Verb::refuse});  // A shim that gets no answer would run the stock command.
+      throw;
+    }
+  });
+  loop.every(std::chrono::milliseconds(50), [this] { m_scheduler.poll(); });
+}
+
+void CompileServer::on_output(std::string_view text) {
+  // Ninja ends this line with a space, which tells it from what a successful step may print.
+  static const LazyRE2 k_failed = {R"((?m)^(?:\x1b\[31m)?FAILED: .*\S $)", RE2::Latin1};
+  if (RE2::PartialMatch({text.data(), text.size()}, *k_failed)) m_scheduler.wind_down();
+}
+
+void CompileServer::answer(ShimRequest request, const Scheduler::Reply& reply) {
+  using enum ShimReply::Verb;
+  if (request.shim == Shim::build_tool) return reply({become, m_hooks.on_build_tool(request)});
+  if (request.shim == Shim::report) return m_scheduler.report(request.process, request.result, reply);
+  if (request.shim == Shim::task) {
+    const auto number = static_cast<std::size_t>(parse_integer(request.command.front()).value_or(-1));
+    return m_scheduler.add_task(request.process, request.outer, number, reply);
+  }
+  // CMake's test compiles have to show what the stock command does.
+  if (contains(request.folder.string(), "/CMakeFiles/")) return reply({become, request.command});
+  for (const auto& [query, later_sources] : std::exchange(m_unread_graphs, {}))
+    m_accelerator.precompiler.learn(capture(query, std::chrono::minutes(1)).out, later_sources);
+  const bool is_cache_miss = m_scheduler.has_job(request.outer);
+  if (m_hooks.amend && !is_cache_miss) request.command = m_hooks.amend(request.command);
+  m_scheduler.add_step(request.process, accelerated_step(m_accelerator, request, is_cache_miss),
+                       is_cache_miss ? request.outer : 0, reply);
+}
+
+}  // namespace torchmake

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+
+#include "engine/schedule/gate.hpp"
+
+namespace torchmake {
+
+/// One look at the processes of a build. A job is named by the process id of its shim.
+struct ProcessSample {
+  MemoryLoad load;
+  long long total_mib = 0;
+  std::map<int, double> cpu_seconds;  ///< By job.
+};
+
+/// All that the scheduler asks of the system. Tests replace it.
+class Processes {
+ public:
+  virtual ~Processes() = default;
+
+  virtual double now() = 0;
+  virtual bool is_alive(int job) = 0;
+  /// `load.free_mib` is at most what the jobs leave of `allowance_mib`.
+  virtual ProcessSample sample(const std::set<int>& jobs, long long allowance_mib) = 0;
+  /// Kills what the job's shim has started, and leaves the shim running.
+  virtual void kill_children(int job) = 0;
+  virtual void interrupt(int job) = 0;
+};
+
+Processes& system_processes();
+
+}  // namespace torchmake

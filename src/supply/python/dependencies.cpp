@@ -1,0 +1,132 @@
+#include "supply/python/dependencies.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "core/knowledge/problem.hpp"
+#include "core/model/error.hpp"
+#include "core/model/words.hpp"
+#include "host/checkout/checkout.hpp"
+#include "host/settings/own_knowledge.hpp"
+#include "supply/python/source_spec.hpp"
+#include "sys/environment.hpp"
+#include "sys/files.hpp"
+
+namespace torchmake {
+namespace {
+
+/// What --fetch-only downloaded. A mark there stands for each requirement that the files meet.
+fs::path prefetch_folder() { return cache_folder() / "packages"; }
+fs::path prefetch_mark(const std::string& requirement) { return prefetch_folder() / "met" / text_hash(requirement); }
+
+/// The file is kept, because the commands that are printed name it.
+fs::path constraints_file(const Dependencies& dependencies) {
+  const std::string text = join(dependencies.constraints, "\n") + "\n";
+  fs::path file = cache_folder() / "held" / (text_hash(text) + ".txt");
+  write_file(file, text);
+  return file;
+}
+
+/// An isolated build may pin its tools as it likes. Here the tools are the user's, and are never downgraded.
+std::string without_upper_bound(const std::string& requirement) {
+  const auto wanted = parse_requirement(requirement, "");
+  if (!wanted || wanted->kind != SourceSpec::Kind::name) return requirement;
+  std::string bound;
+  RE2::PartialMatch(wanted->specifier, R"([>=~]=+(\d+(?:\.\d+)*))", &bound);
+  return fmt::format("{}{}{}{}{}", wanted->name, bound.empty() ? "" : ">=", bound, wanted->marker.empty() ? "" : "; ",
+                     wanted->marker);
+}
+
+}  // namespace
+
+void require_built_first(const Strings& missing, const std::string& package) {
+  Strings names;
+  for (const auto& requirement : missing) {
+    const Recipe* recipe = find_recipe(required_name(requirement));
+    if (recipe != nullptr && recipe->pure_from.empty()) names.push_back(required_name(requirement));
+  }
+  if (names.empty()) return;
+  Finding finding = known_finding("dependency-needs-building", {{"package", package}, {"needed", join(names, ", ")}});
+  finding.fixes.front().actions = {RunCommand{"torchmake build " + shell_join(names)}};
+  throw Stop(finding);
+}
+
+Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::string& package,
+                               const Strings& built_with) {
+  std::erase_if(requirements, [&](const std::string& each) { return contains(built_with, required_name(each)); });
+  Unmet answer = pip.unmet(requirements);
+  // A new torch brings pins of its own.
+  std::erase_if(answer.held,
+                [&](const std::string& pin) { return package == "torch" || required_name(pin) == package; });
+  Dependencies dependencies{.constraints = answer.held, .options = pip.settings().options};
+  for (const auto& constraint : pip.settings().constraints) {
+    if (!contains(answer.held, required_name(constraint), required_name))
+      dependencies.constraints.push_back(constraint);
+  }
+  for (const auto& requirement : answer.unmet) {
+    const auto held = std::ranges::find(answer.held, required_name(requirement), required_name);
+    if (held == answer.held.end()) {
+      add_once(dependencies.missing, requirement);
+    } else if (*held != "torch<0") {
+      dependencies.conflicts.push_back(
+          fmt::format("{} asks for {}, but {} stays installed", package, requirement, *held));
+    }
+  }
+
+  return dependencies;
+}
+
+Strings requirements_of(const fs::path& root, const BuildSystem& system, const Recipe* recipe, const Pip& pip) {
+  Strings requirements = script_needs(project_file(root / "setup.py"));
+  if (recipe != nullptr) append(requirements, recipe->needs);
+  for (const auto& requirement : system.build_requirements) requirements.push_back(without_upper_bound(requirement));
+  // For a build, the programs on PATH do as well.
+  std::erase_if(requirements, [](const std::string& each) {
+    return (each == "cmake" || each == "ninja") && find_program(each, current_environment());
+  });
+  const Strings declared = system.dependencies.empty() ? pip.declared(root) : system.dependencies;
+  append(requirements, declared);
+  return requirements;
+}
+
+Installation keeping_torch(const PythonEnv& python, const Dependencies& dependencies) {
+  const bool is_uv = python.uses_uv();
+  // uv splits this option's value at spaces.
+  const std::string path = constraints_file(dependencies);
+  const std::string constraints = is_uv && contains(path, " ") ? "file://" + percent_encoded(path) : path;
+  const auto is_here = [](const std::string& each) { return is_prefetched(each) || is_local_requirement(each); };
+  const bool is_offline =
+      std::ranges::any_of(dependencies.missing, is_prefetched) && std::ranges::all_of(dependencies.missing, is_here);
+  Strings options = is_offline ? Strings{is_uv ? "--offline" : "--no-index", "--find-links", prefetch_folder()}
+                               : dependencies.options;
+  options.insert(options.begin(), {"--no-build-isolation", "--constraint", constraints});
+  return {dependencies.missing, options};
+}
+
+Finding packages_missing(const PythonEnv& python, const Installation& installation) {
+  Finding finding = known_finding("build-packages-missing", {{"packages", join(installation.requirements, ", ")}});
+  finding.fixes = {{.text = "install what is missing"}};
+  if (!python.installer().empty())
+    finding.fixes.front().actions = {RunCommand{without_credentials(shell_join(python.command_for(installation)))}};
+  return finding;
+}
+
+void prefetch_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
+                           const Strings& built_with) {
+  const Dependencies dependencies = find_dependencies(pip, requirements, package, built_with);
+  require_built_first(dependencies.missing, package);
+  // A folder is here already, but what it needs is not.
+  Strings wanted;
+  for (const auto& each : dependencies.missing) {
+    const Strings needs = is_local_requirement(each) ? pip.declared(each.substr(each.find('/'))) : Strings{each};
+    append(wanted, needs);
+  }
+  wanted = find_dependencies(pip, wanted, package, built_with).missing;
+  if (wanted.empty()) return;
+  pip.prefetch(wanted, constraints_file(dependencies), prefetch_folder());
+  for (const auto& requirement : wanted) write_file(prefetch_mark(requirement), requirement);
+}
+
+bool is_prefetched(const std::string& requirement) { return is_file(prefetch_mark(requirement)); }
+
+}  // namespace torchmake

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/knowledge/build_system.hpp"
+#include "core/knowledge/recipe.hpp"
+#include "supply/python/pip.hpp"
+#include "supply/python/python_env.hpp"
+
+namespace torchmake {
+
+// What a package needs besides torch. The installer is given constraints that keep the installed torch. It gets no
+// isolated build environment either, because it would download a second torch into that.
+
+struct Dependencies {
+  Strings missing;
+  Strings conflicts;    ///< Requirements that the installed torch, or a package that must stay with it, does not meet.
+  Strings constraints;  ///< The lines that keep those packages, and the user's own constraints.
+  Strings options;      ///< Where the installer is to look.
+};
+
+/// Which requirements of `package` are not installed yet, apart from those that the same command builds.
+Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::string& package,
+                               const Strings& built_with);
+
+/// Throws Stop if a missing package has a recipe. pip would build it wrongly, or take a wheel for another torch.
+void require_built_first(const Strings& missing, const std::string& package);
+
+/// What a project's files and its recipe, which may be null, say that it needs to build and to run.
+Strings requirements_of(const fs::path& root, const BuildSystem& system, const Recipe* recipe, const Pip& pip);
+
+/// Installs the missing packages and keeps torch. It uses what --fetch-only downloaded, if that is enough.
+Installation keeping_torch(const PythonEnv& python, const Dependencies& dependencies);
+
+/// The finding that asks for an installation, with its command.
+Finding packages_missing(const PythonEnv& python, const Installation& installation);
+
+/// Downloads the missing packages, so that they can be installed later without a network.
+void prefetch_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
+                           const Strings& built_with);
+bool is_prefetched(const std::string& requirement);
+
+}  // namespace torchmake

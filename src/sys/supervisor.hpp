@@ -1,0 +1,56 @@
+#pragma once
+
+#include <fstream>
+
+#include "core/report/progress.hpp"
+#include "sys/console.hpp"
+#include "sys/event_loop.hpp"
+
+namespace torchmake {
+
+/// A socket's path holds about 100 bytes, so the parent of a folder for one must be no longer than this.
+inline constexpr std::size_t k_longest_socket_parent = 79;
+
+/// Works beside a stage, on the stage's event loop. An exception from one of its callbacks stops the stage.
+class StageService {
+ public:
+  virtual ~StageService() = default;
+
+  /// Called before the command starts. `scratch` is a private folder that lasts as long as the stage.
+  virtual void start(EventLoop& loop, const fs::path& scratch, Variables& environment) = 0;
+  virtual void on_output(std::string_view text) = 0;
+  /// For the live line.
+  virtual std::optional<RunningStep> slowest_step(int session) = 0;
+};
+
+/// One long command of a build.
+struct Stage {
+  std::string activity;  ///< For the live line: "building".
+  Command command;
+  StageService* service = nullptr;
+  /// An installation that stops halfway breaks the environment, so it runs to its end after Ctrl-C or a kill.
+  bool must_finish = false;
+};
+
+/// Runs stages, each below a guardian, with their output in a log and their progress on the console.
+class Supervisor {
+ public:
+  /// Starts a new log. The guardians keep the descriptor `lock` open. `deadline` is a time of now_seconds().
+  Supervisor(Console& console, fs::path log, int lock, std::optional<double> deadline = std::nullopt);
+
+  /// Returns the exit status, once no process of the stage is left. Throws Interrupted after Ctrl-C, and OutOfTime.
+  int run(Stage stage);
+
+  const fs::path& log_path() const { return m_log_path; }
+
+ private:
+  void log(std::string_view text);
+
+  Console& m_console;
+  fs::path m_log_path;
+  std::ofstream m_log;
+  int m_lock;
+  std::optional<double> m_deadline;
+};
+
+}  // namespace torchmake

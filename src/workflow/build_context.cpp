@@ -1,0 +1,47 @@
+#include "workflow/build_context.hpp"
+
+#include <fmt/format.h>
+
+#include "core/knowledge/problem.hpp"
+#include "core/model/error.hpp"
+#include "core/report/commands.hpp"
+#include "sys/text_input.hpp"
+
+namespace torchmake {
+
+void BuildContext::run(const Stage& stage) const {
+  const int status = supervisor.run(stage);
+  if (status == 0) return;
+  Facts facts = config.facts;
+  const auto jobs = parse_integer(config.variables.value("MAX_JOBS").value_or("")).value_or(1);
+  facts.set("build.fewer_jobs", std::to_string(std::max(jobs / 2, 1LL)), "half of this build's");
+  Findings findings = causes_in_log(supervisor.log_path(), facts);
+  if (has_error(findings)) throw Stop(findings);
+
+  const bool was_killed = status == 137;
+  const std::string ending =
+      was_killed ? fmt::format("the command was killed while {}, perhaps for lack of memory", stage.activity)
+                 : fmt::format("{} ended with status {}, and the cause is not known", stage.activity, status);
+  Finding failure = known_finding("build-failed", {{"ending", ending}, {"log", supervisor.log_path()}});
+  if (was_killed) {
+    const Finding guess = known_finding("out-of-memory", {}, facts);
+    failure.family = guess.family;
+    failure.confidence = Confidence::guess;
+    failure.fixes.insert(failure.fixes.begin(), guess.fixes.begin(), guess.fixes.end());
+  }
+  findings.insert(findings.begin(), failure);
+  throw Stop(findings);
+}
+
+void require_consent(Finding finding, Console& console) {
+  if (!console.consents(finding, action_commands(finding.fixes.front().actions, {}))) throw Stop(finding);
+}
+
+void install_with_consent(const PythonEnv& python, const Installation& packages, Console& console,
+                          Supervisor& supervisor) {
+  require_consent(packages_missing(python, packages), console);
+  python.install(packages, supervisor);
+  console.report_change("installed " + join(packages.requirements, ", "));
+}
+
+}  // namespace torchmake

@@ -1,0 +1,132 @@
+// An upgrade of torch breaks the packages that were compiled against it. `verify` names them, and `build --stale`
+// builds them again.
+#include <fmt/core.h>
+
+#include "core/knowledge/derive.hpp"
+#include "core/knowledge/gpus.hpp"
+#include "core/model/error.hpp"
+#include "host/machine/machine.hpp"
+#include "host/settings/own_knowledge.hpp"
+#include "sys/console.hpp"
+#include "sys/environment.hpp"
+#include "sys/terminal.hpp"
+#include "workflow/commands.hpp"
+
+namespace torchmake {
+namespace {
+
+/// Nothing if the package's source is not known, or no longer exists.
+std::optional<Provenance> usable_provenance(const InstalledPackage& package) {
+  auto provenance = provenance_of(package);
+  if (!provenance) return std::nullopt;
+  const Recipe* recipe = provenance->by_name ? find_recipe(package.name) : nullptr;
+  if (recipe != nullptr && recipe->follows_torch()) provenance->origin = package.name;
+  const std::string& origin = provenance->origin;
+  if (origin.starts_with('/') && !is_folder(origin) && !is_file(origin)) return std::nullopt;
+  return provenance;
+}
+
+std::string build_command_for(const char* argument, const std::string& python) {
+  Strings words = {"torchmake", "build", argument};
+  if (!python.empty()) append(words, {"--python", python});
+  return shell_join(words);
+}
+
+/// Never rebuilds a CUDA package for CPU only. If torchmake did not build it, the target is the GPUs of this machine
+/// and not its old list, because a published wheel's list is long and may hold architectures that the toolkit has
+/// dropped.
+Options earlier_archs(const SurveyedPackage& stale, const Provenance& provenance, const Archs& gpus) {
+  Archs archs = parse_archs(provenance.archs).value_or(Archs{});
+  if (archs.empty() && gpus.empty()) archs = stale.archs();
+  if (archs.empty()) return {};
+  for (const Arch& gpu : gpus) {
+    if (!serves(archs, {gpu})) archs.push_back(gpu);
+  }
+  const char* reason = gpus.empty() ? "what it was built for" : "what it was built for, and the GPUs present";
+  return {{"TORCH_CUDA_ARCH_LIST", {arch_list(archs), Origin::last_build, reason}}};
+}
+
+Facts facts_with_torch(const std::string& python) {
+  Facts facts = machine_facts(python);
+  if (!facts.has("torch.version")) {
+    throw InputError(
+        fmt::format("torch is not installed in {}", facts.get("python.path").value_or("any Python in sight")));
+  }
+  return facts;
+}
+
+Finding stale_finding(const SurveyedPackage& stale, const std::string& python) {
+  Finding finding = stale.incompatibility.value();
+  if (const auto provenance = usable_provenance(stale.package)) {
+    finding.fixes.push_back({.text = fmt::format("build it again, from {}", provenance->origin),
+                             .actions = {RunCommand{build_command_for("--stale", python)}}});
+  } else {
+    const auto recorded = provenance_of(stale.package);
+    finding.fixes.push_back(
+        {.text = fmt::format(
+             "{}: install a build for this torch in the way that you installed this one, or name its source",
+             recorded ? fmt::format("its source, {}, is gone", recorded->origin) : "its source is not known"),
+         .actions = {RunCommand{build_command_for("SOURCE", python)}}});
+  }
+  return finding;
+}
+
+}  // namespace
+
+BatchOutcome build_stale_packages(const BuildArguments& arguments) {
+  BatchRequest request{.base = with_settings(arguments.base, arguments.placement, "."),
+                       .source_only = true,
+                       .fetch_only = arguments.fetch_only};
+  const std::string& python = request.base.python;
+  const Facts facts = facts_with_torch(python);
+  Console console(request.base.yes || request.base.dry_run);
+  Findings left;
+  for (const auto& surveyed : survey_packages(facts, current_environment())) {
+    if (!surveyed.incompatibility) continue;
+    console.say("stale", surveyed.incompatibility->summary);
+    const auto provenance = usable_provenance(surveyed.package);
+    // The index's project of that name may be a stranger's, and building it runs its code.
+    const bool is_refused = provenance && provenance->by_name && find_recipe(surveyed.package.name) == nullptr &&
+                            !console.confirm(fmt::format(
+                                "Its source is not recorded. Build {} from your package index?", provenance->origin));
+    if (provenance && !is_refused) {
+      request.items.push_back({.wanted = source_from_argument(provenance->origin),
+                               .settings = earlier_archs(surveyed, *provenance, gpu_archs(derive_facts(facts)))});
+      request.items.back().wanted.editable = provenance->develop;
+      continue;
+    }
+    left.push_back(stale_finding(surveyed, python));
+    if (!is_refused) continue;
+    left.back().fixes = {
+        {.text = fmt::format("its source is not recorded; if it is {} in your package index, add --yes",
+                             provenance->origin)},
+        {.text = "name its source", .actions = {RunCommand{build_command_for("SOURCE", python)}}}};
+  }
+  BatchOutcome batch = request.items.empty() ? BatchOutcome{} : run_batch(request);
+  append(batch.findings, left);
+  return batch;
+}
+
+EnvironmentReport verify_installed(const std::string& python, const Strings& names, bool may_import) {
+  EnvironmentReport report{.facts = facts_with_torch(python)};
+  if (names.empty()) report.packages = survey_packages(report.facts, current_environment());
+  Verification& all = report.verification;
+  // These are named first. Importing torch takes seconds, and imports the packages that register a device with it.
+  for (const auto& surveyed : report.packages) {
+    if (surveyed.incompatibility && may_import) Console().say("stale", surveyed.incompatibility->summary);
+  }
+  for (const auto& name : !may_import ? Strings{} : names.empty() ? Strings{"torch"} : names) {
+    const bool is_torch = lower_case(name) == "torch" || lower_case(name) == "pytorch";
+    const Verification one =
+        verify_package({.name = is_torch ? "torch" : name, .environment = current_environment()}, report.facts);
+    append(all.tests, one.tests);
+    append(all.findings, one.findings);
+  }
+  for (const auto& surveyed : report.packages) {
+    all.tests.push_back(surveyed.test());
+    if (surveyed.incompatibility) all.findings.push_back(stale_finding(surveyed, python));
+  }
+  return report;
+}
+
+}  // namespace torchmake
