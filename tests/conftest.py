@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,6 +11,30 @@ import pytest
 from sandbox import Sandbox
 
 ROOT = Path(__file__).resolve().parents[1]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-cuda-tests", action="store_true", help="fail a skipped CUDA test if nvcc is installed")
+
+
+def has_nvcc():
+    """Also where it is installed and not on PATH, since that is how the CUDA tests come to be skipped unnoticed."""
+    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
+    return bool(shutil.which("nvcc")) or any(Path(home, "bin/nvcc").exists() for home in homes if home)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if not report.skipped or hasattr(report, "wasxfail") or not item.config.getoption("--require-cuda-tests"):
+        return report
+    reason = report.longrepr[2]
+    conditions = " ".join([reason, *(mark.kwargs["reason"] for mark in item.iter_markers("skipif"))])
+    # The stories of a machine without a GPU cannot be told on one that has a driver.
+    if re.search("nvcc|CUDA", conditions) and "there is a driver" not in reason and has_nvcc():
+        report.outcome = "failed"
+        report.longrepr = f"nvcc is installed, but this CUDA test did not run. {reason}"
+    return report
 
 
 class Torchmake:

@@ -1,4 +1,4 @@
-# The page: the core and web/core/ as WebAssembly, inside one HTML file. docs/page.md describes it.
+# The page: the core and web/core/ as WebAssembly, inside one HTML file. docs/explain.md describes it.
 file(GLOB page_sources CONFIGURE_DEPENDS core/*.cpp)
 
 if(NOT EMSCRIPTEN)

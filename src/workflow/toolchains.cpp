@@ -21,7 +21,7 @@ Strings remove_named_toolchains(const Strings& typed) {
   }
   Strings removed;
   for (const auto& toolchain : present) {
-    if (std::ranges::count(names, "all") + !contains(names, toolchain.name)) continue;
+    if (!contains(names, "all") && !contains(names, toolchain.name)) continue;
     remove_toolchain(toolchain);
     removed.push_back(toolchain.name);
   }

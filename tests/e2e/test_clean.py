@@ -47,6 +47,13 @@ def test_a_tracked_file_stays_whatever_its_name(extension):
     assert extension.command("clean")["clean"]["removed"] == []
 
 
+def test_nothing_goes_if_git_cannot_say_what_is_tracked(extension):
+    add(extension, "build/CMakeCache.txt")
+    extension.run("sh", "-c", "git init -q && git add -A && echo damaged >.git/index", cwd=extension.root)
+    assert "nothing was removed" in extension.command("clean", status=1)["error"]
+    assert "build/CMakeCache.txt" in extension.files()
+
+
 def test_a_record_of_a_newer_format_is_refused(pytorch):
     add(pytorch, "build/.torchmake/record.json")
     assert "damaged" in pytorch.build(status=2)["error"]

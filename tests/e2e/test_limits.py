@@ -1,4 +1,4 @@
-"""Input past the limits of docs/limits.md is refused clearly, and what is within them needs little memory."""
+"""Input past the limits of docs/reference.md is refused clearly, and what is within them needs little memory."""
 
 import bz2
 import gzip

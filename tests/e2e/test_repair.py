@@ -132,3 +132,12 @@ def test_a_clone_that_is_linked_in_as_a_submodule_is_not_moved(behind):
 def test_waive_takes_only_known_ids(small):
     assert "no problem has this id" in small.build("--waive", "everything", status=2)["error"]
     small.build("--dry-run", "--waive", "CXX_is_missing,no-cuda-toolkit", CXX="g++-99")
+
+
+def test_a_finding_that_a_command_reports_can_be_looked_up_and_waived(extension):
+    extension.root = extension.root.rename(extension.folder / "a;b")
+    problem = "path-confuses-build-tools"
+    assert "CMake and Ninja" in extension.torchmake("problems", problem).stdout
+    for arguments, is_reported in [([], True), (["--waive", problem], False)]:
+        findings = extension.build("--dry-run", *arguments, USE_CUDA="0")["findings"]
+        assert (problem in [finding["id"] for finding in findings]) == is_reported

@@ -1,4 +1,4 @@
-"""Runs each fuzzer in turn, and prints its figures, which docs/limits.md reports.
+"""Runs each fuzzer in turn, and prints its figures, which docs/benchmarks.md reports.
 
 Its corpus, its output and any input that failed are kept in BUILD/fuzz/NAME. `BUILD/tests/fuzz/fuzz_NAME FILE` runs one
 input again.

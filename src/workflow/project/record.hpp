@@ -1,4 +1,4 @@
-// What a tree's builds leave for the next one, in its state folder. docs/formats.md describes the files.
+// What a tree's builds leave for the next one, in its state folder. docs/reference.md describes the files.
 #pragma once
 
 #include <optional>
