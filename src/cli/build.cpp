@@ -1,9 +1,5 @@
-#include <fmt/core.h>
-
 #include "cli/command.hpp"
 #include "core/knowledge/gpus.hpp"
-#include "core/model/error.hpp"
-#include "sys/terminal.hpp"
 #include "workflow/batch/batch.hpp"
 
 namespace torchmake {
@@ -25,7 +21,7 @@ BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common)
   if (!flags.archs.empty()) request.flags["TORCH_CUDA_ARCH_LIST"] = arch_list(resolve_archs(join(flags.archs, ";")));
   if (flags.jobs > 0) request.flags["MAX_JOBS"] = std::to_string(flags.jobs);
 
-  // Advice repeats this command. It leaves out --arch and --jobs, which would outrank the variables that advice sets.
+  // Advice quotes this command. --arch and --jobs are left out, as they would override the variables that advice sets.
   Strings words = {"torchmake", "build"};
   for (const auto& source : flags.sources) words.push_back(without_credentials(source));
   for (const auto& file : flags.requirement_files) append(words, {"-r", file});
@@ -51,23 +47,27 @@ Runner define_build(CLI::App& command) {
                   "Build what this requirements.txt or environment.yml lists")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  command.add_flag("--source", flags->source_only, "Compile, even where a ready-made wheel would fit");
-  auto* develop = command.add_flag("--develop", flags->develop, "Install in place, for editing");
+  command.add_flag("--source", flags->source_only, "Compile from source, even if a compatible prebuilt wheel exists");
+  auto* develop = command.add_flag("--develop", flags->develop, "Make an editable install");
   command.add_flag("--wheel", flags->wheel, "Make a wheel in dist/, and install nothing")->excludes(develop);
-  command.add_option("--arch", flags->archs, "The GPUs to compile for, such as '8.0;9.0+PTX' (default: those present)")
+  command
+      .add_option("--arch", flags->archs,
+                  "The GPUs to compile for, such as '8.0;9.0+PTX' (default: this machine's GPUs)")
       ->type_name("LIST")
       ->allow_extra_args(false);
-  command.add_option("-j,--jobs", flags->jobs, "Compiles at once (default: by cores and memory)")
+  command
+      .add_option("-j,--jobs", flags->jobs,
+                  "The number of parallel compiles (default: chosen from the cores and memory)")
       ->type_name("N")
       ->check(CLI::Range(1, 100000));
-  command.add_option("--waive", flags->base.waived, "Build in spite of the foreseen problem with this id")
+  command.add_option("--waive", flags->base.waived, "Build even though the check finds the problem with this id")
       ->type_name("ID")
       ->allow_extra_args(false);
-  auto* dry_run =
-      command.add_flag("--dry-run", flags->base.dry_run, "Show the choices and the plain commands, and change nothing");
-  command.add_flag("--fetch-only", flags->fetch_only, "Get what a later build without a network needs, and stop")
+  auto* dry_run = command.add_flag("--dry-run", flags->base.dry_run,
+                                   "Show the chosen settings and the stock commands, and change nothing");
+  command.add_flag("--fetch-only", flags->fetch_only, "Only download what a later offline build needs")
       ->excludes(dry_run);
-  command.add_flag("--stale", flags->stale, "Build again the installed packages that no longer fit this torch")
+  command.add_flag("--stale", flags->stale, "Rebuild the installed packages that are incompatible with this torch")
       ->excludes("WHAT", "--requirements", "--develop", "--wheel");
   command
       .add_option("--for", flags->placement.nodes,
@@ -76,16 +76,19 @@ Runner define_build(CLI::App& command) {
       ->allow_extra_args(false);
   command
       .add_option("--time-limit", flags->placement.time_limit,
-                  "Stop before this time is up, with status 75: 45m, or 1:30:00")
+                  "Stop with status 75 before this much time has passed, such as 45m or 1:30:00")
       ->type_name("TIME");
   command.add_flag("--no-fix", flags->base.no_fix, "Report what is wrong, and repair nothing");
 
   auto* plain = command.add_flag("--plain", flags->base.speed.plain, "Turn every speed-up off");
-  command.add_flag("--lean", flags->base.speed.lean, "Leave out what this machine cannot use, and the C++ tests");
+  command.add_flag("--lean", flags->base.speed.lean,
+                   "Skip the C++ tests and the features that this machine cannot use");
   command.add_option("--hosts", flags->base.speed.hosts, "Send C++ compiles to these distcc hosts, such as 'a/8,b/8'")
       ->type_name("LIST")
       ->excludes(plain);
-  command.add_option("--cache-url", flags->base.speed.cache_url, "Share results through this ccache remote storage")
+  command
+      .add_option("--cache-url", flags->base.speed.cache_url,
+                  "Share compiled objects through this ccache remote storage")
       ->type_name("URL")
       ->excludes(plain);
   return [flags](const CommonOptions& common) {

@@ -10,22 +10,22 @@
 namespace torchmake {
 namespace {
 
-/// A text that starts with a path below the current folder, less that folder.
-std::string from_here(const std::string& text) {
+/// Removes the current folder from the start of `text`, if the text starts with a path below it.
+std::string relative_to_cwd(const std::string& text) {
   const std::string here = real_path(".").string() + "/";
   return text.starts_with(here) ? text.substr(here.size()) : text;
 }
 
 Findings with_short_paths(Findings findings) {
   for (auto& finding : findings) {
-    finding.step = from_here(finding.step);
+    finding.step = relative_to_cwd(finding.step);
     for (auto& evidence : finding.evidence)
-      evidence = {from_here(evidence.file), evidence.line, from_here(evidence.text)};
+      evidence = {relative_to_cwd(evidence.file), evidence.line, relative_to_cwd(evidence.text)};
   }
   return findings;
 }
 
-/// All that the compiler said of an error in the source, where that is more than the finding quotes.
+/// The compiler's full message for an error in the source, if it is longer than the line that the finding quotes.
 Strings compiler_message(const BuildOutcome& outcome) {
   if (!has_error(outcome.findings) || !is_file(outcome.log)) return {};
   const Finding& cause = outcome.findings.front();
@@ -34,7 +34,7 @@ Strings compiler_message(const BuildOutcome& outcome) {
   read_lines(outcome.log, [&](const Line& line) { excerpt.read(line); });
   Strings lines = excerpt.lines();
   if (lines.size() < 2) return {};
-  std::ranges::transform(lines, lines.begin(), from_here);
+  std::ranges::transform(lines, lines.begin(), relative_to_cwd);
   lines.emplace_back();
   return lines;
 }
@@ -67,7 +67,7 @@ Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
                                 outcome.halt == Halt::interrupted ? "Interrupted" : "Stopped before the time limit"));
     return lines;
   }
-  for (const auto& artifact : outcome.artifacts) lines.push_back("made " + from_here(artifact));
+  for (const auto& artifact : outcome.artifacts) lines.push_back("made " + relative_to_cwd(artifact));
   if (!failed) {
     const char* done = outcome.installed  ? "built, installed and verified"
                        : outcome.verified ? "built and verified"
@@ -76,7 +76,7 @@ Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
   } else if (!outcome.log.empty()) {
     lines.push_back(fmt::format("{} The whole log is {}",
                                 outcome.installed ? "It is installed, but it does not work." : "The build failed.",
-                                from_here(outcome.log)));
+                                relative_to_cwd(outcome.log)));
   }
   return lines;
 }
@@ -111,14 +111,14 @@ std::string results_table(const std::vector<BatchResult>& results) {
 Result batch_result(const BatchOutcome& batch, bool dry_run) {
   const auto& results = batch.results;
   const bool is_one = results.size() == 1;
-  Result printed;
+  std::string report;
   Findings findings = batch.findings;
   Json rows = Json::array();
   const BuildOutcome whole = batch.whole();
   for (const auto& result : results) {
     const auto& [name, ending, detail, outcome] = result;
     const std::string text = result_text(result, dry_run);
-    if (!text.empty()) printed.text += is_one ? text : fmt::format("# {}\n{}\n", printable(name), text);
+    if (!text.empty()) report += is_one ? text : fmt::format("# {}\n{}\n", printable(name), text);
     append(findings, outcome.findings);
     rows.push_back({{"name", name},
                     {"result", name_of(ending)},
@@ -126,22 +126,20 @@ Result batch_result(const BatchOutcome& batch, bool dry_run) {
                     {"findings", findings_json(outcome.findings, outcome.facts)},
                     {"build", build_json(outcome)}});
   }
-  printed.text += findings_text(batch.findings, batch.facts, wants_colour(stdout));
-  const bool tells_itself =
+  report += findings_text(batch.findings, batch.facts, wants_colour(stdout));
+  const bool has_own_summary =
       is_one && (!results.front().outcome.choices.empty() || results.front().ending == Ending::failed);
-  if (!tells_itself && !results.empty()) {
-    if (!printed.text.empty() && !printed.text.ends_with("\n\n")) printed.text += '\n';
-    printed.text += results_table(results);
+  if (!has_own_summary && !results.empty()) {
+    if (!report.empty() && !report.ends_with("\n\n")) report += '\n';
+    report += results_table(results);
   }
-  if (results.empty() && !has_error(findings)) printed.text += "Nothing there compiles against torch.\n";
+  if (results.empty() && !has_error(findings)) report += "Nothing there compiles against torch.\n";
 
   sort_stably(findings, [](const Finding& finding) { return finding.severity != Severity::error; });
-  const Result judged = findings_result(
+  Result printed = findings_result(
       findings, is_one && !results.front().outcome.facts.all().empty() ? results.front().outcome.facts : batch.facts);
-  printed.status = whole.halt == Halt::interrupted ? 130 : whole.halt == Halt::out_of_time ? 75 : judged.status;
-  printed.json = judged.json;
-  printed.findings = judged.findings;
-  printed.facts = judged.facts;
+  printed.status = whole.halt == Halt::interrupted ? 130 : whole.halt == Halt::out_of_time ? 75 : printed.status;
+  printed.text = report;
   printed.json["build"] = build_json(whole);
   printed.json["results"] = rows;
   return printed;

@@ -8,14 +8,14 @@ namespace torchmake {
 namespace {
 
 /// How to learn what could not be judged.
-std::string what_to_add(const Verdict& verdict, bool is_live) {
+std::string missing_input_hint(const Verdict& verdict, bool is_live) {
   if (verdict.unjudged.empty()) return "";
   if (!is_live && !verdict.facts.has("cpu.features")) {
     return fmt::format("A snapshot from `torchmake env --json` would tell more{}.\n",
                        verdict.facts.has("torch.cuda") ? "" : ", as would `python -m torch.utils.collect_env`");
   }
   if (verdict.facts.has("project.kind")) return "";
-  return "No source was named, and no torch was found. `torchmake check DIR` judges a project, and `torchmake plan` "
+  return "No source was named, and no torch was found. `torchmake check DIR` checks a project, and `torchmake plan` "
          "chooses versions.\n";
 }
 
@@ -24,8 +24,8 @@ std::string what_to_add(const Verdict& verdict, bool is_live) {
 Runner define_check(CLI::App& command) {
   const auto options = std::make_shared<CheckRequest>();
   command.add_option("DIR", options->folder,
-                     "PyTorch's source, or an extension's (default: this folder, if it is one)");
-  command.add_option("--from", options->from, "Judge the machine in this snapshot or paste; - is standard input")
+                     "The source of PyTorch or an extension (default: this folder, if it is a project)");
+  command.add_option("--from", options->from, "Check the machine in this snapshot or pasted text; - is standard input")
       ->type_name("FILE");
   command.add_option("--waive", options->waive, "Leave out the finding with this id")
       ->type_name("ID")
@@ -34,7 +34,8 @@ Runner define_check(CLI::App& command) {
     options->python = common.python;
     const auto [verdict, waived] = run_check(*options);
     return {.status = has_error(verdict.findings) ? 1 : 0,
-            .text = checklist_text(verdict, waived, wants_colour(stdout)) + what_to_add(verdict, options->from.empty()),
+            .text = checklist_text(verdict, waived, wants_colour(stdout)) +
+                    missing_input_hint(verdict, options->from.empty()),
             .json = checklist_json(verdict, waived),
             .findings = verdict.findings,
             .facts = verdict.facts};

@@ -10,7 +10,7 @@
 namespace torchmake {
 namespace {
 
-/// A line for each path; but many that share a folder become one line.
+/// One line for each path, except that many paths in the same folder are summarised in one line.
 std::string path_lines(std::string_view verb, const Strings& paths) {
   constexpr std::size_t k_most_listed = 5;
   std::map<std::string, Strings> by_folder;
@@ -35,7 +35,7 @@ Runner define_clean(CLI::App& command) {
   auto folder = std::make_shared<std::string>(".");
   auto dry_run = std::make_shared<bool>(false);
   command.add_option("DIR", *folder, "The project (default: this folder)");
-  command.add_flag("--dry-run", *dry_run, "List what would go, and remove nothing");
+  command.add_flag("--dry-run", *dry_run, "List what would be removed, and remove nothing");
   return [folder, dry_run](const CommonOptions&) -> Result {
     try {
       const Workspace tree = holds_project(*folder) ? Workspace(real_path(*folder)) : open_project(*folder).workspace;

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "core/report/json.hpp"
@@ -14,10 +15,10 @@ namespace torchmake {
 struct CommonOptions {
   std::string python;
   bool yes = false;
-  Strings after_marker;  ///< The words after "--", as typed: the parser would take "[1,2]" for a list.
+  Strings after_marker;  ///< The words after "--", as typed. The parser would read "[1,2]" as a list.
 };
 
-/// What a command has to say, for every format. One of them is printed.
+/// A command's result in every output format. Only the requested format is printed.
 struct Result {
   int status = 0;
   std::string text;
@@ -28,20 +29,40 @@ struct Result {
 
 using Runner = std::function<Result(const CommonOptions&)>;
 
-/// The findings in every form, with status 1 if one is an error.
+struct HelpExample {
+  const char* line;
+  const char* description;
+};
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  Runner (*define)(CLI::App&);
+  std::vector<HelpExample> examples;
+  Strings synonyms;           ///< Other tools' names for this command. Typing one only suggests the right name.
+  bool has_findings = false;  ///< Whether it can make a report in Markdown.
+};
+
+/// All subcommands, in the order in which the help lists them.
+const std::vector<Subcommand>& subcommands();
+
+/// The subcommand with this name, which must exist.
+const Subcommand& subcommand_named(std::string_view name);
+
+/// A result that reports the findings. Its status is 1 if any finding is an error.
 Result findings_result(const Findings& findings, const Facts& facts);
 
 /// What `build` prints at its end: each build's tests and findings, and after several builds a table.
 Result batch_result(const BatchOutcome& batch, bool dry_run);
 
-// A verification's tests, as `build` and `verify` both print them.
+// The results of the tests that verify a build, as both `build` and `verify` print them.
 std::string tests_text(const std::vector<TestResult>& tests);
 Json tests_json(const std::vector<TestResult>& tests);
 
 void add_problems_option(CLI::App& command, Strings& folders);
 
-// Each declares its options on its own subcommand, and returns what runs it. Help and completion read an option's
-// type name: "FILE" and "DIR" are paths, "ID" is a problem's, and "this|that" lists the choices.
+// Each function declares a subcommand's options, and returns the function that runs it. Help and completion read an
+// option's type name: "FILE" and "DIR" are paths, "ID" is a problem id, and "this|that" lists the choices.
 Runner define_build(CLI::App& command);
 Runner define_check(CLI::App& command);
 Runner define_explain(CLI::App& command);

@@ -4,10 +4,8 @@
 
 #include <algorithm>
 
-#include "cli/command_list.hpp"
 #include "cli/help.hpp"
 #include "cli/printer.hpp"
-#include "cli/suggestions.hpp"
 #include "core/model/error.hpp"
 
 namespace torchmake {
@@ -16,7 +14,7 @@ namespace {
 void add_common_options(CLI::App& program, CommonOptions& common) {
   program.add_option("--python", common.python, "The Python to use: its program, or its environment's folder")
       ->type_name("PYTHON");
-  program.add_flag("-y,--yes", common.yes, "Agree to the changes that would be asked about");
+  program.add_flag("-y,--yes", common.yes, "Answer yes to every question about a change");
   // format_asked() reads these two.
   program.add_flag("--json")->description("Print one JSON object");
   program.add_option("--format", "How to print the result")->type_name("text|json|markdown|github")->take_last();
@@ -32,7 +30,7 @@ int run_command_line(int argc, char** argv) {
   program.require_subcommand(0, 1);
   std::map<const CLI::App*, Runner> runners;
   for (const auto& listed : subcommands()) {
-    CLI::App* command = program.add_subcommand(listed.name, listed.answers)->fallthrough();
+    CLI::App* command = program.add_subcommand(listed.name, listed.summary)->fallthrough();
     runners[command] = listed.define(*command);
   }
   CommonOptions common;
@@ -49,7 +47,7 @@ int run_command_line(int argc, char** argv) {
     const CLI::App* command = program.get_subcommands().front();
     const std::string& name = command->get_name();
     if (printer.format() == Format::markdown && !subcommand_named(name).has_findings)
-      throw InputError(fmt::format("{} makes no report in Markdown", name));
+      throw InputError(fmt::format("{} cannot print a report in Markdown", name));
     // The output of `run` is its program's.
     if (name != "run") printer.begin();
     return printer.print(runners.at(command)(common), name);

@@ -1,7 +1,6 @@
-// The shells' scripts in share/ know nothing of the commands. They run `torchmake completions --for-line -- WORDS`,
-// whose last word is the unfinished one, and offer each line that it prints: a word, a tab and its description. The
-// line ":files" asks for the names of files too.
-#include <memory>
+// The completion scripts in share/ do not know the commands. They run `torchmake completions --for-line -- WORDS`,
+// where the last word is unfinished, and offer each line that it prints: a word, a tab and a description. The line
+// ":files" tells the shell to complete file names too.
 
 #include "cli/help.hpp"
 #include "core/knowledge/embedded.hpp"
@@ -19,29 +18,29 @@ const std::map<std::string, std::string> k_completion_scripts = {
 
 const std::string k_file_names = ":files";
 
-/// What may stand for a value of these kinds: "FILE|GPU", "text|json".
-Strings offers_for_value(const std::string& value, const CLI::App& program) {
-  Strings offers;
+/// The completions for a value whose type name is, for example, "FILE|GPU" or "text|json".
+Strings value_candidates(const std::string& value, const CLI::App& program) {
+  Strings candidates;
   for (const auto& kind : split(value, "|")) {
     if (kind == "FILE" || kind == "DIR" || kind == "LOG" || kind == "PYTHON") {
-      offers.push_back(k_file_names);
+      candidates.push_back(k_file_names);
     } else if (kind == "ID") {
-      std::ranges::transform(builtin_problems(), std::back_inserter(offers), &Problem::id);
+      std::ranges::transform(builtin_problems(), std::back_inserter(candidates), &Problem::id);
     } else if (kind == "FAMILY") {
-      append(offers, {k_families.begin(), k_families.end()});
+      append(candidates, {k_families.begin(), k_families.end()});
     } else if (kind == "PACKAGE") {
-      for (const auto& recipe : recipes()) offers.push_back(recipe.name);
+      for (const auto& recipe : recipes()) candidates.push_back(recipe.name);
     } else if (kind == "COMMAND") {
       for (const auto& name : command_names())
-        offers.push_back(name + "\t" + program.get_subcommand(name)->get_description());
+        candidates.push_back(name + "\t" + program.get_subcommand(name)->get_description());
     } else if (kind == lower_case(kind)) {
-      offers.push_back(kind);
+      candidates.push_back(kind);
     }
   }
-  return offers;
+  return candidates;
 }
 
-Strings offers_after(const Strings& before, const std::string& unfinished, const CLI::App& program) {
+Strings candidates_after(const Strings& before, const std::string& unfinished, const CLI::App& program) {
   if (contains(before, "--")) return {k_file_names};
   const Strings names = command_names();
   const auto command = std::ranges::find_first_of(before, names);
@@ -50,28 +49,28 @@ Strings offers_after(const Strings& before, const std::string& unfinished, const
 
   for (const auto& option : options) {
     if (!before.empty() && !option.value.empty() && contains(option.names, before.back()))
-      return offers_for_value(option.kinds, program);
+      return value_candidates(option.kinds, program);
   }
   if (unfinished.starts_with('-')) {
-    Strings offers;
+    Strings candidates;
     for (const auto& option : options) {
-      if (!option.names.empty()) offers.push_back(option.names.back() + "\t" + option.text);
+      if (!option.names.empty()) candidates.push_back(option.names.back() + "\t" + option.text);
     }
-    return offers;
+    return candidates;
   }
-  if (command == before.end()) return offers_for_value("COMMAND", program);
+  if (command == before.end()) return value_candidates("COMMAND", program);
   const auto argument = std::ranges::find_if(options, [](const OptionHelp& option) { return option.names.empty(); });
-  return argument == options.end() ? Strings{} : offers_for_value(argument->kinds, program);
+  return argument == options.end() ? Strings{} : value_candidates(argument->kinds, program);
 }
 
 Result complete_line(Strings words, const CLI::App& program) {
   const std::string unfinished = words.empty() ? "" : words.back();
   if (!words.empty()) words.pop_back();
   Result result{.json = {{"completions", Json::array()}}};
-  for (const auto& offer : offers_after(words, unfinished, program)) {
-    if (offer != k_file_names && !offer.starts_with(unfinished)) continue;
-    result.text += offer + "\n";
-    result.json["completions"].push_back(offer);
+  for (const auto& candidate : candidates_after(words, unfinished, program)) {
+    if (candidate != k_file_names && !candidate.starts_with(unfinished)) continue;
+    result.text += candidate + "\n";
+    result.json["completions"].push_back(candidate);
   }
   return result;
 }

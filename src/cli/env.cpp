@@ -1,7 +1,3 @@
-#include <fmt/core.h>
-
-#include <memory>
-
 #include "cli/command.hpp"
 #include "core/knowledge/derive.hpp"
 #include "core/report/fact_table.hpp"
@@ -11,7 +7,7 @@ namespace torchmake {
 
 Runner define_env(CLI::App& command) {
   const auto from = std::make_shared<std::string>();
-  command.add_option("--from", *from, "Read a snapshot (env --json) or a paste, not this machine; - is standard input")
+  command.add_option("--from", *from, "Read a snapshot (env --json) or pasted text instead; - is standard input")
       ->type_name("FILE");
   return [from](const CommonOptions& common) -> Result {
     const Facts facts = with_gpu_capabilities(machine_facts(common.python, *from));

@@ -1,5 +1,4 @@
 #include <future>
-#include <memory>
 
 #include "cli/command.hpp"
 #include "core/explain/explainer.hpp"
@@ -23,7 +22,7 @@ Result explain_logs(ExplainOptions options, const CommonOptions& common) {
     if (is_terminal(stdin)) throw InputError("name a log, or pipe one in; `explain -` reads a paste, up to Ctrl-D");
     options.logs = {"-"};
   }
-  // Reading the data files is most of a short run, so those that are not problems are read meanwhile.
+  // Parsing the data files dominates a short run, so the other files are parsed in parallel with the problems.
   const auto other_data = std::async(std::launch::async, [] { Explainer({}, {}).finish(); });
   const Problems problems = load_problems(options.problems, Examples::skipped);
   other_data.wait();
@@ -38,7 +37,7 @@ Result explain_logs(ExplainOptions options, const CommonOptions& common) {
   if (findings.empty()) {
     result.text = "No failure found.\n";
     if (!options.here && facts.has("gpu.name")) {
-      result.text += "The text describes a machine: `torchmake check --from FILE` judges it.\n";
+      result.text += "The text describes a machine: `torchmake check --from FILE` checks that machine.\n";
     }
   }
   return result;
@@ -48,7 +47,8 @@ Result explain_logs(ExplainOptions options, const CommonOptions& common) {
 
 Runner define_explain(CLI::App& command) {
   const auto options = std::make_shared<ExplainOptions>();
-  command.add_option("LOG", options->logs, "Logs or pasted threads, plain or compressed; - or none for standard input");
+  command.add_option("LOG", options->logs,
+                     "Logs or pasted threads, plain or compressed (default, or -: standard input)");
   command.add_flag("--markdown")->description("Print a report to post, with names and tokens hidden");
   command.add_flag("--here", options->here, "The log is from this machine: use its facts too");
   add_problems_option(command, options->problems);

@@ -2,10 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <memory>
-
-#include "cli/command_list.hpp"
-#include "cli/suggestions.hpp"
 #include "core/model/error.hpp"
 
 namespace torchmake {
@@ -63,13 +59,13 @@ Result program_help(const CLI::App& program) {
   HelpRows rows;
   Json commands = Json::array();
   for (const auto& command : subcommands()) {
-    rows.emplace_back(command.name, command.answers);
+    rows.emplace_back(command.name, command.summary);
     commands.push_back(command_json(*program.get_subcommand(command.name)));
   }
   HelpRows examples;
   for (const char* name : {"build", "check", "explain", "plan"}) {
     const HelpExample& first = subcommand_named(name).examples.front();
-    examples.emplace_back(first.line, first.does);
+    examples.emplace_back(first.line, first.description);
   }
   return {
       .text = fmt::format("{}\n\nUsage: torchmake COMMAND [OPTIONS]\n{}{}{}\n`torchmake help COMMAND` says more.\n",
@@ -115,7 +111,7 @@ Result help_result(const CLI::App& command) {
 
 Runner define_help(CLI::App& command) {
   const auto name = std::make_shared<std::string>();
-  command.add_option("COMMAND", *name, "The one to describe (default: list them)");
+  command.add_option("COMMAND", *name, "The command to describe (default: list all commands)");
   return [name, program = command.get_parent()](const CommonOptions&) {
     if (name->empty()) return help_result(*program);
     if (!contains(command_names(), *name)) throw InputError(no_such_command(*name));

@@ -1,4 +1,4 @@
-// What the parser has been told, for people to read. The man page and docs/commands.md are made from its JSON.
+// Help texts and usage errors. The man page and docs/commands.md are generated from the help's JSON.
 #pragma once
 
 #include <string>
@@ -8,20 +8,26 @@
 
 namespace torchmake {
 
-/// An option, or an argument, which has no names.
+/// An option or a positional argument. A positional argument has no `names`.
 struct OptionHelp {
   Strings names;      ///< "-j", "--jobs".
   std::string value;  ///< "N"; empty for a flag.
-  std::string kinds;  ///< What the value may be: "FILE|GPU". An argument has its own name for that, unless told.
+  std::string kinds;  ///< The kinds of value accepted: "FILE|GPU". For an argument, the default is its name.
   std::string text;
 };
 
-/// The command's own, less the hidden ones. For the program itself, those that every command takes.
+/// The command's options, without the hidden options. For the program itself, the options that every command takes.
 std::vector<OptionHelp> options_of(const CLI::App& command);
 
 Strings command_names();
 
 /// The help of a command, or of the whole program.
 Result help_result(const CLI::App& command);
+
+/// The message for an unknown command, with a suggestion if the word resembles a command.
+std::string no_such_command(const std::string& typed);
+
+/// The message for a command line that the parser refused.
+std::string usage_error(const CLI::App& program, const CLI::ParseError& error);
 
 }  // namespace torchmake

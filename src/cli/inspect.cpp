@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <memory>
-
 #include "cli/command.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/model/error.hpp"
@@ -42,7 +40,7 @@ Result inspect_files(const InspectOptions& options) {
 Runner define_inspect(CLI::App& command) {
   const auto options = std::make_shared<InspectOptions>();
   command.add_option("FILE", options->files, "Objects, archives, shared libraries or wheels")->required();
-  command.add_option("--gpu", options->gpus, "Say whether they run on this GPU; may be repeated")
+  command.add_option("--gpu", options->gpus, "Say whether the files run on this GPU; may be repeated")
       ->type_name("NAME|CC")
       ->allow_extra_args(false);
   return [options](const CommonOptions&) { return inspect_files(*options); };

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <memory>
-
 #include "cli/command.hpp"
 #include "core/model/error.hpp"
 #include "core/plan/question.hpp"
@@ -31,21 +29,22 @@ Facts described_machine(const CommonOptions& common, const PlanOptions& options)
 
 Runner define_plan(CLI::App& command) {
   const auto options = std::make_shared<PlanOptions>();
-  command.add_option("--gpu", options->gpus, "A GPU's name or compute capability; this machine is then left out")
+  command.add_option("--gpu", options->gpus, "Plan for this GPU name or compute capability instead of this machine")
       ->type_name("NAME|CC")
       ->allow_extra_args(false);
-  command.add_option("--torch", options->torch, "Only this torch")->type_name("V");
-  command.add_option("--cuda", options->cuda, "Only this CUDA")->type_name("V");
-  command.add_option("--with", options->with, "Also this project: torchvision, flash-attn...")
+  command.add_option("--torch", options->torch, "Consider only this torch version")->type_name("V");
+  command.add_option("--cuda", options->cuda, "Consider only this CUDA version")->type_name("V");
+  command.add_option("--with", options->with, "Include this package, such as torchvision or flash-attn")
       ->type_name("PACKAGE")
       ->allow_extra_args(false);
-  command.add_option("--from", options->from, "Plan for the machine in this snapshot or paste; - is standard input")
+  command
+      .add_option("--from", options->from, "Plan for the machine in this snapshot or pasted text; - is standard input")
       ->type_name("FILE");
-  command.add_option("--os", options->os, "The machine's system")->type_name("linux|wsl|windows|macos");
-  command.add_option("--cpu", options->cpu, "Its processor")->type_name("x86_64|aarch64");
-  command.add_option("--glibc", options->glibc, "Its glibc")->type_name("V");
-  command.add_option("--driver", options->driver, "Its NVIDIA driver")->type_name("V");
-  command.add_option("--jetpack", options->jetpack, "A Jetson's JetPack")->type_name("V");
+  command.add_option("--os", options->os, "The machine's operating system")->type_name("linux|wsl|windows|macos");
+  command.add_option("--cpu", options->cpu, "The machine's CPU architecture")->type_name("x86_64|aarch64");
+  command.add_option("--glibc", options->glibc, "The machine's glibc version")->type_name("V");
+  command.add_option("--driver", options->driver, "The machine's NVIDIA driver version")->type_name("V");
+  command.add_option("--jetpack", options->jetpack, "The JetPack version of a Jetson")->type_name("V");
   return [options](const CommonOptions& common) -> Result {
     PlanRequest request = plan_request(*options, described_machine(common, *options));
     request.recipes = &recipes();

@@ -19,7 +19,7 @@
 namespace torchmake {
 namespace {
 
-/// A compiler's relative path starts at the folder it ran in, which is mostly the log's or one above that.
+/// A compiler prints paths relative to its working folder, which is usually the log's folder or one of its parents.
 std::optional<std::string> path_in_repository(const std::string& path, const std::string& named_in) {
   const fs::path top = real_path(variable(current_environment(), "GITHUB_WORKSPACE").value_or("."));
   std::vector<fs::path> starts;
@@ -41,7 +41,7 @@ void print_failure(std::string_view message) {
   for (std::string line; std::getline(lines, line);) std::cerr << printable(line) << '\n';
 }
 
-/// A reader that has gone, as `head` does, is no failure. A result that was lost is one.
+/// A failed write is an error, unless the reader closed the pipe early, as `head` does.
 int write_result(std::string_view text, int status) {
   errno = 0;
   if (std::cout << text << std::flush || errno == EPIPE) return status;
@@ -79,7 +79,7 @@ Format format_asked(const Strings& words) {
 
 void Printer::begin() {
   if (m_format != Format::github) return;
-  // The runner obeys commands anywhere in the output, and the output quotes other people's logs.
+  // GitHub's runner obeys workflow commands anywhere in the output, and the output quotes untrusted logs.
   std::random_device random;
   const std::string token = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
   std::cout << "::stop-commands::" << token << '\n' << std::flush;

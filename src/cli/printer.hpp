@@ -9,11 +9,11 @@ namespace torchmake {
 
 enum class Format { text, json, markdown, github };
 
-/// The format that these words ask for. It is read apart from the parser, which stops at the first wrong word, since
-/// wrong usage is reported in that format too. Throws InputError for an unknown one, or for two.
+/// The output format that the command line asks for. Usage errors are printed in that format too, so this cannot rely
+/// on the parser, which stops at the first error. Throws InputError for an unknown format, or for two formats.
 Format format_asked(const Strings& words);
 
-/// Writes a command's one result.
+/// Prints a command's result, or its failure, in the chosen format.
 class Printer {
  public:
   explicit Printer(Format format = Format::text) : m_format(format) {}

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <memory>
-
 #include "cli/command.hpp"
 #include "core/report/catalogue.hpp"
 #include "core/report/text.hpp"

@@ -9,7 +9,7 @@ Runner define_run(CLI::App& command) {
   const auto explains = std::make_shared<bool>(false);
   command.add_option("PROGRAM", given->command, "The program and its arguments, after --");
   command.add_flag("--plain", given->plain, "Turn every speed-up off");
-  command.add_option("--trace", given->trace, "Write the timeline of its compiles here, once it has ended")
+  command.add_option("--trace", given->trace, "When the program ends, write the timeline of its compiles to this file")
       ->type_name("FILE");
   command.add_flag(k_explained_option, *explains)->group("");
   return [given, explains](const CommonOptions& common) -> Result {
@@ -18,7 +18,7 @@ Runner define_run(CLI::App& command) {
     if (!request.trace.empty() && (is_folder(request.trace) || !is_writable(real_path(request.trace).parent_path()))) {
       throw InputError("--trace " + request.trace + ": this file cannot be written");
     }
-    // The standard output is the program's, so nothing is printed there even with --json.
+    // Standard output belongs to the program, so torchmake prints nothing there, even with --json.
     std::exit(*explains ? run_ninja_explained(request) : run_program(request));
   };
 }

@@ -1,8 +1,5 @@
-#include "cli/suggestions.hpp"
-
 #include <fmt/core.h>
 
-#include "cli/command_list.hpp"
 #include "cli/help.hpp"
 #include "core/model/spelling.hpp"
 #include "host/checkout/checkout.hpp"
@@ -10,7 +7,7 @@
 namespace torchmake {
 namespace {
 
-/// A slip, or else the only one that was cut short.
+/// The known word that `typed` misspells, or else the only known word that starts with `typed`.
 std::optional<std::string> word_meant(const std::string& typed, Strings known) {
   if (auto meant = likely_meant(typed, known)) return meant;
   std::erase_if(known, [&](const std::string& word) { return !word.starts_with(typed); });
@@ -21,7 +18,7 @@ std::optional<std::string> command_meant(const std::string& typed) {
   if (typed == "version") return "--version";
   if (auto meant = word_meant(typed, command_names())) return meant;
   for (const auto& command : subcommands()) {
-    if (likely_meant(typed, command.other_tools_say)) return command.name;
+    if (likely_meant(typed, command.synonyms)) return command.name;
   }
   if (holds_project(typed)) return shell_join({"build", typed});
   if (is_file(typed)) return shell_join({"explain", typed});

@@ -1,15 +1,8 @@
 #include <fmt/core.h>
 
-#include <iostream>
-
 #include "cli/command.hpp"
-#include "core/model/error.hpp"
 #include "core/report/text.hpp"
-#include "host/machine/machine.hpp"
-#include "supply/toolchain/installer.hpp"
 #include "supply/toolchain/store.hpp"
-#include "sys/environment.hpp"
-#include "sys/terminal.hpp"
 
 namespace torchmake {
 namespace {
@@ -35,7 +28,7 @@ Result list_toolchains(const Strings& removed) {
                                          {"path", toolchain.folder.string()},
                                          {"bytes", bytes}});
   }
-  if (result.text.empty()) result.text = "none has been fetched\n";
+  if (result.text.empty()) result.text = "no toolchain has been fetched\n";
   return result;
 }
 
@@ -43,8 +36,10 @@ Result list_toolchains(const Strings& removed) {
 
 Runner define_toolchains(CLI::App& command) {
   const auto options = std::make_shared<ToolchainOptions>();
-  command.add_option("--fetch", options->fetch, "Fetch these now: gcc-12, cuda-12.4, cmake-3...")->type_name("NAME");
-  command.add_option("--remove", options->remove, "Remove these, or all")->type_name("NAME");
+  command.add_option("--fetch", options->fetch, "Fetch these toolchains now, such as gcc-12, cuda-12.4 or cmake-3")
+      ->type_name("NAME");
+  command.add_option("--remove", options->remove, "Remove these toolchains; `all` removes every toolchain")
+      ->type_name("NAME");
   return [options](const CommonOptions& common) -> Result {
     std::vector<ToolchainName> wanted;
     std::ranges::transform(options->fetch, std::back_inserter(wanted), parse_toolchain_name);

@@ -4,8 +4,6 @@
 
 #include "cli/command.hpp"
 #include "core/report/text.hpp"
-#include "sys/console.hpp"
-#include "sys/environment.hpp"
 
 namespace torchmake {
 namespace {
@@ -45,8 +43,10 @@ Json tests_json(const std::vector<TestResult>& tests) {
 Runner define_verify(CLI::App& command) {
   const auto options = std::make_shared<VerifyOptions>();
   auto* names = command.add_option("PACKAGE", options->names,
-                                   "Installed packages (default: torch, and whether those that link to it still fit)");
-  command.add_flag("--no-import", options->no_import, "Only say which packages no longer fit, from their files")
+                                   "Installed packages (default: test torch, and check the packages that link to it)");
+  command
+      .add_flag("--no-import", options->no_import,
+                "Find incompatible packages from their files, without importing them")
       ->excludes(names);
   return [options](const CommonOptions& common) {
     const auto [facts, all, packages] = verify_installed(common.python, options->names, !options->no_import);

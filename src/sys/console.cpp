@@ -5,7 +5,6 @@
 #include <chrono>
 #include <iostream>
 
-#include "core/model/error.hpp"
 #include "core/report/text.hpp"
 #include "sys/terminal.hpp"
 

@@ -7,7 +7,7 @@
 
 namespace torchmake {
 
-/// What a command says while it works, on stderr.
+/// Prints a command's progress messages and questions on stderr.
 class Console {
  public:
   /// With `assume_yes`, as under --yes, every question is answered with yes.
@@ -16,11 +16,11 @@ class Console {
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
 
-  /// Prints a line that stays, under a short label.
+  /// Prints a permanent line after a short label.
   void say(std::string_view label, std::string_view text);
   /// Like say(), but a line that an earlier pass of the build printed is not repeated.
   void say_once(std::string_view label, std::string_view text);
-  /// Sets the live line. It is rewritten on a terminal, and printed now and then elsewhere.
+  /// Sets the status line. A terminal rewrites it in place. Other streams get it at most every 30 seconds.
   void status(std::string_view text);
   void clear_status();
 
@@ -29,7 +29,7 @@ class Console {
   Strings take_changes() { return std::exchange(m_changes, {}); }
 
   bool confirm(std::string_view question) const;
-  /// Shows what would be done about a finding, and asks. After a no, the finding gets a fix that mentions --yes.
+  /// Shows the proposed fix for a finding, and asks for consent. After a refusal, adds advice about --yes to it.
   bool consents(Finding& finding, const Strings& shown);
 
  private:

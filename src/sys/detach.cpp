@@ -11,13 +11,13 @@
 namespace torchmake {
 namespace {
 
-/// Whoever reads from an inherited pipe would otherwise wait for this process too.
-void let_go_of_descriptors(int kept) {
-  const int nothing = open("/dev/null", O_RDWR);
+/// Points inherited descriptors at /dev/null, so that the reader of a pipe does not wait for this process to end.
+void release_inherited_descriptors(int kept) {
+  const int null_device = open("/dev/null", O_RDWR);
   for (const auto& entry : glob("/proc/self/fd", "*")) {
     const int descriptor = static_cast<int>(parse_integer(entry.filename().string()).value_or(kept));
-    // Those that close on exec are this program's own.
-    if (descriptor != kept && fcntl(descriptor, F_GETFD) == 0) dup2(nothing, descriptor);
+    // Descriptors that close on exec were opened by torchmake itself, and stay open.
+    if (descriptor != kept && fcntl(descriptor, F_GETFD) == 0) dup2(null_device, descriptor);
   }
 }
 
@@ -28,7 +28,7 @@ std::optional<std::string> start_detached(const std::function<void(const SayRead
   const pid_t middle = fork();
   if (middle == 0) {
     if (setsid() < 0 || fork() != 0) _exit(0);
-    let_go_of_descriptors(ends.writer);
+    release_inherited_descriptors(ends.writer);
     try {
       work([&](const std::string& text) {
         [[maybe_unused]] const auto written = write(ends.writer, text.data(), text.size());

@@ -19,7 +19,7 @@
 namespace torchmake {
 
 struct EventLoop::State {
-  /// A libuv handle and what it calls. The list keeps its address still until libuv has closed it.
+  /// A libuv handle and its callbacks. The std::list keeps the address stable until libuv has closed the handle.
   struct Watch {
     uv_any_handle handle{};
     OnText on_text;
@@ -92,7 +92,7 @@ struct EventLoop::State {
     start_reading(watch);
   }
 
-  /// Returns the end for the child. libuv's own pipes are sockets, on which scripts cannot open /dev/stderr.
+  /// Returns the child's end of a new pipe. libuv's own pipes are sockets, on which scripts cannot open /dev/stderr.
   int make_pipe(OnText on_text, std::function<void(int)> on_end) {
     const auto [reader, writer] = open_pipe();
     read(reader, std::move(on_text), std::move(on_end));
@@ -102,7 +102,7 @@ struct EventLoop::State {
 
 namespace {
 
-/// A send ends early when its process is stopped and continued.
+/// send() may write only part of the text if the process is stopped and continued.
 bool send_line(int socket, std::string_view line) {
   const std::string text = std::string(line).append("\n");
   for (std::string_view rest = text; !rest.empty();) {
@@ -149,7 +149,7 @@ EventLoop::EventLoop() : m_state(std::make_unique<State>()) {
 }
 
 EventLoop::~EventLoop() {
-  // libuv leaves a signal to its default action, so each is held back until it has its earlier one again.
+  // libuv resets each signal to its default action, so block the signals until their earlier actions are restored.
   sigset_t held{};
   sigset_t earlier_mask{};
   sigemptyset(&held);
@@ -163,7 +163,7 @@ EventLoop::~EventLoop() {
 }
 
 int EventLoop::spawn(Child child) {
-  // The last of the process and its pipes to end reports the status.
+  // on_exit is called once the process has ended and all of its pipes are closed.
   auto status = std::make_shared<int>(127);
   auto remaining = std::make_shared<int>(1 + (child.on_out ? 1 : 0) + (child.on_err ? 1 : 0));
   const auto part_ended = [status, remaining, on_exit = child.on_exit](int) {
@@ -198,7 +198,7 @@ void EventLoop::every(std::chrono::milliseconds period, std::function<void()> ca
 }
 
 void EventLoop::after(std::chrono::milliseconds delay, std::function<void()> callback) {
-  // In a few turns, since one long wait could pass while this process is stopped, with its events still unread.
+  // Wait in short steps. A single timer could expire while this process is stopped, before pending events are read.
   constexpr int k_turns = 20;
   auto& watch = m_state->add({});
   watch.on_event = [&watch, callback = std::move(callback), turns = 0](int) mutable {
@@ -230,7 +230,7 @@ void EventLoop::serve(const fs::path& socket, std::function<void(std::string_vie
       uv_os_fd_t descriptor = -1;
       uv_fileno(&client.handle.handle, &descriptor);
       uv_stream_set_blocking(&client.handle.stream, 1);
-      // The answer has a descriptor of its own, which no later client can come to share.
+      // The response uses a duplicate of the descriptor, so a later client cannot reuse its number.
       const std::shared_ptr<int> kept(new int(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)), [](const int* copy) {
         ::close(*copy);
         delete copy;

@@ -19,11 +19,11 @@ class EventLoop {
     Command command;
     OnText on_out;  ///< Unset: the child shares this process's three streams.
     OnText on_err;  ///< Unset: both streams go to on_out, in order.
-    /// Called with Output::status once the child has ended and its streams are closed; or a second after its end, if
-    /// something that it started holds on to them.
+    /// Called with the exit status (see Output::status) once the child has ended and its streams are closed. If one of
+    /// its own children keeps the streams open, the call comes a second after the child ended.
     std::function<void(int)> on_exit;
     bool own_session = false;
-    std::vector<int> descriptors;  ///< Passed on as 3, 4…
+    std::vector<int> descriptors;  ///< The child inherits these as descriptors 3, 4 and so on.
   };
 
   EventLoop();
@@ -31,24 +31,24 @@ class EventLoop {
   EventLoop(const EventLoop&) = delete;
   EventLoop& operator=(const EventLoop&) = delete;
 
-  /// Returns the child's process id. One that cannot start has id 0, and ends with status 127.
+  /// Returns the child's process id. A child that cannot start has id 0, and ends with status 127.
   int spawn(Child child);
   void every(std::chrono::milliseconds period, std::function<void()> callback);
   void after(std::chrono::milliseconds delay, std::function<void()> callback);
-  /// The signal gets its earlier action back with the end of this loop.
+  /// The signal's earlier action is restored when this loop is destroyed.
   void on_signal(int signal, std::function<void()> callback);
   /// Calls back once the other end of a pipe is closed. The loop takes the descriptor.
   void on_hangup(int descriptor, std::function<void()> callback);
-  /// Sends the one line that answers a request. It may be kept and called later, also if the asker has gone.
+  /// Sends the one-line response to a request. It may be stored and called later, even if the client has gone.
   using Respond = std::function<void(const std::string&)>;
 
-  /// Passes on each line that arrives on a Unix socket.
+  /// Listens on a Unix socket, and calls `on_request` with the line that each client sends.
   void serve(const fs::path& socket, std::function<void(std::string_view, Respond)> on_request);
 
   /// Receives each exception from a callback. Without such a handler, the exception leaves run().
   void on_error(std::function<void(const std::exception_ptr&)> handler);
 
-  /// Serves until stop().
+  /// Handles events until stop() is called.
   void run();
   void stop();
 
@@ -58,7 +58,7 @@ class EventLoop {
   std::unique_ptr<State> m_state;
 };
 
-/// Sends a line to EventLoop::serve and returns the answer; nothing if no one is listening.
+/// Sends a line to EventLoop::serve() and returns the response. Returns nothing if no server is listening.
 std::optional<std::string> ask_socket(const fs::path& socket, std::string_view line);
 
 }  // namespace torchmake

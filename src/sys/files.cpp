@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include <cerrno>
 #include <cstdlib>
@@ -79,6 +80,11 @@ fs::path real_path(const fs::path& path) {
   return error ? path : resolved;
 }
 
+bool is_below(const fs::path& path, const std::vector<fs::path>& folders) {
+  return std::ranges::any_of(folders,
+                             [&](const fs::path& folder) { return path.string().starts_with((folder / "").string()); });
+}
+
 std::vector<fs::path> glob(const fs::path& folder, std::string_view pattern) {
   std::string literal = folder.string();
   for (const std::string special : {"\\", "*", "?", "[", "{"}) literal = replace_all(literal, special, "\\" + special);
@@ -96,7 +102,8 @@ fs::path temporary_parent(std::size_t longest) {
     std::string folder = fs::absolute(name);
     if (folder.size() <= longest && shell_quote(folder) == folder) return folder;
   }
-  throw SystemError("there is no temporary folder that can be written: set TMPDIR to one with a short, plain name");
+  throw SystemError(
+      "there is no temporary folder that can be written: set TMPDIR to a folder with a short, plain name");
 }
 
 TemporaryFolder::TemporaryFolder(const fs::path& parent) {
@@ -111,5 +118,18 @@ TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   fs::remove_all(m_path, ignored);
 }
+
+std::string content_hash(const fs::path& file) {
+  std::ifstream input(file, std::ios::binary);
+  if (!input) throw InputError(fmt::format("cannot read {}", file.string()));
+  XXH64_hash_t hash = 0;
+  std::string block(1 << 20, '\0');
+  while (input.read(block.data(), std::ssize(block)).gcount() > 0) {
+    hash = XXH64(block.data(), static_cast<std::size_t>(input.gcount()), hash);
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+std::string text_hash(std::string_view text) { return fmt::format("{:016x}", XXH64(text.data(), text.size(), 0)); }
 
 }  // namespace torchmake

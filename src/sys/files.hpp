@@ -14,32 +14,35 @@ namespace fs = std::filesystem;
 /// The whole file, or nothing if it cannot be read. Works on /proc and /sys.
 std::optional<std::string> read_file(const fs::path& path);
 
-/// Replaces the file in one step, so that a kill or a full disk leaves the old one. Makes its folder.
-/// An unchanged file keeps its time stamp. Throws SystemError.
+/// Replaces the file atomically, so that a kill or a full disk leaves the old contents. Creates missing folders. An
+/// unchanged file keeps its time stamp. Throws SystemError.
 void write_file(const fs::path& path, std::string_view text, bool executable = false);
 
-// Unlike their namesakes in std::filesystem, these treat what cannot be seen as absent.
+// Unlike the functions in std::filesystem, these return false for an inaccessible path instead of throwing.
 bool is_file(const fs::path& path);
 bool is_folder(const fs::path& path);
 bool is_executable(const fs::path& path);
 bool is_writable(const fs::path& path);
 
-/// When a file, or a link itself, was last written, in nanoseconds since 1970.
+/// The modification time (mtime) of a file or of a link itself, in nanoseconds since 1970.
 std::optional<std::int64_t> changed_at(const fs::path& path);
-/// Likewise, but moving it here counts too.
+/// The status change time (ctime) of a file or of a link itself. Moving the file updates it too.
 std::optional<std::int64_t> placed_at(const fs::path& path);
 
-/// When what a path leads to last changed in any way. Unlike the time of writing, this cannot be set back.
+/// Like placed_at(), but follows links. Unlike the modification time, this time cannot be set back.
 std::optional<std::int64_t> content_changed_at(const fs::path& path);
 
 /// The path with links resolved, as far as it exists.
 fs::path real_path(const fs::path& path);
 
+/// Whether `path` is inside any of the folders. Only the names are compared: links are not resolved.
+bool is_below(const fs::path& path, const std::vector<fs::path>& folders);
+
 /// The existing paths that match a shell pattern below `folder`, sorted. `folder` itself is taken literally.
 std::vector<fs::path> glob(const fs::path& folder, std::string_view pattern);
 
-/// TMPDIR, or the system's folder where that one is absent, read-only, or has a name that is too long or needs quoting,
-/// which nvcc cannot do. Throws SystemError.
+/// Returns TMPDIR. Falls back to /tmp or /var/tmp if TMPDIR is missing, read-only, longer than `longest`, or needs
+/// shell quoting, which nvcc cannot handle. Throws SystemError.
 fs::path temporary_parent(std::size_t longest = std::string::npos);
 
 /// A private folder that is removed with this object.

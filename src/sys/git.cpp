@@ -7,7 +7,7 @@
 namespace torchmake {
 
 Git::Git(fs::path folder) : m_folder(std::move(folder)), m_environment(current_environment()) {
-  // git sets these for a hook or for `rebase --exec`, and they would turn every command on that one repository.
+  // git sets these for a hook or for `rebase --exec`. They would direct every command to the caller's repository.
   for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
                            "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_GRAFT_FILE",
                            "GIT_SHALLOW_FILE", "GIT_PREFIX"}) {
@@ -19,7 +19,7 @@ Git Git::at_top(const fs::path& folder) {
   Git git(folder);
   git.m_only_top = true;
   git.m_environment["GIT_CEILING_DIRECTORIES"] = real_path(folder).parent_path();
-  // Paths and addresses then come from the checkout, so they get no more trust than `git submodule` gives them.
+  // Paths and URLs then come from the checkout, so they get no more trust than `git submodule` gives them.
   git.m_environment["GIT_LITERAL_PATHSPECS"] = "1";
   git.m_environment["GIT_PROTOCOL_FROM_USER"] = "0";
   return git;

@@ -6,7 +6,7 @@
 
 namespace torchmake {
 
-/// The only way in which torchmake calls git. Each call gives what git printed, or else why it failed.
+/// All of torchmake's calls to git go through this class. Each returns git's output, or the reason for a failure.
 class Git {
  public:
   template <typename Value>
@@ -14,16 +14,16 @@ class Git {
 
   /// The repository that holds `folder`, at any level above it. An empty path is the current folder.
   explicit Git(fs::path folder = {});
-  /// Only the repository whose top is `folder`. Otherwise git goes on from a damaged submodule to the one above it.
+  /// Only the repository whose top is `folder`. Otherwise git would fall back from a damaged submodule to its parent.
   static Git at_top(const fs::path& folder);
 
-  /// Whether the folder, or one above it, has a `.git`. This needs no working git.
+  /// Whether the folder or a parent has a `.git`. This works without git.
   bool has_repository() const;
 
   /// Runs a command that only reads. It takes no lock, uses no network, and runs no hook or monitor that the
   /// repository's own configuration names. The last line break is left out.
   Result<std::string> query(const Strings& arguments) const;
-  /// A query with -z, as a list.
+  /// Runs a query whose arguments include -z, and splits the output into a list.
   Result<Strings> list(const Strings& arguments) const;
 
   /// Runs a command on the terminal, where git shows its progress and errors, and may ask for a password.

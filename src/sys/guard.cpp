@@ -17,7 +17,7 @@ namespace {
 constexpr int k_watched_pipe = 3;
 constexpr int k_held_lock = 4;
 
-/// Signals each process of a guardian's session but the guardian, also those that are started meanwhile.
+/// Signals every process in a guardian's session except the guardian, including processes that start meanwhile.
 void signal_guarded(int session, int signal) {
   std::set<int> reached = {session};
   for (std::size_t known = 0; std::exchange(known, reached.size()) < reached.size();) {
@@ -27,9 +27,9 @@ void signal_guarded(int session, int signal) {
   }
 }
 
-/// Asks first, so that Ninja and Make delete their half-written outputs.
-void empty_session() {
-  constexpr int k_polite_rounds = 100;
+/// Sends SIGTERM before SIGKILL, so that Ninja and Make can delete their half-written outputs.
+void end_session_processes() {
+  constexpr int k_sigterm_rounds = 100;
   constexpr int k_all_rounds = 1000;
   for (int round = 0; round < k_all_rounds; ++round) {
     auto processes = session_processes(getpid());
@@ -37,7 +37,7 @@ void empty_session() {
     if (processes.empty()) return;
     if (round % 10 == 0) {
       for (const auto& process : processes) {
-        kill(process.id, round < k_polite_rounds ? SIGTERM : SIGKILL);
+        kill(process.id, round < k_sigterm_rounds ? SIGTERM : SIGKILL);
         kill(process.id, SIGCONT);  // It may have been paused.
       }
     }
@@ -56,7 +56,7 @@ void send_output_to(const std::string& path) {
 Guard::Guard(EventLoop& loop, EventLoop::Child child, const GuardOptions& options) {
   const auto [reader, writer] = open_pipe();
   m_pipe = writer;
-  // By this name it starts even if the program's file has been replaced, and `pkill torchmake` spares it.
+  // /proc/self/exe works even if the executable has been replaced, and `pkill torchmake` does not match that name.
   child.command.arguments.insert(child.command.arguments.begin(), {"/proc/self/exe", std::string(k_guard_argument),
                                                                    options.scratch, options.finish_into});
   child.own_session = true;
@@ -96,7 +96,7 @@ int run_guardian(const Strings& arguments) {
                 loop.stop();
               }});
   loop.run();
-  empty_session();
+  end_session_processes();
   std::error_code ignored;
   fs::remove_all(scratch, ignored);
   return result;

@@ -1,6 +1,6 @@
-// A killed process cannot clean up after itself, and Ninja gives each compiler a process group of its own, so
-// signalling a group misses them. A command therefore runs below a guardian: this program again, leading a new
-// session and watching a pipe. When the pipe closes, for whatever reason, it ends every process of that session.
+// A killed process cannot clean up after itself. Ninja puts each compiler in its own process group, so signalling one
+// group misses them. Each command therefore runs under a guardian: a second torchmake process that leads a new session
+// and watches a pipe. When the pipe closes, for any reason, the guardian ends every process in the session.
 #pragma once
 
 #include <string_view>
@@ -15,7 +15,7 @@ inline constexpr std::string_view k_guard_argument = "--guard";
 struct GuardOptions {
   fs::path scratch;  ///< A folder to remove once the session is empty.
   int lock = -1;     ///< A descriptor to hold open until then.
-  /// For a command that does harm when stopped halfway: it runs to its end, and writes to this file.
+  /// Set for a command that must not stop halfway. The command then runs to its end, with its output in this file.
   fs::path finish_into;
 };
 
@@ -27,9 +27,9 @@ class Guard {
   Guard& operator=(const Guard&) = delete;
 
   int session() const { return m_session; }
-  /// Has the command stopped. The child's on_exit follows once nothing of it is left.
+  /// Tells the guardian to stop the command. The child's on_exit is called once all its processes have ended.
   void release();
-  /// The terminal's Ctrl-Z and `fg` do not reach another session. The guardian itself stays awake.
+  /// These forward Ctrl-Z and `fg`, which do not reach another session. The guardian itself keeps running.
   void pause() const;
   void resume() const;
 

@@ -8,7 +8,6 @@
 #include <system_error>
 
 #include "core/model/error.hpp"
-#include "sys/files.hpp"
 
 namespace torchmake {
 namespace {
@@ -16,8 +15,8 @@ namespace {
 constexpr std::size_t k_input_chunk = std::size_t{64} * 1024;
 // PyTorch with its submodules has about a tenth as many files.
 constexpr std::size_t k_most_entries = 1'000'000;
-// Sources and wheels grow about fivefold, and logs fiftyfold.
-constexpr std::int64_t k_free_mib = 512;
+// When unpacked, sources and wheels grow about 5 times, and logs about 50 times.
+constexpr std::int64_t k_base_allowance_mib = 512;
 constexpr std::int64_t k_most_growth = 250;
 
 }  // namespace
@@ -26,7 +25,7 @@ Input::Input(const std::string& path)
     : m_name(path == "-" ? "stdin" : path), m_archive(archive_read_new(), archive_read_free), m_chunk(k_input_chunk) {
   if (path.empty()) throw InputError("a file's name is empty");
   if (path != "-" && is_folder(path)) throw InputError(fmt::format("{} is a folder: name a file in it", path));
-  // Named one by one: the "all" variants would run outside programs for the rarer formats.
+  // Each format is enabled by name, because libarchive's "all" functions run external programs for rare formats.
   for (const auto support :
        {archive_read_support_filter_gzip, archive_read_support_filter_zstd, archive_read_support_filter_xz,
         archive_read_support_filter_bzip2, archive_read_support_format_zip, archive_read_support_format_tar,
@@ -51,7 +50,7 @@ std::optional<std::string> Input::next_file() {
 
 archive_entry* Input::next_entry() {
   if (m_entries > 0 && !is_archive()) return nullptr;
-  // To pass over the rest of an entry in a compressed stream, libarchive would unpack it without any limit.
+  // Read the rest of the entry here. To skip it in a compressed stream, libarchive would unpack it without a limit.
   while (m_entries > 0 && archive_filter_count(m_archive.get()) > 1 && !next_chunk().empty()) {
   }
   archive_entry* entry = nullptr;
@@ -82,13 +81,13 @@ std::string_view Input::next_chunk() {
 
 void Input::limit_growth(std::int64_t announced) const {
   const std::int64_t packed = std::max(m_file_size, archive_filter_bytes(m_archive.get(), -1));
-  // The first count leaves out a tar's headers, and the second what a zip's members grow by.
+  // m_unpacked omits a tar's headers, and libarchive's count omits the decompression of a zip's members.
   const std::int64_t unpacked = std::max(m_unpacked, archive_filter_bytes(m_archive.get(), 0));
-  if (announced <= (k_free_mib << 20) + k_most_growth * packed - unpacked) return;
+  if (announced <= (k_base_allowance_mib << 20) + k_most_growth * packed - unpacked) return;
   throw InputError(
-      fmt::format("{} unpacks to more than {} MiB plus {} times its size, which is torchmake's limit. If it is no "
-                  "mistake, unpack it yourself",
-                  m_name, k_free_mib, k_most_growth));
+      fmt::format("{} unpacks to more than {} MiB plus {} times its size, which is torchmake's limit. If that is "
+                  "expected, unpack it yourself",
+                  m_name, k_base_allowance_mib, k_most_growth));
 }
 
 void Input::fail() const {

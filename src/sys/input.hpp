@@ -14,9 +14,9 @@ struct archive_entry;
 
 namespace torchmake {
 
-/// A file, or standard input for "-", read in chunks. Compression (gzip, zstd, xz, bzip2) is undone, and a zip or tar
-/// archive gives each of its files. Every call throws InputError for what cannot be read, or is past
-/// the limits in docs/limits.md.
+/// Reads a file, or standard input for "-", in chunks. It decompresses gzip, zstd, xz and bzip2, and yields each file
+/// of a zip or tar archive. Every call throws InputError if the input is unreadable or exceeds the limits in
+/// docs/reference.md.
 class Input {
  public:
   explicit Input(const std::string& path);
@@ -24,9 +24,9 @@ class Input {
   /// Moves to the next file and gives its name, or nothing after the last.
   std::optional<std::string> next_file();
 
-  /// Moves to the next entry of any kind, which lasts until the next move; null after the last.
+  /// Moves to the next entry of any kind. The result is valid until the next move, and null after the last entry.
   archive_entry* next_entry();
-  /// Known once an entry is reached. What is no archive has one entry: itself.
+  /// Valid after the first move. An input that is not an archive has a single entry.
   bool is_archive() const;
 
   /// The file's next bytes, valid until the next call; empty at its end. Only the last chunk is short.
@@ -47,9 +47,8 @@ class Input {
   std::size_t m_entries = 0;
 };
 
-/// Unpacks a tar (plain, gzip, bzip2, xz or zstd) or a zip into an existing folder, and never outside it.
-/// Throws InputError for an archive that is damaged or past docs/limits.md, and SystemError if the folder cannot take
-/// it.
+/// Unpacks a tar (plain, gzip, bzip2, xz or zstd) or a zip into an existing folder, and never writes outside it. Throws
+/// InputError if the archive is damaged or exceeds the limits, and SystemError if the disk is full or read-only.
 void unpack_archive(const fs::path& file, const fs::path& folder);
 
 }  // namespace torchmake

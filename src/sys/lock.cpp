@@ -47,13 +47,13 @@ bool FileLock::acquire() {
   const auto start = std::chrono::steady_clock::now();
   // Any other error means a file system without locks, as on some clusters: better to build than to refuse.
   while (flock(m_descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    // A short grace covers an owner that was killed this instant.
+    // The short wait covers an owner that was killed a moment ago.
     if (std::chrono::steady_clock::now() - start > (owner_is_dead(m_path) ? 300'000ms : 300ms)) return false;
     std::this_thread::sleep_for(50ms);
   }
   const std::string owner = fmt::format("{} {}\n", getpid(), host_name());
   if (ftruncate(m_descriptor, 0) == 0) {
-    // Only a hint, so a full disk may lose it: `clean` has to work there.
+    // The owner's name is only a hint, so a failed write is ignored: `clean` has to work on a full disk.
     [[maybe_unused]] const auto written = pwrite(m_descriptor, owner.data(), owner.size(), 0);
   }
   return true;

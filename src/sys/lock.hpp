@@ -13,7 +13,7 @@ class FileLock {
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
 
-  /// False while another holds it. Waits only where the owner is dead and its guardian is still clearing up.
+  /// Returns false if another process holds the lock. If the owner is dead, waits for its guardian to clean up.
   bool acquire();
   int descriptor() const { return m_descriptor; }
 

@@ -1,5 +1,5 @@
-// libarchive converts each name in a zip to the locale's encoding, and drops one that has no place there. A static
-// program cannot load a locale, and that of "C" is ASCII. So libarchive, the only one to ask, is told UTF-8.
+// libarchive converts each name in a zip to the locale's encoding, and drops names that it cannot convert. A static
+// program has only the "C" locale, which is ASCII. So this override reports UTF-8. Only libarchive calls it.
 #include <langinfo.h>
 
 #include <clocale>

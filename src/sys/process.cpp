@@ -19,21 +19,21 @@
 namespace torchmake {
 namespace {
 
-/// A pipe with which the kernel kills a process group once this object or this process is gone, even by SIGKILL.
-class Leash {
+/// A pipe that makes the kernel kill a process group when this object is destroyed or this process dies.
+class GroupKiller {
  public:
-  Leash() = default;
-  ~Leash() {
+  GroupKiller() = default;
+  ~GroupKiller() {
     close(m_ends.writer);
     close(m_ends.reader);
   }
-  Leash(const Leash&) = delete;
-  Leash& operator=(const Leash&) = delete;
+  GroupKiller(const GroupKiller&) = delete;
+  GroupKiller& operator=(const GroupKiller&) = delete;
 
-  /// The group has to inherit this.
-  int collar() const { return m_ends.reader; }
+  /// The process group has to inherit this descriptor.
+  int inherited_end() const { return m_ends.reader; }
 
-  void tie(int group) const {
+  void attach(int group) const {
     fcntl(m_ends.reader, F_SETOWN, -group);
     fcntl(m_ends.reader, F_SETSIG, SIGKILL);
     fcntl(m_ends.reader, F_SETFL, O_ASYNC);
@@ -46,7 +46,7 @@ class Leash {
 }  // namespace
 
 void interrupt_job(int id) {
-  // kill() would take the -1 of a process that has ended for init, and the group 1 for every process.
+  // getpgid() returns -1 for an ended process, and kill(1) would signal init. For group 1, kill(-1) signals everyone.
   if (const int group = getpgid(id); group > 0) kill(group == getpgrp() || group == 1 ? id : -group, SIGINT);
 }
 
@@ -66,7 +66,7 @@ std::vector<char*> c_strings(Strings& texts) {
 
 Output capture(const Command& command, std::chrono::milliseconds limit) {
   Output output;
-  const Leash leash;
+  const GroupKiller killer;
   EventLoop loop;
   const int pid = loop.spawn({.command = command,
                               .on_out = [&](std::string_view text) { output.out += text; },
@@ -77,8 +77,8 @@ Output capture(const Command& command, std::chrono::milliseconds limit) {
                                     loop.stop();
                                   },
                               .own_session = true,
-                              .descriptors = {leash.collar()}});
-  if (pid != 0) leash.tie(pid);
+                              .descriptors = {killer.inherited_end()}});
+  if (pid != 0) killer.attach(pid);
   loop.after(limit, [&] {
     if (pid != 0) kill(-pid, SIGKILL);
     output.status = 128 + SIGKILL;
@@ -90,7 +90,7 @@ Output capture(const Command& command, std::chrono::milliseconds limit) {
 }
 
 Output run_measured(const Command& command) {
-  // libuv does not tell what a child used. Files in memory need no reader, and no daemon can keep them from ending.
+  // libuv does not report resource usage. Unlike pipes, in-memory files need no reader, and a daemon cannot block them.
   const std::array<int, 2> streams = {memfd_create("out", MFD_CLOEXEC), memfd_create("err", MFD_CLOEXEC)};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

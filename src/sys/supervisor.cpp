@@ -54,7 +54,8 @@ int Supervisor::run(Stage stage) {
     LineReader lines([&](const Line& line) { progress.read(line.text, now_seconds()); });
     loop.every(std::chrono::seconds(1), [&] {
       std::error_code ignored;
-      fs::last_write_time(m_log_path, fs::file_time_type::clock::now(), ignored);  // Dates a kill, for OutputTracker.
+      // After a kill, the log's time stamp tells OutputTracker when the build stopped.
+      fs::last_write_time(m_log_path, fs::file_time_type::clock::now(), ignored);
       if (m_deadline && now_seconds() >= *m_deadline && !stage.must_finish) throw OutOfTime();
       const auto slowest = stage.service != nullptr ? stage.service->slowest_step(guard->session()) : std::nullopt;
       m_console.status(progress.text(stage.activity, slowest, now_seconds()));

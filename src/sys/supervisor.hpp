@@ -8,10 +8,10 @@
 
 namespace torchmake {
 
-/// A socket's path holds about 100 bytes, so the parent of a folder for one must be no longer than this.
+/// A socket's path is limited to about 100 bytes, so the parent of the socket's folder must be at most this long.
 inline constexpr std::size_t k_longest_socket_parent = 79;
 
-/// Works beside a stage, on the stage's event loop. An exception from one of its callbacks stops the stage.
+/// A service that runs on a stage's event loop while the stage runs. An exception from a callback stops the stage.
 class StageService {
  public:
   virtual ~StageService() = default;
@@ -19,20 +19,20 @@ class StageService {
   /// Called before the command starts. `scratch` is a private folder that lasts as long as the stage.
   virtual void start(EventLoop& loop, const fs::path& scratch, Variables& environment) = 0;
   virtual void on_output(std::string_view text) = 0;
-  /// For the live line.
+  /// The step to show in the status line.
   virtual std::optional<RunningStep> slowest_step(int session) = 0;
 };
 
 /// One long command of a build.
 struct Stage {
-  std::string activity;  ///< For the live line: "building".
+  std::string activity;  ///< For the status line: "building".
   Command command;
   StageService* service = nullptr;
   /// An installation that stops halfway breaks the environment, so it runs to its end after Ctrl-C or a kill.
   bool must_finish = false;
 };
 
-/// Runs stages, each below a guardian, with their output in a log and their progress on the console.
+/// Runs each stage under a guardian (see guard.hpp), with its output in a log and its progress on the console.
 class Supervisor {
  public:
   /// Starts a new log. The guardians keep the descriptor `lock` open. `deadline` is a time of now_seconds().

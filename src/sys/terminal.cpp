@@ -47,7 +47,7 @@ void reserve_streams() {
 
 void handle_signals() {
   std::signal(SIGINT, [](int) { _exit(128 + SIGINT); });
-  // A handler, since children would inherit SIG_IGN.
+  // Use an empty handler, because children would inherit SIG_IGN.
   std::signal(SIGPIPE, [](int) {});
 }
 

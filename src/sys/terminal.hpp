@@ -10,17 +10,17 @@ bool is_terminal(std::FILE* stream);
 bool wants_colour(std::FILE* stream);
 int terminal_width(std::FILE* stream);
 
-/// Asks a yes-or-no question on the terminal. Without one to ask on, the answer is no.
+/// Asks a yes-or-no question on the terminal. Without a terminal, the answer is no.
 bool ask_yes(std::string_view question);
 
-/// Does what Ctrl-Z does where no handler takes it, and returns after `fg` or `bg`.
+/// Stops this process as an unhandled Ctrl-Z would, and returns after `fg` or `bg`.
 void suspend_self();
 
-/// Fills the place of a standard stream that is closed, or the next file to be opened would get what is printed.
-/// Writing to it still fails.
+/// Opens /dev/null in place of each closed standard stream. Otherwise the next file opened would take that descriptor
+/// and receive the program's output. Writing to the stream still fails.
 void reserve_streams();
 
-/// Makes Ctrl-C end the program with status 130, and a closed pipe a failed write rather than a death.
+/// Makes Ctrl-C exit with status 130, and makes a write to a closed pipe fail instead of killing the program.
 void handle_signals();
 
 }  // namespace torchmake

@@ -37,7 +37,7 @@ Findings causes_in_log(const fs::path& log, const Facts& facts) {
   explainer.begin(log);
   for (auto chunk = input.next_chunk(); !chunk.empty(); chunk = input.next_chunk()) explainer.feed(chunk);
   Findings findings = explainer.finish().findings;
-  // This log is complete, so advice on how to capture one would mislead.
+  // This log is complete, so advice on how to capture a full log would mislead.
   std::erase_if(findings, [](const Finding& finding) { return finding.family == "incomplete-log"; });
   return findings;
 }

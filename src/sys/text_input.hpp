@@ -16,10 +16,10 @@ namespace torchmake {
 void read_logs(const std::string& path, const std::function<void(const std::string&)>& begin,
                const std::function<void(std::string_view)>& feed);
 
-/// The causes that the whole log of a failed stage shows. There may be none.
+/// Finds the causes of a failure in the whole log of a stage. The result may be empty.
 Findings causes_in_log(const fs::path& log, const Facts& facts);
 
-/// Like read_logs(), as clean lines.
+/// Like read_logs(), but passes cleaned-up lines to `sink`.
 void read_lines(const std::string& path, const LineReader::Sink& sink);
 
 }  // namespace torchmake

@@ -1,6 +1,6 @@
-// An archive can reach out of its folder by "..", by an absolute name, or by a link that a later entry is written
-// through. libarchive refuses the first and the last, for the targets of hard links too. Absolute names are taken as
-// relative, as tar takes them.
+// An archive can escape its folder through "..", through an absolute name, or through a link that a later entry is
+// written into. libarchive refuses ".." and such links, also in the targets of hard links. Absolute names are treated
+// as relative, as in tar.
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -18,7 +18,7 @@
 namespace torchmake {
 namespace {
 
-// Past PATH_MAX libarchive changes the working folder, and removing a tree takes a descriptor for each level.
+// Beyond PATH_MAX libarchive changes the working folder, and removing a tree needs a descriptor for each level.
 constexpr std::size_t k_longest_entry_name = 2048;
 constexpr std::ptrdiff_t k_deepest_entry = 100;
 
@@ -31,16 +31,16 @@ class Unpacker {
 
   void unpack() {
     while (archive_entry* entry = m_input.next_entry()) {
-      if (!m_input.is_archive()) refuse("it is no tar or zip archive");
-      place(entry);
+      if (!m_input.is_archive()) refuse("it is not a tar or zip archive");
+      prepare_entry(entry);
       check(archive_write_header(m_disk.get(), entry));
       for (auto chunk = m_input.next_chunk(); !chunk.empty(); chunk = m_input.next_chunk()) {
         check(archive_write_data(m_disk.get(), chunk.data(), chunk.size()));
       }
       check(archive_write_finish_entry(m_disk.get()));
     }
-    // Where a link leads depends on the other links, so it is known only now.
-    for (const auto& link : m_links) refuse_leading_out(link);
+    // A link's final target depends on the other links, so links are checked last.
+    for (const auto& link : m_links) refuse_escaping_link(link);
   }
 
  private:
@@ -48,7 +48,7 @@ class Unpacker {
     throw InputError(fmt::format("cannot unpack {}: {}", m_input.name(), why));
   }
 
-  /// libarchive only warns of a file that it leaves out.
+  /// Treats warnings as errors too, because libarchive only warns when it skips a file.
   void check(la_ssize_t result) const {
     if (result >= ARCHIVE_OK) return;
     const int error = archive_errno(m_disk.get());
@@ -59,7 +59,7 @@ class Unpacker {
     refuse(reason != nullptr ? reason : "it is damaged");
   }
 
-  fs::path inside(const char* name) const {
+  fs::path destination(const char* name) const {
     if (name == nullptr) refuse("a name in it cannot be read");
     const fs::path path = fs::path(name).relative_path();
     if (path.native().size() > k_longest_entry_name || std::distance(path.begin(), path.end()) > k_deepest_entry) {
@@ -69,22 +69,22 @@ class Unpacker {
     return m_folder / path;
   }
 
-  void place(archive_entry* entry) {
-    const fs::path path = inside(archive_entry_pathname(entry));
+  void prepare_entry(archive_entry* entry) {
+    const fs::path path = destination(archive_entry_pathname(entry));
     const auto type = archive_entry_filetype(entry);
     const char* original = archive_entry_hardlink(entry);
     if (type != AE_IFREG && type != AE_IFDIR && type != AE_IFLNK && original == nullptr) {
       refuse(fmt::format("{} is a device or a pipe", archive_entry_pathname(entry)));
     }
-    if (type == AE_IFLNK || original != nullptr) m_links.push_back(path);  // A hard link may be to a symbolic one.
-    if (original != nullptr) archive_entry_copy_hardlink(entry, inside(original).c_str());
+    if (type == AE_IFLNK || original != nullptr) m_links.push_back(path);  // A hard link may point to a symlink.
+    if (original != nullptr) archive_entry_copy_hardlink(entry, destination(original).c_str());
     archive_entry_copy_pathname(entry, path.c_str());
-    // What its owner may not enter or change could be neither built nor removed.
+    // The owner needs access to every entry, or the tree could be neither built nor removed.
     archive_entry_set_perm(entry, archive_entry_perm(entry) | S_IRUSR | S_IWUSR | (type == AE_IFDIR ? S_IXUSR : 0));
   }
 
-  /// A build would write through it.
-  void refuse_leading_out(const fs::path& link) const {
+  /// Refuses a link that points outside the folder, because a build could write through it.
+  void refuse_escaping_link(const fs::path& link) const {
     std::error_code is_no_link;
     const fs::path target = fs::read_symlink(link, is_no_link);
     const fs::path end = real_path(link.parent_path() / target).lexically_normal();

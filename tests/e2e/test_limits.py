@@ -160,7 +160,7 @@ def test_a_zip_may_have_names_beyond_ascii(unpack, tmp_path):
 
 
 def test_what_is_no_archive_is_not_unpacked(unpack):
-    assert "no tar or zip archive" in unpack(gzip.compress(b"<html>Not found</html>"))
+    assert "not a tar or zip archive" in unpack(gzip.compress(b"<html>Not found</html>"))
 
 
 def snapshot(facts, indent=1):

@@ -1,10 +1,8 @@
-#include "host/binary/fatbin.hpp"
-
 #include <gmock/gmock.h>
 
 #include "core/check/binary.hpp"
 #include "core/model/error.hpp"
-#include "host/binary/binary.hpp"
+#include "host/binary/formats.hpp"
 #include "sys/files.hpp"
 
 namespace torchmake {

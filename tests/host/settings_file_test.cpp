@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
 #include "core/model/error.hpp"
-#include "host/settings/duration.hpp"
 #include "host/settings/settings.hpp"
 
 namespace torchmake {
@@ -34,8 +33,8 @@ TEST(Settings, AMistakeIsNamedWithItsLine) {
                                                         {"\nwaive = ['nothing']", "no problem has this id"},
                                                         {"\ntime-limit = 'soon'", "45m"},
                                                         {"\nformat = 2", "newer torchmake"},
-                                                        {"\nUSE_NCCL = 0", "below [env]"},
-                                                        {"[env]\njobs = 2", "above [env]"},
+                                                        {"\nUSE_NCCL = 0", "after [env]"},
+                                                        {"[env]\njobs = 2", "before [env]"},
                                                         {"[env]\nuse_nccl = 0", "USE_NCCL"},
                                                         {"[env]\nCUDA_VERSION = 12.10", "in quotes"},
                                                         {"\njobs: 2", "expected '='"}}) {

@@ -11,8 +11,7 @@
 #include <memory>
 
 #include "core/model/error.hpp"
-#include "host/binary/elf.hpp"
-#include "host/binary/fatbin.hpp"
+#include "host/binary/formats.hpp"
 #include "sys/files.hpp"
 #include "sys/input.hpp"
 
@@ -21,7 +20,7 @@ namespace {
 
 constexpr std::string_view k_zip_magic = "PK\3\4";
 
-/// Formats that get mistaken for those read here, by their first bytes.
+/// The first bytes of unsupported formats that users may mistake for supported formats.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> k_other_formats = {{
     {"MZ\x90", "a Windows binary"},
     {"\xcf\xfa\xed\xfe", "a macOS binary"},
@@ -70,7 +69,7 @@ std::optional<Binary> read_compiled(const Extent& file) {
   return binary;
 }
 
-/// ELF is read from its end backwards and a zip's member only forwards, so each goes through a temporary file.
+/// Reading ELF needs random access, but a zip member can only be streamed. So it is copied to a temporary file.
 void unpack(Input& wheel, std::string_view chunk, const fs::path& path) {
   std::ofstream copy(path, std::ios::binary);
   for (; !chunk.empty() && copy; chunk = wheel.next_chunk()) copy << chunk;
@@ -80,7 +79,7 @@ void unpack(Input& wheel, std::string_view chunk, const fs::path& path) {
 }
 
 Binary read_wheel(const fs::path& path, const Extent& file) {
-  // The record that ends a zip has 22 bytes and a comment. A download that stopped early lacks it.
+  // A zip ends with a 22-byte record and a comment. An incomplete download lacks this record.
   const std::uint64_t tail = std::min<std::uint64_t>(file.size, 22 + 65535);
   const auto record = file.read(file.size - tail, tail, "its end").rfind("PK\5\6");
   if (record == std::string::npos || tail - record < 22) file.damaged("the zip's table of contents is missing");

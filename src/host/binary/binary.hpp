@@ -7,15 +7,15 @@
 
 namespace torchmake {
 
-/// Reads an ELF file, an archive of them, a fatbin or a wheel, and runs none of it.
-/// Throws InputError if it is something else, cut short or damaged.
+/// Reads an ELF file, a static archive, a fatbin or a wheel, without running any of its code. Throws InputError if the
+/// file has another format, or is truncated or damaged.
 Binary read_binary(const std::filesystem::path& path);
 
-/// The names in an archive's index, or those that a shared library exports. None for any other file.
+/// The symbols in an archive's index, or the symbols that a shared library exports. Empty for any other file.
 Strings defined_symbols(const std::filesystem::path& library);
 
-/// A compiler's flags that make the linker read a few members from all over an archive. Reading all of one as large as
-/// MAGMA would take a minute.
+/// Compiler flags that make the linker pull in a few members, spread over an archive. Linking all the members of an
+/// archive as large as MAGMA would take a minute.
 Strings flags_to_pull_members(const std::filesystem::path& archive);
 
 }  // namespace torchmake

@@ -1,18 +1,15 @@
-// An ELF file records what it will ask of the machine that loads it: libraries by name, and symbol versions such as
-// GLIBCXX_3.4.30, which only a libstdc++ at least that new provides. What it asks of a linker is not recorded, and
-// shows only in the kinds of relocation and section that it uses.
-#include "host/binary/elf.hpp"
-
+// An ELF file records what it needs from the machine that loads it: libraries by name, and symbol versions such as
+// GLIBCXX_3.4.30, which only a libstdc++ at least that new provides. The linker features that it needs are not
+// recorded, and have to be inferred from its relocation types and section types.
 #include <ar.h>
 #include <fmt/core.h>
 #include <gelf.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <cstring>
 #include <memory>
 
-#include "host/binary/fatbin.hpp"
+#include "host/binary/formats.hpp"
 #include "host/binary/needed_versions.hpp"
 
 namespace torchmake {
@@ -25,7 +22,7 @@ constexpr GElf_Word k_section_relr = 19;
 constexpr GElf_Word k_compressed_zstd = 2;
 constexpr GElf_Word k_code_4_gotpcrelx = 43;
 
-// Any number of entries may point at one long string.
+// These limits bound memory use, because any number of entries may point at the same long string.
 constexpr std::size_t k_longest_elf_string = 4096;
 constexpr std::size_t k_most_libraries = 1000;
 
@@ -43,7 +40,7 @@ class ElfReader {
   std::optional<Binary> read() {
     checked(gelf_getehdr(m_elf, &m_header));
     if (m_header.e_machine == EM_CUDA) return std::nullopt;
-    // libelf takes a table that does not fit for an empty one.
+    // libelf treats a section table that runs past the end of the file as empty, so check its bounds here.
     m_file.part(m_header.e_shoff, std::uint64_t{m_header.e_shnum} * m_header.e_shentsize, "the table of sections");
     if (elf_nextscn(m_elf, nullptr) == nullptr || elf_getshdrstrndx(m_elf, &m_section_names) != 0) {
       m_file.damaged("it has no table of sections");
@@ -68,7 +65,7 @@ class ElfReader {
     return {text, strnlen(text, k_longest_elf_string)};
   }
 
-  /// Calls back with each entry of a table. `get` is one of libelf's accessors, which fail past the last.
+  /// Calls `visit` with each entry of a table. `get` is a libelf accessor, which fails after the last entry.
   template <typename Entry, typename Visit>
   void each(Elf_Scn* section, Entry* (*get)(Elf_Data*, int, Entry*), Visit visit) const {
     Elf_Data* data = checked(elf_getdata(section, nullptr));
@@ -86,7 +83,7 @@ class ElfReader {
     if (m_section_bytes > m_file.size) m_file.damaged("its sections overlap");
     const bool is_object = m_header.e_type == ET_REL;
 
-    // Once linked, relocatable GPU code is only a leftover: the driver loads what nvlink made of it.
+    // After linking, relocatable GPU code is unused: the driver loads the code that nvlink produced from it.
     if (name == ".nv_fatbin" || (is_object && name == "__nv_relfatbin")) read_fatbins(bytes, m_binary);
     if (name == ".comment") read_comment(bytes);
     if (header.sh_type == SHT_DYNAMIC) read_dynamic(section, header);
@@ -179,14 +176,14 @@ Binary read_archive(Elf* archive, const Extent& file) {
 
     const auto object = bytes.head(4) == k_elf_magic ? ElfReader(member.get(), bytes).read() : std::nullopt;
     if (object) binary.absorb(*object);
-    if (!object && !name.starts_with('/')) binary.unread.push_back(name);  // The index and the long names start so.
+    if (!object && !name.starts_with('/')) binary.unread.push_back(name);  // These hold the index and long names.
     command = elf_next(member.get());
   }
   if (end < file.size) file.damaged(fmt::format("there is no member at byte {}, where one should start", end));
   return binary;
 }
 
-/// An archive that ends between two members looks whole, but its index still points at those that are gone.
+/// An archive truncated between two members looks complete, but its index still points at the missing members.
 void check_archive_index(Elf* archive, const Extent& file) {
   std::size_t count = 0;
   const Elf_Arsym* index = elf_getarsym(archive, &count);
@@ -199,7 +196,7 @@ std::optional<Binary> read_elf_or_archive(const Extent& file) {
   elf_version(EV_CURRENT);
   const ElfHandle elf(elf_begin(file.descriptor, ELF_C_READ, nullptr), elf_end);
   const Elf_Kind kind = elf_kind(elf.get());
-  if (kind == ELF_K_NONE) file.damaged("its header is not whole");
+  if (kind == ELF_K_NONE) file.damaged("its header is incomplete");
   if (kind == ELF_K_ELF) return ElfReader(elf.get(), file).read();
   Binary archive = read_archive(elf.get(), file);
   check_archive_index(elf.get(), file);

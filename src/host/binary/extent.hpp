@@ -6,14 +6,14 @@
 
 namespace torchmake {
 
-/// A run of bytes in an open file. Nothing outside it can be read: trying throws InputError, as damaged() does.
+/// A range of bytes in an open file. Reading outside the range throws InputError, as damaged() does.
 struct Extent {
   std::string name;  ///< For messages: "libx.a(y.o)".
   int descriptor = -1;
   std::uint64_t start = 0;
   std::uint64_t size = 0;
 
-  /// `what` names the part, should it not fit.
+  /// `what` names the part in the error message, if the part is out of range.
   Extent part(std::uint64_t offset, std::uint64_t length, std::string_view what) const;
   std::string read(std::uint64_t offset, std::uint64_t length, std::string_view what) const;
   /// Up to `length` bytes from the start.
@@ -22,7 +22,7 @@ struct Extent {
   [[noreturn]] void damaged(std::string_view why) const;
 };
 
-/// The little-endian number in `width` of the bytes.
+/// Decodes the little-endian number of `width` bytes at `offset`.
 std::uint64_t little_endian(std::string_view bytes, std::size_t offset, std::size_t width);
 
 }  // namespace torchmake

@@ -1,13 +1,13 @@
-// nvcc compiles a source file once for each architecture, and packs the results into a "fatbin". The linker lays
-// these end to end in one section. The code in them may be compressed, but their headers never are, so a library of
-// gigabytes is listed by hopping from header to header.
+// nvcc compiles a source file once for each architecture, and packs the results into a "fatbin". The linker
+// concatenates the fatbins in one section. Their code may be compressed, but their headers never are, so even a library
+// of gigabytes can be listed by reading only the headers.
 //
 // NVIDIA does not document these headers. The layout here is what nvcc writes, checked against cuobjdump.
-#include "host/binary/fatbin.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "host/binary/formats.hpp"
 
 namespace torchmake {
 namespace {
@@ -59,7 +59,7 @@ Binary read_entries(const Extent& entries) {
 
 void read_fatbins(const Extent& section, Binary& binary) {
   for (std::uint64_t offset = 0; offset < section.size;) {
-    // The linker pads between them with zeros.
+    // The linker pads between fatbins with zeros.
     const std::string ahead = section.read(offset, std::min<std::uint64_t>(256, section.size - offset), "a fatbin");
     if (const auto padding = std::min(ahead.find_first_not_of('\0'), ahead.size()); padding > 0) {
       offset += padding;

@@ -7,7 +7,7 @@
 namespace torchmake {
 namespace {
 
-/// ldconfig's cache ends with its paths as C strings, in each of its formats.
+/// Every format of ldconfig's cache ends with the libraries' paths as C strings.
 std::multimap<std::string, fs::path> system_libraries() {
   std::multimap<std::string, fs::path> libraries;
   for (const auto& text : split(read_file("/etc/ld.so.cache").value_or(""), std::string_view("\0", 1))) {
@@ -65,15 +65,15 @@ Loader::Library Loader::search(const std::string& name, const std::vector<fs::pa
 }
 
 void Loader::load_needed(const Library& first) {
-  // Breadth first. RPATH, unlike RUNPATH, is handed down to what a library loads.
+  // The search is breadth first. A library's dependencies inherit its RPATH, but not its RUNPATH.
   std::deque<std::pair<Library, std::vector<fs::path>>> waiting = {{first, m_program_rpath}};
   for (; !waiting.empty(); waiting.pop_front()) {
-    auto& [asker, rpath] = waiting.front();
-    if (asker->runpath.empty()) rpath.insert(rpath.begin(), asker->rpath.begin(), asker->rpath.end());
-    for (const auto& name : asker->needed) {
+    auto& [requester, rpath] = waiting.front();
+    if (requester->runpath.empty()) rpath.insert(rpath.begin(), requester->rpath.begin(), requester->rpath.end());
+    for (const auto& name : requester->needed) {
       Library& library = m_loaded[name];
       if (library) continue;
-      library = search(name, rpath, asker->runpath);
+      library = search(name, rpath, requester->runpath);
       if (library) waiting.emplace_back(library, rpath);
     }
   }

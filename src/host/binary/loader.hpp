@@ -1,6 +1,6 @@
-// Which file a library's name stands for depends on who asks, and when: one that is already loaded under that name
-// wins, and only then are the askers' run paths, LD_LIBRARY_PATH and the system's folders searched. So conda's Python,
-// or torch, chooses the libstdc++ and the CUDA runtime of every module that is imported after it. See ld.so(8).
+// The file that a library name resolves to depends on which module needs it, and when. A library that is already loaded
+// under that name wins. Only then are RPATH, LD_LIBRARY_PATH, RUNPATH and the system's folders searched. So conda's
+// Python, or torch, decides the libstdc++ and the CUDA runtime of every later module. See ld.so(8).
 #pragma once
 
 #include <map>
@@ -12,20 +12,20 @@
 
 namespace torchmake {
 
-/// Works out what a process would load, and loads nothing. A copy goes on from the same state.
+/// Simulates the dynamic loader, without loading any code. A copy continues from the same state.
 class Loader {
  public:
   using Library = std::shared_ptr<const SharedObject>;
 
-  /// The Python that the facts name, once it has imported torch, if it has one.
+  /// Starts from the Python that the facts name, after it has imported torch (if torch is installed).
   Loader(const Facts& facts, const Variables& environment);
 
-  /// Takes in a module and all that it needs. Null if it is no ELF file.
+  /// Adds a module and all its dependencies. Returns null if the module is not an ELF file.
   Library load(const fs::path& module);
-  /// The library that the process has under this name, or would get for it. Null if there is none.
+  /// The library that is loaded under this name, or that a search would find. Null if there is none.
   Library find(const std::string& name);
 
-  /// By name. One that was needed and not found is null.
+  /// The libraries by name. A dependency that was not found is null.
   const std::map<std::string, Library>& loaded() const { return m_loaded; }
 
  private:

@@ -6,12 +6,12 @@
 
 namespace torchmake {
 
-/// Calls `visit(library, version)` for each symbol version that an SHT_GNU_verneed section asks of a library. The
-/// section is a chain of libraries, each with a chain of versions. False if a chain is broken.
+/// Calls `visit(library, version)` for each symbol version that an SHT_GNU_verneed section requires. The section is a
+/// linked list of libraries, each with a linked list of versions. Returns false if a list is broken.
 template <typename Visit>
 bool each_needed_version(Elf_Data* section, const Visit& visit) {
   if (section == nullptr) return false;
-  // Chains that share their entries would take quadratic time.
+  // Limit the entries read, because lists that share their entries would take quadratic time.
   std::size_t entries_left = section->d_size / sizeof(GElf_Vernaux);
   const auto read = [&](auto get, std::uint64_t at, auto& entry) {
     return at < section->d_size && entries_left-- > 0 && get(section, static_cast<int>(at), &entry) != nullptr;

@@ -22,7 +22,7 @@ struct LinkSection {
     const char* found = elf_strptr(elf, header.sh_link, offset);
     return found != nullptr ? found : "";
   }
-  /// An offset as libelf takes it. One past the section makes its accessors fail.
+  /// Converts an offset to the int that libelf takes. libelf's accessors fail for an offset outside the section.
   static int at(std::uint64_t offset) { return static_cast<int>(std::min<std::uint64_t>(offset, INT_MAX)); }
 };
 
@@ -50,7 +50,7 @@ std::unique_ptr<SharedObject> SharedObject::open(const fs::path& file) {
   auto object = std::make_unique<SharedObject>();
   object->m_elf.reset(elf_begin(descriptor, ELF_C_READ_MMAP, nullptr), elf_end);
   GElf_Ehdr header{};
-  // The mapping outlives the descriptor, of which an environment's libraries would need too many.
+  // Keep only the memory mapping: a descriptor for each library of an environment would exceed the open-file limit.
   const bool is_elf =
       gelf_getehdr(object->m_elf.get(), &header) != nullptr && elf_cntl(object->m_elf.get(), ELF_C_FDREAD) == 0;
   close(descriptor);
@@ -70,17 +70,17 @@ void SharedObject::read_sections() {
       (entry.d_tag == DT_RPATH ? rpath : runpath) = search_path(dynamic.text(entry.d_un.d_val), path.parent_path());
   }
 
-  const LinkSection wants = link_section(m_elf.get(), SHT_GNU_verneed);
-  each_needed_version(wants.data, [&](const GElf_Verneed& library, const GElf_Vernaux& version) {
+  const LinkSection verneed = link_section(m_elf.get(), SHT_GNU_verneed);
+  each_needed_version(verneed.data, [&](const GElf_Verneed& library, const GElf_Vernaux& version) {
     if ((version.vna_flags & VER_FLG_WEAK) == 0)
-      versions_needed[std::string(wants.text(library.vn_file))].emplace_back(wants.text(version.vna_name));
+      versions_needed[std::string(verneed.text(library.vn_file))].emplace_back(verneed.text(version.vna_name));
   });
-  const LinkSection offers = link_section(m_elf.get(), SHT_GNU_verdef);
+  const LinkSection verdef = link_section(m_elf.get(), SHT_GNU_verdef);
   GElf_Verdef version{.vd_next = 1};
-  for (std::uint64_t at = 0; version.vd_next != 0 && gelf_getverdef(offers.data, LinkSection::at(at), &version);
+  for (std::uint64_t at = 0; version.vd_next != 0 && gelf_getverdef(verdef.data, LinkSection::at(at), &version);
        at += version.vd_next) {
-    if (GElf_Verdaux name{}; gelf_getverdaux(offers.data, LinkSection::at(at + version.vd_aux), &name) != nullptr)
-      versions_defined.emplace(offers.text(name.vda_name));
+    if (GElf_Verdaux name{}; gelf_getverdaux(verdef.data, LinkSection::at(at + version.vd_aux), &name) != nullptr)
+      versions_defined.emplace(verdef.text(name.vda_name));
   }
 }
 

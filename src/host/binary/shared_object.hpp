@@ -4,7 +4,6 @@
 #include <memory>
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/model/text.hpp"
@@ -16,22 +15,22 @@ namespace torchmake {
 
 using SymbolNames = std::set<std::string, std::less<>>;
 
-/// What the dynamic loader reads of a library or a program.
+/// The parts of a shared library or a program that the dynamic loader reads.
 class SharedObject {
  public:
-  /// Null for a file that is absent, or no ELF. What is damaged in it counts as absent.
+  /// Returns null if the file is missing or is not ELF. Damaged parts of the file are ignored.
   static std::unique_ptr<SharedObject> open(const fs::path& file);
 
   Strings defined() const;
   /// The symbols that something else must define.
   SymbolNames undefined() const;
-  /// Takes from `symbols` those that this defines.
+  /// Removes from `symbols` every symbol that this object defines.
   void erase_defined(SymbolNames& symbols) const;
 
   fs::path path;
   int machine = 0;
   Strings needed;
-  std::vector<fs::path> rpath;  ///< With $ORIGIN put in.
+  std::vector<fs::path> rpath;  ///< With $ORIGIN expanded.
   std::vector<fs::path> runpath;
   std::map<std::string, Strings> versions_needed;  ///< By library: "GLIBCXX_3.4.30".
   SymbolNames versions_defined;

@@ -1,7 +1,6 @@
 #include "host/checkout/checkout.hpp"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include "core/knowledge/rows.hpp"
 #include "core/knowledge/tables.hpp"
@@ -14,7 +13,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> k_entry_files = {"setup.py", "pyproject.toml", "CMakeLists.txt"};
 
-/// The first row that matches gives each fact.
+/// Reads the facts that the project's files declare. For each fact, the first matching row wins.
 void read_declarations(Facts& facts, const fs::path& root, std::string_view kind) {
   for (const auto& row : embedded_rows("data/tables/checkout.toml", kind)) {
     const auto& file = row.text("file");
@@ -35,7 +34,7 @@ std::string build_packages(const fs::path& root) {
   return join(packages, " ");
 }
 
-/// The environment less the variables that name a host compiler for other kinds of build than this one.
+/// Removes the variables that name nvcc's host compiler only for other kinds of build.
 Variables nvcc_environment(Variables environment, const Facts& facts) {
   if (facts.is("project.backend", "setuptools")) {
     for (const char* name : {"CUDAHOSTCXX", "CMAKE_CUDA_HOST_COMPILER", "CUDAFLAGS", "CMAKE_CUDA_FLAGS"})
@@ -48,7 +47,7 @@ Variables nvcc_environment(Variables environment, const Facts& facts) {
   return environment;
 }
 
-/// Without `c++`, CMake goes on to other names.
+/// If there is no `c++` on PATH, CMake tries other compiler names.
 void find_cmake_compiler(Facts& facts, const Variables& environment) {
   for (const char* name : {"g++", "clang++"}) {
     if (!find_program(name, environment)) continue;

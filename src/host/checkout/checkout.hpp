@@ -1,4 +1,4 @@
-// What a source tree says about itself. Its files are only read: none of its code runs, and nothing in it changes.
+// Learns about a project from its source tree. The files are only read: no project code runs, and nothing changes.
 #pragma once
 
 #include <functional>
@@ -11,13 +11,22 @@
 
 namespace torchmake {
 
-/// Whether it is a setup.py, a pyproject.toml or a CMakeLists.txt, which stands for its folder.
+/// Whether `path` is an entry file: a setup.py, a pyproject.toml or a CMakeLists.txt.
 bool is_entry_file(const fs::path& path);
-/// Whether the folder has one of those.
+/// Whether the folder contains an entry file.
 bool holds_project(const fs::path& folder);
-/// The real path of the project that the user named, by its folder or an entry file. Throws InputError if there is
-/// none to `verb`.
+/// The real path of the project that the user named by its folder or by an entry file. If there is no project, throws
+/// an InputError that says "nothing to `verb`".
 fs::path project_folder(const fs::path& named, std::string_view verb);
+
+/// Whether the folder has C, C++ or CUDA sources outside the subfolders in `others`.
+bool has_compiled_sources(const fs::path& root, const std::vector<fs::path>& others = {});
+
+/// Whether the folder has such sources, and a build script that uses torch.
+bool compiles_against_torch(const fs::path& root);
+
+/// The sorted folders of the extensions in a repository that compiles nothing itself. Empty for any other folder.
+std::vector<fs::path> extensions_below(const fs::path& root);
 
 /// How a project is built.
 enum class BuildKind {
@@ -36,25 +45,32 @@ struct Classification {
   BuildSystem system;
 };
 
-/// The one answer, for `check` and `build`, to how a folder is built. Throws InputError for a broken pyproject.toml.
+/// Decides how a folder is built, for both `check` and `build`. Throws InputError for a broken pyproject.toml.
 Classification classify_project(const fs::path& root);
 
-/// The project's kind and name, its own minimums and the state of its submodules: see docs/check.md.
+/// The project's kind, name and minimum tool versions, and the state of its submodules. See docs/check.md.
 Facts probe_checkout(const fs::path& root);
 
-/// The machine's facts as they stand for building this checkout: PyTorch's source replaces the installed torch, and
-/// nvcc's host compiler is the one that this kind of build would give it. With an empty `environment` the
-/// machine is not this one, and nothing is run.
+/// Merges the facts of the machine and the checkout. PyTorch's source replaces the installed torch, and nvcc's host
+/// compiler becomes the compiler that this kind of build would use. An empty `environment` means that the facts
+/// describe another machine, so no program is run.
 Facts with_checkout(Facts machine, const Facts& checkout, const Variables& environment);
 
-/// The `tree.` facts: what in the CMake cache of build/ is not this machine's choice now.
+/// The entries of a build folder's CMakeCache.txt. Empty if the folder is not configured.
+Variables read_cache_entries(const fs::path& build);
+
+/// The cached compiler for "C", "CXX" or "CUDA", without a launcher. Given CXX="ccache g++", CMake records ccache as
+/// the compiler and g++ as its first argument.
+std::optional<std::string> cached_compiler(const Variables& cache, const std::string& language);
+
+/// The `tree.` facts: where the CMake cache in build/ differs from the tools that would be chosen now.
 Facts probe_build_folder(const fs::path& root, const Facts& machine);
 
 struct Submodule {
   std::string path;
   std::string url;
-  std::string commit;          ///< As the index records it. Empty if it records none.
-  bool is_conflicted = false;  ///< In a merge conflict, no commit is the right one yet.
+  std::string commit;          ///< The commit in git's index, or empty if the index has none.
+  bool is_conflicted = false;  ///< During a merge conflict, the right commit is not yet known.
 };
 
 struct SubmoduleList {
@@ -70,14 +86,17 @@ Facts probe_cmake_files(const fs::path& root);
 Facts probe_submodules(const fs::path& root, bool is_pytorch);
 Facts probe_extension_sources(const fs::path& root);
 
-/// The text of a regular file; empty for anything else, such as a pipe that would never end.
+/// The text of a regular file of up to 4 MiB. Empty for anything else, such as a pipe that would never end.
 std::string project_file(const fs::path& path);
 
-/// `tree.damaged_object` and `tree.lost_library`: the first of each in the tree's build folder, if there is one.
+/// Sets `tree.damaged_object` and `tree.lost_library` to the first such file that the build folder refers to.
 Facts probe_leftovers(const fs::path& root);
 
-/// Visits each file and link of a tree, by its path from the top. Hidden folders, Python environments and the folders
-/// behind links, but for build/, are not the project's.
+/// Calls `visit` with the path of each file and link, relative to `root`. Skips hidden folders and Python environments,
+/// and follows no link except build/.
 void walk_project(const fs::path& root, const std::function<void(const std::string&)>& visit);
+
+/// The sorted paths that walk_project() visits outside build/.
+Strings project_source_files(const fs::path& root);
 
 }  // namespace torchmake

@@ -1,5 +1,3 @@
-#include "host/checkout/cmake_cache.hpp"
-
 #include "core/model/words.hpp"
 #include "host/checkout/checkout.hpp"
 #include "sys/environment.hpp"

@@ -4,14 +4,13 @@
 
 #include "core/knowledge/tables.hpp"
 #include "host/checkout/checkout.hpp"
-#include "host/checkout/cmake_cache.hpp"
 #include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
 namespace {
 
-/// Follows only the folders that are added by name and outside any block, which the build is sure to enter.
+/// Finds the lowest cmake_minimum_required. Follows only unconditional add_subdirectory() calls with a literal name.
 void read_oldest_cmake(Facts& facts, const fs::path& root, const fs::path& folder, int depth) {
   constexpr int k_deepest = 8;
   static const LazyRE2 k_command = {R"re((?im)^\s*(\w+)\s*\(\s*"?([^\s)"]*))re", RE2::Latin1};
@@ -19,7 +18,7 @@ void read_oldest_cmake(Facts& facts, const fs::path& root, const fs::path& folde
   const fs::path file = folder / "CMakeLists.txt";
   const std::string text = project_file(root / file);
   if (depth > k_deepest || contains(text, "CMAKE_POLICY_VERSION_MINIMUM")) return;
-  // Of a range, the upper end counts.
+  // For a version range, the upper end counts.
   const std::string asked =
       first_match(text, R"((?i)^cmake_minimum_required\s*\(\s*VERSION\s+(?:[\d.]+\.\.\.)?(\d+(?:\.\d+)+))");
   const auto oldest = facts.version("project.cmake_oldest");
@@ -71,7 +70,7 @@ Facts probe_build_folder(const fs::path& root, const Facts& machine) {
   }
   if (const std::string version = recorded_version(build, "CUDA"); differs(version, "cuda.version"))
     found("tree.other_toolkit", version);
-  // The Pythons of two environments are links to one file, so their folders are compared.
+  // The interpreters of two environments may be links to the same file, so their folders are compared too.
   fs::path python;
   for (const char* entry : {"PYTHON_EXECUTABLE", "Python3_EXECUTABLE", "Python_EXECUTABLE"}) {
     if (const std::string value = variable(cache, entry).value_or(""); python.empty() && value.starts_with('/'))

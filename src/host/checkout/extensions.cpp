@@ -1,5 +1,3 @@
-#include "host/checkout/extensions.hpp"
-
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -17,27 +15,19 @@ bool script_uses_torch(const fs::path& root) {
          RE2::PartialMatch(project_file(root / "setup.py") + project_file(root / "CMakeLists.txt"), *k_use);
 }
 
-/// A folder that only happens to lie above some projects, such as a home, is no request to build them all.
+/// A folder that merely contains projects, such as the home folder, is not a request to build them all.
 bool is_repository(const fs::path& root) {
   return real_path(root) != real_path(variable(current_environment(), "HOME").value_or("/")) &&
          !glob(root, "{.git,README*,readme*,requirements*.txt,environment.y*ml,pyproject.toml,setup.py}").empty();
-}
-
-bool is_below(const fs::path& path, const std::vector<fs::path>& folders) {
-  return std::ranges::any_of(folders,
-                             [&](const fs::path& folder) { return path.string().starts_with((folder / "").string()); });
 }
 
 }  // namespace
 
 bool has_compiled_sources(const fs::path& root, const std::vector<fs::path>& others) {
   static const LazyRE2 k_source = {R"(\.(?:c|cc|cpp|cxx|cu|hip|pyx)$)"};
-  bool found = false;
-  walk_project(root, [&](const std::string& path) {
-    found =
-        found || (!path.starts_with("build/") && RE2::PartialMatch(path, *k_source) && !is_below(root / path, others));
+  return std::ranges::any_of(project_source_files(root), [&](const std::string& path) {
+    return RE2::PartialMatch(path, *k_source) && !is_below(root / path, others);
   });
-  return found;
 }
 
 bool compiles_against_torch(const fs::path& root) { return script_uses_torch(root) && has_compiled_sources(root); }
@@ -52,12 +42,12 @@ std::vector<fs::path> extensions_below(const fs::path& root) {
   std::ranges::sort(folders);
   std::vector<fs::path> extensions;
   for (const auto& folder : folders) {
-    // What lies inside an extension is its own: examples, or optional parts.
+    // Projects inside an extension belong to it: they are its examples or optional parts.
     if (!is_below(folder / "", extensions) && compiles_against_torch(folder)) extensions.push_back(folder);
   }
   // torch is never replaced as a side effect.
   std::erase_if(extensions, [](const fs::path& folder) { return is_folder(folder / "aten"); });
-  // Its own script may leave torch to a helper.
+  // The top setup.py may use torch through a helper module. If it has sources of its own, it is the project to build.
   if (!extensions.empty() && is_file(root / "setup.py") && has_compiled_sources(root, extensions)) return {};
   return extensions;
 }

@@ -9,7 +9,7 @@
 namespace torchmake {
 namespace {
 
-/// An object's table of sections is written last.
+/// The section table is written last, so a truncated object file lacks it.
 bool is_cut_short(const fs::path& object) {
   std::error_code unreadable;
   const std::uintmax_t size = fs::file_size(object, unreadable);
@@ -22,7 +22,7 @@ bool is_cut_short(const fs::path& object) {
   return is_readable && header.e_shoff + std::uint64_t{header.e_shnum} * header.e_shentsize > size;
 }
 
-/// Only those that Ninja takes for finished. It compiles the others again.
+/// Considers only the objects that Ninja logged as finished, because Ninja recompiles the others anyway.
 std::string first_damaged_object(const fs::path& build) {
   constexpr std::size_t k_output_field = 3;
   const auto logged_at = changed_at(build / ".ninja_log");
@@ -35,7 +35,7 @@ std::string first_damaged_object(const fs::path& build) {
   return "";
 }
 
-/// Only one that the graph needs: the cache also holds what was found and never used.
+/// Considers only the libraries in build.ninja, because the cache also lists libraries that are never used.
 std::string first_lost_library(const fs::path& build) {
   static const LazyRE2 k_library = {R"((?m)^\w+:FILEPATH=(/[^\r\n;]*\.(?:a|so[.\d]*))\r?$)", RE2::Latin1};
   const std::string cache = project_file(build / "CMakeCache.txt");

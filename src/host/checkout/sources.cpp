@@ -1,5 +1,5 @@
-// Extensions outlive the torch that they were written for. Searching their text cannot tell which lines the
-// preprocessor keeps or which files the build uses, so what is found here is only ever a warning.
+// Extensions are often built against a newer torch than they were written for. A text search cannot tell which lines
+// the preprocessor keeps or which files the build uses, so these facts only ever lead to warnings.
 #include <fmt/core.h>
 #include <re2/re2.h>
 
@@ -12,7 +12,7 @@
 namespace torchmake {
 namespace {
 
-/// One [[mark]] of data/tables/checkout.toml, and what has been seen of it.
+/// One [[mark]] pattern of data/tables/checkout.toml, and its matches so far.
 struct SourceMark {
   explicit SourceMark(const Row& row)
       : fact(row.text("fact")),
@@ -21,7 +21,7 @@ struct SourceMark {
         unless(row.text("unless")) {}
 
   void search(const std::string& name, const std::string& text) {
-    is_excused = is_excused || (!unless.pattern().empty() && RE2::PartialMatch(text, unless));
+    is_suppressed = is_suppressed || (!unless.pattern().empty() && RE2::PartialMatch(text, unless));
     re2::StringPiece rest(text);
     for (std::string value; RE2::FindAndConsume(&rest, match, &value);) {
       if (!places.contains(value)) {
@@ -34,25 +34,16 @@ struct SourceMark {
   RE2 files;
   RE2 match;
   RE2 unless;
-  bool is_excused = false;
+  bool is_suppressed = false;
   Variables places;  ///< Where each captured value first appears.
 };
-
-Strings source_files(const fs::path& root) {
-  Strings files;
-  walk_project(root, [&](const std::string& path) {
-    if (!path.starts_with("build/")) files.push_back(path);
-  });
-  std::ranges::sort(files);
-  return files;
-}
 
 }  // namespace
 
 Facts probe_extension_sources(const fs::path& root) {
   static const LazyRE2 k_vendored = {"(?:^|/)(?:third_?party|3rdparty|external|cutlass|composable_kernel)/"};
   Facts facts;
-  const auto files = source_files(root);
+  const auto files = project_source_files(root);
   const auto cuda = std::ranges::find_if(files, [](const std::string& file) { return file.ends_with(".cu"); });
   facts.set("project.cuda", cuda != files.end() ? "true" : "false", cuda != files.end() ? *cuda : "it has no .cu file");
 
@@ -69,7 +60,7 @@ Facts probe_extension_sources(const fs::path& root) {
   }
   for (const auto& mark : marks) {
     // Two values mean that the project chooses between them.
-    if (mark.is_excused || mark.places.size() != 1) {
+    if (mark.is_suppressed || mark.places.size() != 1) {
       facts.set(mark.fact, "none", "the project's sources");
     } else {
       facts.set(mark.fact, mark.places.begin()->first, mark.places.begin()->second);

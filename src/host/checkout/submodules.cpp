@@ -6,15 +6,14 @@
 
 #include "host/checkout/checkout.hpp"
 #include "host/machine/probes.hpp"
-#include "sys/environment.hpp"
 #include "sys/git.hpp"
 
 namespace torchmake {
 namespace {
 
 struct SubmoduleSurvey {
-  Strings empty;         ///< Of the project itself.
-  Strings nested_empty;  ///< Of its submodules: many are only their tests' and benchmarks'.
+  Strings empty;         ///< The project's own empty submodules.
+  Strings nested_empty;  ///< Empty submodules of submodules. Many serve only tests and benchmarks.
   Strings moved;
   bool compared = true;
 };
@@ -36,7 +35,7 @@ std::vector<Submodule> declared_submodules(const fs::path& folder) {
   return submodules;
 }
 
-bool is_unfilled(const fs::path& folder) { return glob(folder, "*").empty(); }
+bool is_empty_checkout(const fs::path& folder) { return glob(folder, "*").empty(); }
 
 void survey_submodules(const fs::path& root, const fs::path& inside, int depth, SubmoduleSurvey& survey) {
   constexpr int k_deepest = 4;
@@ -46,8 +45,8 @@ void survey_submodules(const fs::path& root, const fs::path& inside, int depth, 
   const bool records_any = std::ranges::any_of(submodules, [](const Submodule& each) { return !each.commit.empty(); });
   for (const auto& [path, url, commit, is_conflicted] : submodules) {
     const fs::path name = inside / path;
-    if (is_unfilled(root / name)) {
-      // .gitmodules keeps entries that were removed long ago. A tree imported from an archive records none at all.
+    if (is_empty_checkout(root / name)) {
+      // .gitmodules may list submodules that were removed long ago. A tree imported from an archive records no commits.
       if (!commit.empty() || !records_any) (depth == 0 ? survey.empty : survey.nested_empty).push_back(name);
       continue;
     }
@@ -57,7 +56,7 @@ void survey_submodules(const fs::path& root, const fs::path& inside, int depth, 
   }
 }
 
-/// Whether an extension's build is sure to want this folder: its build files name it, and do not fetch it themselves.
+/// Whether an extension's build certainly needs this submodule: its build files name it, and do not fetch it.
 bool build_needs(const std::string& build_files, const std::string& path) {
   return !contains(build_files, "submodule") && contains(build_files, fs::path(path).filename().string());
 }
@@ -96,9 +95,9 @@ Facts probe_submodules(const fs::path& root, bool is_pytorch) {
   survey_submodules(root, "", 0, survey);
   const bool declares_any = !declared_submodules(root).empty();
   if (is_pytorch && !declares_any) {
-    // Without .gitmodules, setup.py looks for a list of its own. These are on it in every release.
+    // Without .gitmodules, setup.py checks a fixed list of folders. These three are on that list in every release.
     for (const char* path : {"third_party/gloo", "third_party/cpuinfo", "third_party/onnx"}) {
-      if (is_unfilled(root / path)) survey.empty.emplace_back(path);
+      if (is_empty_checkout(root / path)) survey.empty.emplace_back(path);
     }
   }
   const auto build_files = project_file(root / "setup.py") + project_file(root / "CMakeLists.txt");

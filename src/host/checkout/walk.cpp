@@ -3,7 +3,7 @@
 namespace torchmake {
 namespace {
 
-bool is_foreign_folder(const fs::path& folder, bool in_build) {
+bool is_skipped_folder(const fs::path& folder, bool in_build) {
   const std::string name = folder.filename();
   const bool is_hidden = in_build ? name == ".torchmake" || name == ".git" : name.starts_with('.');
   return is_hidden || name == "node_modules" || (name == "site-packages" && !in_build) ||
@@ -18,7 +18,7 @@ void walk_folder(const fs::path& folder, const std::string& prefix,
     const std::string path = prefix + name;
     if (!entry->is_directory(error) || (entry->is_symlink(error) && path != "build")) {
       visit(path);
-    } else if (!is_foreign_folder(entry->path(), prefix.starts_with("build/"))) {
+    } else if (!is_skipped_folder(entry->path(), prefix.starts_with("build/"))) {
       walk_folder(entry->path(), path + "/", visit);
     }
   }
@@ -28,6 +28,15 @@ void walk_folder(const fs::path& folder, const std::string& prefix,
 
 void walk_project(const fs::path& root, const std::function<void(const std::string&)>& visit) {
   walk_folder(root, "", visit);
+}
+
+Strings project_source_files(const fs::path& root) {
+  Strings files;
+  walk_project(root, [&](const std::string& path) {
+    if (!path.starts_with("build/")) files.push_back(path);
+  });
+  std::ranges::sort(files);
+  return files;
 }
 
 }  // namespace torchmake

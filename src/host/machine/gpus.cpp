@@ -1,6 +1,6 @@
-// No one source names every GPU. The driver's library is exact, but needs a working driver. nvidia-smi cannot give a
-// capability on the drivers that old cards need, and most Jetsons lack it. The PCI bus needs no driver, but shows
-// neither a Jetson's GPU nor one under WSL. So they are tried from the most exact to the least.
+// No single source lists every GPU. The driver's library is exact, but needs a working driver. nvidia-smi cannot report
+// a compute capability with the drivers that old cards need, and most Jetsons lack it. The PCI bus needs no driver, but
+// shows no GPU on a Jetson or under WSL. So the sources are tried from the most exact to the least.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +18,7 @@ namespace {
 constexpr std::string_view k_nvidia_vendor = "10de";
 constexpr std::string_view k_amd_vendor = "1002";
 
-struct Sighting {
+struct GpuListing {
   std::vector<Gpu> gpus;
   std::string origin;
 };
@@ -26,14 +26,14 @@ struct Sighting {
 Output ask_driver(const ProbeRequest& request) {
   const auto python = choose_python(request);
   if (!python) return {};
-  return ask(request,
-             {*python, "-B", "-I", "-S", "-c", std::string(embedded_text("src/host/machine/nvidia_driver.py"))});
+  return run_probe(request,
+                   {*python, "-B", "-I", "-S", "-c", std::string(embedded_text("src/host/machine/nvidia_driver.py"))});
 }
 
 Output ask_nvidia_smi(const ProbeRequest& request, Strings arguments) {
   const fs::path under_wsl = request.root / "usr/lib/wsl/lib/nvidia-smi";
   arguments.insert(arguments.begin(), find_program("nvidia-smi", request.environment).value_or(under_wsl));
-  return ask(request, arguments);
+  return run_probe(request, arguments);
 }
 
 Output query_nvidia_smi(const ProbeRequest& request) {
@@ -44,8 +44,8 @@ Output query_nvidia_smi(const ProbeRequest& request) {
   return output.ok() || output.timed_out ? output : query("name,driver_version,uuid");
 }
 
-Sighting kernel_module_gpus(const fs::path& root) {
-  Sighting seen{.origin = root / "proc/driver/nvidia/gpus"};
+GpuListing kernel_module_gpus(const fs::path& root) {
+  GpuListing seen{.origin = root / "proc/driver/nvidia/gpus"};
   for (const auto& file : glob(seen.origin, "*/information")) {
     const std::string name = match_in_file(file, R"(^Model:\s*(.*))");
     if (name.empty() || name == "Unknown") return {};
@@ -54,8 +54,8 @@ Sighting kernel_module_gpus(const fs::path& root) {
   return seen;
 }
 
-Sighting jetson_gpu(const fs::path& root) {
-  Sighting seen{.origin = root / "proc/device-tree/compatible"};
+GpuListing jetson_gpu(const fs::path& root) {
+  GpuListing seen{.origin = root / "proc/device-tree/compatible"};
   const std::string chip = match_in_file(seen.origin, R"(nvidia,(tegra\d\d))");
   if (chip.empty()) return seen;
   for (const Row& row : embedded_rows("data/facts/jetson.toml")) {
@@ -82,8 +82,8 @@ std::string pci_name(const fs::path& root, std::string_view vendor, const std::s
   return "";
 }
 
-Sighting pci_gpus(const fs::path& root, std::string_view vendor) {
-  Sighting seen{.origin = root / "sys/bus/pci/devices"};
+GpuListing pci_gpus(const fs::path& root, std::string_view vendor) {
+  GpuListing seen{.origin = root / "sys/bus/pci/devices"};
   for (const auto& folder : glob(seen.origin, "*")) {
     const auto id = [&](const char* name) { return match_in_file(folder / name, "0x([0-9a-f]+)"); };
     if (id("vendor") != vendor || !id("class").starts_with("03")) continue;  // Class 03 is display and 3D.
@@ -93,10 +93,10 @@ Sighting pci_gpus(const fs::path& root, std::string_view vendor) {
   return seen;
 }
 
-Sighting amd_gpus(const fs::path& root) {
-  Sighting seen{.origin = root / "sys/class/kfd/kfd/topology/nodes"};
+GpuListing amd_gpus(const fs::path& root) {
+  GpuListing seen{.origin = root / "sys/class/kfd/kfd/topology/nodes"};
   for (const auto& file : glob(seen.origin, "{?,??}/properties")) {
-    // 90010 is gfx90a. Processors are nodes too, with version 0.
+    // 90010 means gfx90a. CPUs are listed as nodes too, with version 0.
     const long long code = parse_integer(match_in_file(file, R"(^gfx_target_version (\d+))")).value_or(0);
     if (code != 0)
       seen.gpus.push_back({.target = fmt::format("gfx{}{:x}{:x}", code / 10000, code / 100 % 100, code % 100)});
@@ -104,11 +104,11 @@ Sighting amd_gpus(const fs::path& root) {
   return seen;
 }
 
-/// Applies a list of indexes or UUID prefixes, which ends at its first entry that names no GPU.
-Sighting keep_visible(Sighting seen, const Variables& environment, const char* name) {
+/// Filters the GPUs by the indexes or UUID prefixes in the variable `name`, up to the first entry that names no GPU.
+GpuListing keep_visible(GpuListing seen, const Variables& environment, const char* name) {
   const auto list = environment.find(name);
   if (list == environment.end() || list->second.starts_with("MIG-")) return seen;
-  Sighting visible{.origin = fmt::format("{}, within {}", seen.origin, name)};
+  GpuListing visible{.origin = fmt::format("{}, within {}", seen.origin, name)};
   for (const auto& entry : split(list->second, ", ")) {
     auto gpu = std::ranges::find_if(seen.gpus, [&](const Gpu& each) { return each.uuid.starts_with(entry); });
     if (const auto index = parse_integer(entry); index >= 0 && index < std::ssize(seen.gpus))
@@ -116,7 +116,7 @@ Sighting keep_visible(Sighting seen, const Variables& environment, const char* n
     if (gpu != seen.gpus.end()) {
       visible.gpus.push_back(*gpu);
     } else if (entry.starts_with("GPU-") && seen.gpus.front().uuid.empty()) {
-      return seen;  // This source cannot tell which one is meant.
+      return seen;  // This source has no UUIDs, so the entry cannot be matched.
     } else {
       break;
     }
@@ -124,7 +124,7 @@ Sighting keep_visible(Sighting seen, const Variables& environment, const char* n
   return visible;
 }
 
-void record_gpus(Facts& facts, const Sighting& seen) {
+void record_gpus(Facts& facts, const GpuListing& seen) {
   facts.set("gpu.count", std::to_string(seen.gpus.size()), seen.origin);
   for (std::size_t i = 0; i < seen.gpus.size(); ++i) {
     const Gpu& gpu = seen.gpus[i];
@@ -135,22 +135,22 @@ void record_gpus(Facts& facts, const Sighting& seen) {
   }
 }
 
-/// Says that there is no GPU, if every place where one would show can be seen.
-void record_absence(Facts& facts, const fs::path& root) {
+/// Sets `gpu.count` to 0, but only if the PCI bus is readable and nothing else hints at a GPU.
+void record_no_gpu(Facts& facts, const fs::path& root) {
   if (!glob(root, "{dev/dxg,dev/nvidia[0-9]*,dev/kfd,etc/nv_tegra_release}").empty()) return;
-  const Sighting amd = pci_gpus(root, k_amd_vendor);
+  const GpuListing amd = pci_gpus(root, k_amd_vendor);
   if (is_folder(amd.origin) && amd.gpus.empty()) facts.set("gpu.count", "0", amd.origin);
 }
 
 }  // namespace
 
 Facts probe_gpus(const ProbeRequest& request) {
-  auto asking_table = std::async(std::launch::async, [&] { return ask_nvidia_smi(request, {}); });
-  auto asking_query = std::async(std::launch::async, [&] { return query_nvidia_smi(request); });
+  auto pending_table = std::async(std::launch::async, [&] { return ask_nvidia_smi(request, {}); });
+  auto pending_query = std::async(std::launch::async, [&] { return query_nvidia_smi(request); });
   const Output driver = ask_driver(request);
-  const Output query = asking_query.get();
-  const Facts table = tool_output_facts(asking_table.get().out);
-  const Sighting queried{query.ok() ? queried_gpus(query.out) : std::vector<Gpu>{}, "nvidia-smi --query-gpu"};
+  const Output query = pending_query.get();
+  const Facts table = tool_output_facts(pending_table.get().out);
+  const GpuListing queried{query.ok() ? queried_gpus(query.out) : std::vector<Gpu>{}, "nvidia-smi --query-gpu"};
 
   Facts facts = script_facts(driver.out);
   if (!queried.gpus.empty()) facts.fill("driver.version", queried.gpus.front().driver, queried.origin);
@@ -166,10 +166,10 @@ Facts probe_gpus(const ProbeRequest& request) {
     record_gpus(facts, keep_visible(seen, request.environment, "CUDA_VISIBLE_DEVICES"));
     return facts;
   }
-  if (const Sighting seen = amd_gpus(root); !seen.gpus.empty()) {
+  if (const GpuListing seen = amd_gpus(root); !seen.gpus.empty()) {
     record_gpus(facts, keep_visible(seen, request.environment, "HIP_VISIBLE_DEVICES"));
   } else if (!driver.timed_out && !query.timed_out) {
-    record_absence(facts, root);
+    record_no_gpu(facts, root);
   }
   return facts;
 }

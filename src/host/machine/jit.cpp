@@ -1,12 +1,11 @@
-// cpp_extension.load, Triton and torch.compile each look for their tools in their own way, and only once a program is
-// running. These probes look where they will.
+// cpp_extension.load, Triton and torch.compile each search for their tools in a different way, and only once a program
+// is running. These probes repeat those searches in advance.
 #include <fmt/core.h>
 
 #include <set>
 
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
-#include "host/machine/machine.hpp"
 #include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
 
@@ -20,7 +19,7 @@ std::vector<fs::path> jit_build_folders(const Variables& environment, const Fact
   root /= "torch_extensions";
   const auto digits = [](const Version& version) { return replace_all(version.text(2), ".", ""); };
   const auto cuda = machine.version("torch.cuda");
-  // Old releases keep them at the top.
+  // Old releases of torch keep the build folders directly in the cache's root.
   return glob(root, fmt::format("{{py{}{{,[a-z]*}}_{}/,}}*", digits(*machine.version("python.version")),
                                 cuda ? "cu" + digits(*cuda) : "{cpu,rocm*}"));
 }
@@ -34,7 +33,7 @@ std::set<fs::path> files_held_open(const fs::path& root) {
   return files;
 }
 
-/// Until torch took to the kernel's locks, a lock was a file that its owner kept open and removed when it had done.
+/// In releases of torch that use FileBaton, a lock is a file that its owner keeps open and deletes when it is done.
 std::vector<fs::path> stale_jit_locks(const std::vector<fs::path>& folders, const fs::path& torch,
                                       const fs::path& root) {
   std::vector<fs::path> locks;
@@ -47,8 +46,8 @@ std::vector<fs::path> stale_jit_locks(const std::vector<fs::path>& folders, cons
   return locks;
 }
 
-/// torch's headers count as the system's, so Ninja does not see them change. A torch at another path changes the
-/// commands, which it does see.
+/// torch's headers are included as system headers, so Ninja does not notice when they change. Ninja does notice a torch
+/// at another path, because the compile commands change.
 std::vector<fs::path> stale_jit_builds(const std::vector<fs::path>& folders, const fs::path& torch) {
   const auto installed = placed_at(torch / "include");
   std::vector<fs::path> stale;
@@ -86,12 +85,12 @@ void probe_jit_compiler(Facts& facts, const Variables& environment, const std::s
   if (std::ranges::none_of(wanted, exists)) facts.set(key, join(wanted, " or "), named ? name : "PATH");
 }
 
-/// Triton asks ldconfig, and only then LD_LIBRARY_PATH. Older releases link with -lcuda, which needs the bare name too.
+/// Triton asks ldconfig first, then LD_LIBRARY_PATH. Older releases link with -lcuda, which also needs libcuda.so.
 void probe_triton_libcuda(Facts& facts, const ProbeRequest& request, const fs::path& backend) {
   const auto setting = [&](const char* name) { return split(variable(request.environment, name).value_or(""), ":"); };
   Strings folders = setting("TRITON_LIBCUDA_PATH");
   if (folders.empty()) {
-    const Output cache = ask(request, {request.root / "sbin/ldconfig", "-p"});
+    const Output cache = run_probe(request, {request.root / "sbin/ldconfig", "-p"});
     if (!cache.ok()) return;
     for (const auto& line : split(cache.out, "\n")) {
       if (contains(line, "libcuda.so.1")) folders.push_back(fs::path(split(line, " ").back()).parent_path());
@@ -111,13 +110,13 @@ void probe_triton_libcuda(Facts& facts, const ProbeRequest& request, const fs::p
 
 void probe_triton_ptxas(Facts& facts, const ProbeRequest& request, const Arch& gpu, const fs::path& backend,
                         const fs::path& torch) {
-  const fs::path second = backend / "bin/ptxas-blackwell";
-  const bool has_own = gpu.major >= 10 && is_file(second);
-  const std::string name = has_own ? "TRITON_PTXAS_BLACKWELL_PATH" : "TRITON_PTXAS_PATH";
-  // torch.compile points the variable at torch's own copy, where there is one.
-  const fs::path named = variable(request.environment, name).value_or(has_own ? second : torch / "bin/ptxas");
-  const fs::path ptxas = is_file(named) ? named : (has_own ? second : backend / "bin/ptxas");
-  const std::string help = ask(request, {ptxas, "--help"}).out;
+  const fs::path blackwell = backend / "bin/ptxas-blackwell";
+  const bool uses_blackwell = gpu.major >= 10 && is_file(blackwell);
+  const std::string name = uses_blackwell ? "TRITON_PTXAS_BLACKWELL_PATH" : "TRITON_PTXAS_PATH";
+  // torch.compile points the variable at torch's own ptxas, if torch has that file.
+  const fs::path named = variable(request.environment, name).value_or(uses_blackwell ? blackwell : torch / "bin/ptxas");
+  const fs::path ptxas = is_file(named) ? named : (uses_blackwell ? blackwell : backend / "bin/ptxas");
+  const std::string help = run_probe(request, {ptxas, "--help"}).out;
   if (!contains(help, "'sm_") || contains(help, fmt::format("'sm_{}'", gpu.code()))) return;
   facts.set("jit.ptxas.missing", "sm_" + gpu.code(), ptxas.string() + " --help");
   facts.set("jit.ptxas.variable", name, "Triton's choice for this GPU");

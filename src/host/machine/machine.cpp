@@ -9,15 +9,7 @@
 namespace torchmake {
 namespace {
 
-Facts build_variables(const Variables& environment) {
-  Facts facts;
-  for (const auto& [name, value] : environment) {
-    facts.set("env." + name, build_variable(name, value).value_or(""), "the environment");
-  }
-  return facts;
-}
-
-/// The request as it would be with the Python's environment activated.
+/// Returns the request with the Python's bin/ first on PATH, as if its environment were activated.
 ProbeRequest activated(ProbeRequest request, const Facts& python) {
   const auto prefix = python.get("python.prefix");
   const Strings path = split(variable(request.environment, "PATH").value_or(""), ":");
@@ -37,7 +29,8 @@ Facts probe_machine(const ProbeRequest& request) {
   auto tools = std::async(std::launch::async, [&] { return probe_tools(inside); });
   facts.fill(probe_runtime(request, facts));
   facts.fill(probe_toolkits(inside, facts));
-  facts.fill(build_variables(request.environment));
+  for (const auto& [name, value] : request.environment)
+    facts.fill("env." + name, build_variable(name, value).value_or(""), "the environment");
   for (auto* probe : {&system, &gpus, &tools}) facts.fill(probe->get());
   return facts;
 }

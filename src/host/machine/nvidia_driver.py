@@ -1,4 +1,4 @@
-"""Asks NVIDIA's driver library for its GPUs. A static program cannot load it, and a broken driver may never answer."""
+"""Lists the GPUs through libcuda, in a separate process: static torchmake cannot load libcuda, and it may hang."""
 
 import ctypes
 import os
@@ -8,7 +8,7 @@ from typing import Callable
 CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76  # CUdevice_attribute, in cuda.h
 
 
-def tell(key: str, value: object) -> None:
+def print_fact(key: str, value: object) -> None:
     os.write(1, "\t".join(["fact", key, str(value), "libcuda.so.1\n"]).encode())
 
 
@@ -22,17 +22,17 @@ def number(function: Callable[..., int], *arguments: int) -> int:
 cuda = ctypes.CDLL("libcuda.so.1")
 status = cuda.cuInit(0)
 if status != 0:
-    tell("driver.error", status)
-if status != 34:  # The toolkit's stub library, which is no driver.
+    print_fact("driver.error", status)
+if status != 34:  # 34 comes from the toolkit's stub library, which is not a driver.
     version = number(cuda.cuDriverGetVersion)
-    tell("driver.cuda", str(version // 1000) + "." + str(version % 1000 // 10))
+    print_fact("driver.cuda", str(version // 1000) + "." + str(version % 1000 // 10))
 count = number(cuda.cuDeviceGetCount)
 for index in range(count):
     device = number(cuda.cuDeviceGet, index)
     name = ctypes.create_string_buffer(256)
     cuda.cuDeviceGetName(name, len(name), device)
     major, minor = (number(cuda.cuDeviceGetAttribute, part, device) for part in (CAPABILITY_MAJOR, CAPABILITY_MINOR))
-    tell("gpu." + str(index) + ".name", name.value.decode())
-    tell("gpu." + str(index) + ".capability", str(major) + "." + str(minor))
+    print_fact("gpu." + str(index) + ".name", name.value.decode())
+    print_fact("gpu." + str(index) + ".capability", str(major) + "." + str(minor))
 if count:
-    tell("gpu.count", count)
+    print_fact("gpu.count", count)

@@ -4,7 +4,7 @@
 
 namespace torchmake {
 
-Output ask(const ProbeRequest& request, Strings arguments) {
+Output run_probe(const ProbeRequest& request, Strings arguments) {
   Variables environment = request.environment;
   environment["LC_ALL"] = "C";
   return capture({.arguments = std::move(arguments), .environment = environment}, request.limit);
@@ -24,7 +24,7 @@ std::string match_in_file(const fs::path& file, std::string_view pattern) {
 Facts script_facts(std::string_view output) {
   Facts facts;
   for (const auto& line : split(output, "\n")) {
-    // The mark tells these lines from whatever a sitecustomize module prints.
+    // The "fact" prefix separates these lines from whatever a sitecustomize module prints.
     const Strings fields = split(line, "\t");
     if (fields.size() == 4 && fields[0] == "fact") facts.set(fields[1], fields[2], fields[3]);
   }

@@ -1,4 +1,4 @@
-// The probes that probe_machine runs side by side, and what they share.
+// The probes that probe_machine() runs in parallel, and their shared helpers.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace torchmake {
 
-/// The program that `request.python` means; nothing if it is empty and there is none.
+/// The interpreter that `request.python` selects. Returns nothing if no Python was named and none is found.
 std::optional<fs::path> choose_python(const ProbeRequest& request);
 
 Facts probe_gpus(const ProbeRequest& request);
@@ -19,20 +19,17 @@ Facts probe_tools(const ProbeRequest& request);
 Facts probe_toolkits(const ProbeRequest& request, const Facts& python);
 
 /// Runs a program under the request's environment and time limit, with its messages in English.
-Output ask(const ProbeRequest& request, Strings arguments);
+Output run_probe(const ProbeRequest& request, Strings arguments);
 
-/// The first group of the first match, with ^ and $ at each line. Empty if there is none.
+/// The first capture group of the first match, or "" without a match. ^ and $ match at each line.
 std::string first_match(std::string_view text, std::string_view pattern);
 std::string match_in_file(const fs::path& file, std::string_view pattern);
 
-/// The facts that one of the probes' Python scripts printed.
+/// Parses the facts that python.py or nvidia_driver.py printed.
 Facts script_facts(std::string_view output);
 
-/// Lowers `cpu.cores` and `memory.*` to the job's allocation.
-void lower_to_allocation(Facts& facts, const Variables& environment);
-
-/// What code that was built elsewhere may count on here: `cpu.features`, and the `libstdcxx.` facts of the library that
-/// this Python loads with torch. `python` is what probe_python found.
+/// Probes what a binary built elsewhere can rely on here: `cpu.features`, and the `libstdcxx.` facts of the libstdc++
+/// that this Python loads with torch. `python` is the result of probe_python().
 Facts probe_runtime(const ProbeRequest& request, const Facts& python);
 
 }  // namespace torchmake

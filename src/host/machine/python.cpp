@@ -1,4 +1,4 @@
-// Importing torch takes seconds, and fails just when its facts are most wanted. Its files say as much.
+// Importing torch takes seconds, and fails when the installation is broken. So its facts are read from its files.
 #include <fmt/core.h>
 
 #include "core/knowledge/embedded.hpp"
@@ -17,7 +17,7 @@ std::optional<fs::path> python_in(const fs::path& folder) {
   return std::nullopt;
 }
 
-/// A PYTHONPATH that leads to the current folder would run a checkout's code, and pass its torch/ off as installed.
+/// With the current folder on PYTHONPATH, the probe would run a checkout's code and report its torch/ as installed.
 Variables without_current_folder(Variables environment) {
   Strings entries = split(variable(environment, "PYTHONPATH").value_or(""), ":");
   std::erase_if(entries, [](const std::string& entry) { return real_path(entry) == real_path("."); });

@@ -1,6 +1,6 @@
-"""Describes the Python that runs it, and finds its packages without importing them.
+"""Describes the Python that runs this script, and finds its packages without importing them.
 
-The types are comments, so that even Python 2 gets as far as telling its version.
+The type hints are comments, so that even Python 2 can report its version.
 """
 
 import sys
@@ -12,7 +12,7 @@ import os  # noqa: E402
 import sysconfig  # noqa: E402
 
 
-def tell(key, value, origin):  # type: (str, str, str) -> None
+def print_fact(key, value, origin):  # type: (str, str, str) -> None
     line = "\t".join(["fact", key, value, origin]) + "\n"
     os.write(1, line if isinstance(line, bytes) else os.fsencode(line))
 
@@ -28,29 +28,29 @@ def environment_kind():  # type: () -> str
 
 
 def describe_python():  # type: () -> None
-    tell("python.version", ".".join(map(str, sys.version_info[:3])), "sys.version_info")
-    tell("python.path", sys.executable, "sys.executable")
-    tell("python.prefix", sys.prefix, "sys.prefix")
+    print_fact("python.version", ".".join(map(str, sys.version_info[:3])), "sys.version_info")
+    print_fact("python.path", sys.executable, "sys.executable")
+    print_fact("python.prefix", sys.prefix, "sys.prefix")
     kind = environment_kind()
-    tell("python.environment", kind, sys.prefix)
+    print_fact("python.environment", kind, sys.prefix)
     paths = sysconfig.get_paths()
-    tell("python.site", paths["platlib"], "sysconfig")
+    print_fact("python.site", paths["platlib"], "sysconfig")
     for folder in (sysconfig.get_config_var("INCLUDEPY"), paths["include"]):
         if folder and os.path.isfile(os.path.join(folder, "Python.h")):
-            tell("python.headers", folder, "sysconfig")
+            print_fact("python.headers", folder, "sysconfig")
     debug = [flag for flag in (sysconfig.get_config_var("CFLAGS") or "").split() if flag.startswith("-g")]
-    tell("python.debug_flags", " ".join(debug[-1:]), "sysconfig")
-    # conda's Python has extensions linked by a linker of its own.
+    print_fact("python.debug_flags", " ".join(debug[-1:]), "sysconfig")
+    # conda's Python links extensions with conda's own linker.
     link = (sysconfig.get_config_var("LDSHARED") or "").split()
     if "-B" in link[:-1]:
-        tell("python.linker_folder", link[link.index("-B") + 1], "sysconfig")
+        print_fact("python.linker_folder", link[link.index("-B") + 1], "sysconfig")
     marker = os.path.join(paths["stdlib"], "EXTERNALLY-MANAGED")
     if kind not in ("venv", "uv") and os.path.isfile(marker):
-        tell("python.managed", "true", marker)
+        print_fact("python.managed", "true", marker)
 
 
 def package_folders(name):  # type: (str) -> list[str]
-    """More than one for an editable install that keeps what it built apart from its sources."""
+    """Returns several folders for an editable install that keeps its build outputs apart from its sources."""
     from importlib.util import find_spec
 
     spec = find_spec(name)
@@ -65,12 +65,12 @@ def describe_package(name, key):  # type: (str, str) -> None
         site = os.path.dirname(folder)
         for entry in sorted(os.listdir(site)) if os.path.isdir(site) else []:
             if entry.startswith(name + "-") and entry.endswith("-info"):
-                tell(key, entry.rsplit(".", 1)[0].split("-")[1], os.path.join(site, entry))
+                print_fact(key, entry.rsplit(".", 1)[0].split("-")[1], os.path.join(site, entry))
 
 
 describe_python()
 for index, location in enumerate(package_folders("torch")):
-    tell("torch.folder." + str(index), location, "importlib")
+    print_fact("torch.folder." + str(index), location, "importlib")
 describe_package("pip", "python.pip")
 describe_package("setuptools", "setuptools.version")
 describe_package("numpy", "numpy.version")

@@ -1,6 +1,6 @@
-// Machines collect CUDA toolkits: NVIDIA's installer, the distribution, conda and pip each put one somewhere else, and
-// each build system looks in its own order. Many failures are two of them mixed, so all are listed. A toolkit's limits
-// are read from its own files, which stays right for releases newer than the tables.
+// A machine often has several CUDA toolkits: NVIDIA's installer, the distribution, conda and pip each use another
+// folder, and each build system searches in its own order. Mixing two toolkits causes many failures, so all are listed.
+// A toolkit's limits are read from its own files, which also works for releases newer than our tables.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,13 +16,13 @@ namespace {
 
 using Folders = std::vector<fs::path>;
 
-struct SeenToolkit {
+struct ToolkitLocation {
   fs::path home;
   fs::path nvcc;
   std::string origin;
 };
 
-SeenToolkit toolkit_in(const fs::path& home, const std::string& origin) {
+ToolkitLocation toolkit_in(const fs::path& home, const std::string& origin) {
   const fs::path nvcc = fs::absolute(home / "bin/nvcc").lexically_normal();
   return {nvcc.parent_path().parent_path(), nvcc, origin};
 }
@@ -40,11 +40,11 @@ fs::path wrapped_nvcc(const fs::path& nvcc) {
   return linked ? real : nvcc;
 }
 
-SeenToolkit toolkit_around(const fs::path& nvcc, const std::string& origin) {
+ToolkitLocation toolkit_of_nvcc(const fs::path& nvcc, const std::string& origin) {
   return toolkit_in(wrapped_nvcc(nvcc).parent_path().parent_path(), origin);
 }
 
-/// Where pip puts NVIDIA's wheels: torch may be in another site folder than new packages go to.
+/// The folders of NVIDIA's wheels. torch may be in a different site folder from the one that pip installs into.
 Folders nvidia_wheel_folders(const Facts& python) {
   Folders folders;
   if (const auto site = python.get("python.site")) folders.push_back(fs::path(*site) / "nvidia");
@@ -52,47 +52,45 @@ Folders nvidia_wheel_folders(const Facts& python) {
   return folders;
 }
 
-std::vector<SeenToolkit> named_toolkits(const Variables& environment) {
-  std::vector<SeenToolkit> toolkits;
+std::vector<ToolkitLocation> named_toolkits(const Variables& environment) {
+  std::vector<ToolkitLocation> toolkits;
   for (const std::string name : {"CUDA_HOME", "CUDA_PATH", "CUDACXX", "CMAKE_CUDA_COMPILER", "CUDA_TOOLKIT_ROOT_DIR"}) {
     const auto value = variable(environment, name);
     if (!value) continue;
     const bool names_nvcc = name == "CUDACXX" || name == "CMAKE_CUDA_COMPILER";
     const std::string nvcc = value->substr(0, value->find(" -"));  // Flags may follow.
-    toolkits.push_back(names_nvcc ? toolkit_around(find_program(nvcc, environment).value_or(nvcc), name)
+    toolkits.push_back(names_nvcc ? toolkit_of_nvcc(find_program(nvcc, environment).value_or(nvcc), name)
                                   : toolkit_in(*value, name));
   }
   return toolkits;
 }
 
-std::vector<SeenToolkit> toolkits_in_sight(const ProbeRequest& request, const Facts& python) {
-  std::vector<SeenToolkit> places = named_toolkits(request.environment);
+std::vector<ToolkitLocation> find_toolkits(const ProbeRequest& request, const Facts& python) {
+  std::vector<ToolkitLocation> places = named_toolkits(request.environment);
   for (const auto& folder : split(variable(request.environment, "PATH").value_or(""), ":")) {
     const fs::path nvcc = fs::path(folder) / "nvcc";
-    if (is_executable(nvcc)) places.push_back(toolkit_around(nvcc, "PATH"));
+    if (is_executable(nvcc)) places.push_back(toolkit_of_nvcc(nvcc, "PATH"));
   }
   if (const auto prefix = python.get("python.prefix")) {
-    places.push_back(toolkit_around(fs::path(*prefix) / "bin/nvcc", "the Python's prefix"));
+    places.push_back(toolkit_of_nvcc(fs::path(*prefix) / "bin/nvcc", "the Python's prefix"));
   }
   for (const auto& folder : nvidia_wheel_folders(python)) {
     for (const auto& home : glob(folder, "cu[0-9]*")) places.push_back(toolkit_in(home, "pip's NVIDIA wheels"));
   }
   for (const auto& home : glob(request.root, "{usr/local/cuda*,opt/cuda*,usr}")) {
-    places.push_back(toolkit_around(home / "bin/nvcc", "a usual folder"));
+    places.push_back(toolkit_of_nvcc(home / "bin/nvcc", "a usual folder"));
   }
-  std::vector<SeenToolkit> toolkits;
+  std::vector<ToolkitLocation> toolkits;
   for (const auto& place : places) {
-    const auto same = [&](const SeenToolkit& other) { return real_path(other.nvcc) == real_path(place.nvcc); };
+    const auto same = [&](const ToolkitLocation& other) { return real_path(other.nvcc) == real_path(place.nvcc); };
     if (is_executable(place.nvcc) && std::ranges::none_of(toolkits, same)) toolkits.push_back(place);
   }
   return toolkits;
 }
 
-Folders include_folders(const fs::path& home) { return glob(home, "{include,targets/*/include}"); }
-
-Facts describe_toolkit(const ProbeRequest& request, const SeenToolkit& toolkit, const Strings& prefixes) {
+Facts describe_toolkit(const ProbeRequest& request, const ToolkitLocation& toolkit, const Strings& prefixes) {
   const Strings words = {toolkit.nvcc, "--version"};
-  const std::string version = tool_output_facts(ask(request, words).out).text("cuda.version");
+  const std::string version = tool_output_facts(run_probe(request, words).out).text("cuda.version");
   Facts facts;
   for (const auto& prefix : prefixes) {
     facts.set(prefix + ".home", toolkit.home.string(), toolkit.origin);
@@ -102,11 +100,11 @@ Facts describe_toolkit(const ProbeRequest& request, const SeenToolkit& toolkit, 
   return facts;
 }
 
-Facts toolkit_archs(const ProbeRequest& request, const SeenToolkit& toolkit) {
+Facts toolkit_archs(const ProbeRequest& request, const ToolkitLocation& toolkit) {
   Facts facts;
-  for (const char* flag : {"--list-gpu-code", "--help"}) {  // Old toolkits lack the first.
+  for (const char* flag : {"--list-gpu-code", "--help"}) {  // Old toolkits lack --list-gpu-code.
     const Strings words = {toolkit.nvcc, flag};
-    const Output output = ask(request, words);
+    const Output output = run_probe(request, words);
     const Archs archs = listed_archs(output.out);
     if (!archs.empty()) {
       facts.set("cuda.arch_min", archs.front().text(), shell_join(words));
@@ -122,7 +120,7 @@ void read_toolkit_headers(Facts& facts, const fs::path& include) {
   if (const auto code = parse_integer(match_in_file(api, R"(^#define\s+CUDART_VERSION\s+(\d+))"))) {
     facts.fill("cuda.headers.version", fmt::format("{}.{}", *code / 1000, *code % 1000 / 10), api.string());
   }
-  // The conditions are read, since some releases' messages disagree with them.
+  // Read the #if conditions, because the #error messages of some releases state other limits.
   for (const auto& config : glob(include, "{crt/,}host_config.h")) {
     facts.fill("cuda.gcc_max", match_in_file(config, R"(^#if __GNUC__ > (\d+))"), config.string());
     if (const auto refused = parse_integer(match_in_file(config, R"(^#if \(__clang_major__ >= (\d+)\))"))) {
@@ -131,7 +129,7 @@ void read_toolkit_headers(Facts& facts, const fs::path& include) {
   }
 }
 
-/// Of several, nvcc takes the last.
+/// The host compiler that nvcc's flags name. If they name several, nvcc uses the last.
 std::string named_host_compiler(const std::string& flags) {
   const Strings words = shell_words(flags);
   std::string named;
@@ -143,18 +141,18 @@ std::string named_host_compiler(const std::string& flags) {
   return named;
 }
 
-/// nvcc calls `gcc` unless it is told otherwise. CMake tells it CUDAHOSTCXX, and torch's extension builder CC.
+/// nvcc calls `gcc` by default. CMake passes it CUDAHOSTCXX instead, and torch's extension builder passes CC.
 std::string host_compiler(const fs::path& nvcc, const Variables& environment) {
   const auto value = [&](const char* name) { return variable(environment, name).value_or(""); };
-  // nvcc came to read each of its own variables in another release. One that does holds the name.
-  const auto own = [&](const char* name) {
+  // Each NVCC_ variable was added in a different release. An nvcc binary that reads a variable contains its name.
+  const auto nvcc_variable = [&](const char* name) {
     const std::string program = value(name).empty() ? "" : read_file(nvcc).value_or("");
     return program.starts_with("\177ELF") && !contains(program, name) ? "" : value(name);
   };
   for (const auto& choice :
-       {named_host_compiler(own("NVCC_APPEND_FLAGS")), named_host_compiler(value("CMAKE_CUDA_FLAGS")),
+       {named_host_compiler(nvcc_variable("NVCC_APPEND_FLAGS")), named_host_compiler(value("CMAKE_CUDA_FLAGS")),
         named_host_compiler(value("CUDAFLAGS")), value("CUDAHOSTCXX"), value("CMAKE_CUDA_HOST_COMPILER"), value("CC"),
-        named_host_compiler(own("NVCC_PREPEND_FLAGS")), own("NVCC_CCBIN")}) {
+        named_host_compiler(nvcc_variable("NVCC_PREPEND_FLAGS")), nvcc_variable("NVCC_CCBIN")}) {
     if (!choice.empty()) return is_folder(choice) ? choice + "/gcc" : choice;
   }
   return "gcc";
@@ -163,8 +161,8 @@ std::string host_compiler(const fs::path& nvcc, const Variables& environment) {
 struct CudaLibrary {
   std::string name;
   std::string headers;    ///< A pattern for the files that may hold its version.
-  Strings macros;         ///< The parts of its version.
-  std::string variables;  ///< Those that name its folder or its headers' folder.
+  Strings macros;         ///< The macros that define the parts of its version.
+  std::string variables;  ///< The environment variables that name its folder or its include folder.
 };
 
 void read_library(Facts& facts, const CudaLibrary& library, const ProbeRequest& request, const Facts& python) {
@@ -209,7 +207,7 @@ void read_rocm(Facts& facts, const ProbeRequest& request) {
 }  // namespace
 
 Facts probe_toolkits(const ProbeRequest& request, const Facts& python) {
-  const auto toolkits = toolkits_in_sight(request, python);
+  const auto toolkits = find_toolkits(request, python);
   std::vector<std::future<Facts>> probes;
   const auto start = [&](auto probe) { probes.push_back(std::async(std::launch::async, probe)); };
   for (std::size_t i = 0; i < toolkits.size(); ++i) {
@@ -223,7 +221,8 @@ Facts probe_toolkits(const ProbeRequest& request, const Facts& python) {
     start([&] {
       return probe_compiler(request, "nvcc.host", host_compiler(toolkits.front().nvcc, request.environment));
     });
-    for (const auto& include : include_folders(toolkits.front().home)) read_toolkit_headers(facts, include);
+    for (const auto& include : glob(toolkits.front().home, "{include,targets/*/include}"))
+      read_toolkit_headers(facts, include);
   }
   for (const auto& named : named_toolkits(request.environment)) {
     if (!is_executable(named.nvcc)) facts.fill("cuda.misnamed", named.origin, "there is no " + named.nvcc.string());

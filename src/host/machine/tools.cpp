@@ -1,6 +1,5 @@
 // A compiler's name says little: `c++` may be GCC or Clang, and may call a linker other than the `ld` on PATH. So each
-// is run, and asked.
-#include <fmt/core.h>
+// tool is run and asked for its version.
 
 #include <future>
 
@@ -30,7 +29,7 @@ Facts probe_linker(const ProbeRequest& request, const std::string& compiler) {
       words.push_back(flag);
   }
   append(words, {"-v", "-Wl,--version"});
-  const Output output = ask(request, words);
+  const Output output = run_probe(request, words);
   const Facts banner = tool_output_facts(output.out);
   Facts facts;
   for (const char* key : {"linker.id", "linker.version"}) facts.set(key, banner.text(key), shell_join(words));
@@ -44,7 +43,7 @@ Facts probe_program(const ProbeRequest& request, const std::string& name, const 
   if (!program) return facts;
   const Strings words = {*program, "--version"};
   facts.set(name + ".path", program->string(), "PATH");
-  facts.set(name + ".version", first_match(ask(request, words).out, R"((\d+(?:\.\d+)+))"), shell_join(words));
+  facts.set(name + ".version", first_match(run_probe(request, words).out, R"((\d+(?:\.\d+)+))"), shell_join(words));
   return facts;
 }
 
@@ -66,7 +65,7 @@ Facts probe_compiler(const ProbeRequest& request, const std::string& role, const
   }
   facts.set(role + ".path", words.front(), command);
   words.emplace_back("--version");
-  const Facts banner = tool_output_facts(ask(request, words).out);
+  const Facts banner = tool_output_facts(run_probe(request, words).out);
   for (const std::string part : {".id", ".version"}) {
     facts.set(role + part, banner.text("cxx" + part), shell_join(words));
   }
@@ -77,12 +76,13 @@ Facts probe_tools(const ProbeRequest& request) {
   const std::string cxx = variable(request.environment, "CXX").value_or("c++");
   const std::string cc = variable(request.environment, "CC").value_or("cc");
   std::vector<std::future<Facts>> probes;
-  probes.push_back(std::async(std::launch::async, [&] { return probe_compiler(request, "cxx", cxx); }));
-  probes.push_back(std::async(std::launch::async, [&] { return probe_compiler(request, "cc", cc); }));
-  probes.push_back(std::async(std::launch::async, [&] { return probe_linker(request, cxx); }));
-  probes.push_back(std::async(std::launch::async, [&] { return probe_cmake(request); }));
+  const auto start = [&](auto probe) { probes.push_back(std::async(std::launch::async, probe)); };
+  start([&] { return probe_compiler(request, "cxx", cxx); });
+  start([&] { return probe_compiler(request, "cc", cc); });
+  start([&] { return probe_linker(request, cxx); });
+  start([&] { return probe_cmake(request); });
   for (const char* name : {"ninja", "ccache"}) {
-    probes.push_back(std::async(std::launch::async, [&request, name] { return probe_program(request, name, name); }));
+    start([&request, name] { return probe_program(request, name, name); });
   }
   Facts facts;
   for (auto& probe : probes) facts.fill(probe.get());

@@ -1,10 +1,8 @@
-#include "host/settings/duration.hpp"
-
 #include <re2/re2.h>
 
 #include <array>
 
-#include "core/model/text.hpp"
+#include "host/settings/settings.hpp"
 
 namespace torchmake {
 

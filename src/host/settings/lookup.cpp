@@ -11,12 +11,13 @@ namespace {
 
 constexpr const char* k_settings_name = "torchmake.toml";
 
-/// The folder and those above it in its repository. Outside one, a folder above may be anyone's, as /tmp is.
+/// The folder and its parents, up to the top of its repository. Outside a repository the parents are left out, because
+/// another user may own them, as with /tmp.
 std::vector<fs::path> repository_folders(const fs::path& folder) {
   std::vector<fs::path> folders = {real_path(folder)};
   for (; folders.back().has_relative_path(); folders.push_back(folders.back().parent_path())) {
     if (is_folder(folders.back() / ".git"))
-      return folders;  // A submodule's is a file, and its parent's settings count.
+      return folders;  // A submodule's .git is a file, so the search continues into the parent repository.
   }
   while (folders.size() > 1 && !is_file(folders.back() / ".git")) folders.pop_back();
   return folders;
@@ -29,11 +30,6 @@ Settings settings_in(const fs::path& file) {
   return parse_settings({file.native(), *text});
 }
 
-bool lies_within(const fs::path& path, const std::vector<fs::path>& folders) {
-  return std::ranges::any_of(
-      folders, [&](const fs::path& folder) { return real_path(path).string().starts_with((folder / "").string()); });
-}
-
 bool is_inert(const std::string& name, const std::string& value, const std::vector<fs::path>& checkout,
               const Variables& environment) {
   constexpr std::string_view k_file = "data/build/variables.toml";
@@ -43,17 +39,19 @@ bool is_inert(const std::string& name, const std::string& value, const std::vect
   static const LazyRE2 k_compiler = {
       R"((?:/[\w./+-]*/)?(?:\w[\w-]*-)?(?:g?cc|[cg]\+\+|clang(?:\+\+)?|nvcc)(?:-[\d.]+)?)"};
   if (k_plain.contains(name)) return true;
-  if (k_toolkits.contains(name)) return value.starts_with('/') && !lies_within(fs::path(value) / "bin/nvcc", checkout);
+  if (k_toolkits.contains(name))
+    return value.starts_with('/') && !is_below(real_path(fs::path(value) / "bin/nvcc"), checkout);
   if (!k_compilers.contains(name) || !RE2::FullMatch(value, *k_compiler)) return false;
   const auto program = find_program(value, environment);
-  return !program || !lies_within(*program, checkout);
+  return !program || !is_below(real_path(*program), checkout);
 }
 
-/// `ignored` is null where every variable is wanted.
+/// If `ignored` is null, every variable is kept. Otherwise this works as load_inert_settings() does.
 Settings gather_settings(const fs::path& folder, const Variables& environment, Strings* ignored) {
   const auto named = variable(environment, "TORCHMAKE_SETTINGS");
   if (named == "none") return {};
-  if (named && !is_file(*named)) throw InputError(fmt::format("TORCHMAKE_SETTINGS names {}, which is no file", *named));
+  if (named && !is_file(*named))
+    throw InputError(fmt::format("TORCHMAKE_SETTINGS names {}, which is not a file", *named));
 
   std::vector<fs::path> folders = repository_folders(folder);
   for (const auto& each : repository_folders(".")) {

@@ -13,10 +13,10 @@ const Recipes& recipes();
 /// The first recipe with this name or alias, in any spelling, or null.
 const Recipe* find_recipe(std::string_view name);
 
-/// ". Did you mean flash-attn?" for a name that looks like a misspelling of a recipe's. Else empty.
+/// Returns ". Did you mean flash-attn?" if `name` looks like a misspelled recipe name, and "" otherwise.
 std::string recipe_suggestion(std::string_view name);
 
-/// The built-in problems and those in the folders' .toml files, which replace any with the same id. Throws InputError.
+/// The built-in problems, extended by the folders' .toml files. A repeated id replaces a problem. Throws InputError.
 Problems load_problems(const Strings& folders, Examples examples);
 
 }  // namespace torchmake

@@ -1,4 +1,4 @@
-// torchmake.toml: a team's or a site's choices. docs/settings.md describes it.
+// torchmake.toml holds the build settings of a team or a site. docs/reference.md describes it.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace torchmake {
 
-/// What a file does not say is absent.
+/// A setting that no file gives stays unset.
 struct Settings {
   Options variables;  ///< [env], and the keys that stand for a variable.
   std::optional<Strings> nodes;
@@ -22,19 +22,24 @@ struct Settings {
   std::optional<std::string> hosts;
   std::optional<std::string> cache_url;
 
-  /// Takes from `weaker` what is not yet said.
+  /// Copies from `weaker` each setting that is still unset here.
   void fill(const Settings& weaker);
 };
 
 /// Throws InputError, naming the line, for a wrong key or value.
 Settings parse_settings(const TextFile& file);
 
-/// The settings for work on `folder`: those of the files in it and above it in its repository, likewise of the current
-/// folder, then the user's and the site's. Throws InputError.
+/// Merges the settings files for `folder`, strongest first: those in `folder` and its parents within the repository,
+/// the same for the current folder, then the user's file and the site's file. Throws InputError.
 Settings load_settings(const fs::path& folder, const Variables& environment);
 
-/// The same, for a command that must run nothing of a checkout's. Of the variables in a checkout's file it keeps
-/// switches, numbers, and compilers and toolkits that lie elsewhere. The names of the others are added to `ignored`.
+/// Like load_settings(), for a command that must not run a checkout's code. A checkout's file may then only set
+/// switches, numbers, and compilers or toolkits outside the checkout. Its other variables are listed in `ignored`.
 Settings load_inert_settings(const fs::path& folder, const Variables& environment, Strings& ignored);
+
+inline constexpr const char* k_duration_forms = "90s, 45m, 1h30m or, as in Slurm, MINUTES, M:S, H:M:S or D-H:M:S";
+
+/// Converts a duration in one of those forms to seconds.
+std::optional<long long> parse_duration(std::string_view text);
 
 }  // namespace torchmake

@@ -8,9 +8,7 @@
 #include "core/knowledge/toml.hpp"
 #include "core/model/error.hpp"
 #include "core/report/catalogue.hpp"
-#include "host/settings/duration.hpp"
 #include "host/settings/settings.hpp"
-#include "sys/files.hpp"
 
 namespace torchmake {
 namespace {
@@ -27,14 +25,12 @@ std::string setting_text(const toml::node& node, std::string_view key) {
   return node.as_string()->get();
 }
 
-/// A lone value is a list of one. A number with a point is a capability, which has one digit after it.
+/// A single value counts as a list. A decimal number is a compute capability, which has one digit after the point.
 Strings setting_list(const toml::node& node, std::string_view key) {
   if (const auto* number = node.as_floating_point()) return {fmt::format("{:#}", number->get())};
   if (!node.is_array()) return {setting_text(node, key)};
   Strings entries;
-  for (const auto& entry : *node.as_array()) {
-    for (auto& text : setting_list(entry, key)) entries.push_back(std::move(text));
-  }
+  for (const auto& entry : *node.as_array()) append(entries, setting_list(entry, key));
   return entries;
 }
 
@@ -43,7 +39,7 @@ bool setting_switch(const toml::node& node, std::string_view key) {
   return node.as_boolean()->get();
 }
 
-/// Gives the node's line to a complaint about its value.
+/// Calls `read`, and adds the node's file and line to any InputError that it throws.
 template <typename Read>
 auto at_line_of(const toml::node& node, const Read& read) {
   try {
@@ -78,16 +74,16 @@ void read_variables(Settings& settings, const toml::node& table) {
   for (const auto& [key, node] : *table.as_table()) {
     const std::string name(key.str());
     if (Settings other; name != as_variable_name(name) && read_setting(other, name, node))
-      reject(node.source(), fmt::format("{} is a setting, and must stand above [env]", name));
+      reject(node.source(), fmt::format("{} is a setting, and must come before [env]", name));
     if (name != as_variable_name(name) && variable_kind(as_variable_name(name)) != VariableKind::none)
       reject(node.source(), fmt::format("{} must be written {}", name, as_variable_name(name)));
-    if (!RE2::FullMatch(name, *k_name)) reject(node.source(), fmt::format("'{}' is no variable's name", name));
+    if (!RE2::FullMatch(name, *k_name)) reject(node.source(), fmt::format("'{}' is not a valid variable name", name));
     const bool is_list = name == "TORCH_CUDA_ARCH_LIST";
     set_variable(settings, name, is_list ? join(setting_list(node, name), ";") : setting_text(node, name), node);
   }
 }
 
-/// A snapshot's path starts from the file's own folder.
+/// Reads the `for` setting. A snapshot's path is relative to the folder of the settings file.
 Strings setting_nodes(const toml::node& node) {
   Strings nodes = setting_list(node, "for");
   for (auto& name : nodes) {
@@ -103,7 +99,7 @@ Strings setting_nodes(const toml::node& node) {
   return nodes;
 }
 
-/// False if there is no such key.
+/// Stores one setting. Returns false if the key is unknown.
 bool read_setting(Settings& settings, const std::string& typed, const toml::node& node) {
   const std::string key = replace_all(lower_case(typed), "_", "-");
   if (key == "arch" || key == "jobs") {
@@ -132,7 +128,7 @@ bool read_setting(Settings& settings, const std::string& typed, const toml::node
 }  // namespace
 
 void Settings::fill(const Settings& weaker) {
-  // Either key chooses the architectures, so the stronger file's choice stands whichever it used.
+  // Both `arch` and `for` choose the architectures, so either key in the stronger file overrides both in the weaker.
   const bool has_archs = variables.contains("TORCH_CUDA_ARCH_LIST");
   for (const auto& [name, option] : weaker.variables) {
     if (name != "TORCH_CUDA_ARCH_LIST" || !nodes) variables.try_emplace(name, option);
@@ -164,7 +160,7 @@ Settings parse_settings(const TextFile& file) {
     const std::string name(key.str());
     if (name == "format" || read_setting(settings, name, node)) continue;
     const bool is_variable = variable_kind(as_variable_name(name)) != VariableKind::none;
-    reject(key.source(), is_variable ? fmt::format("{} is a variable, and must stand below [env]", name)
+    reject(key.source(), is_variable ? fmt::format("{} is a variable, and must come after [env]", name)
                                      : fmt::format("there is no setting '{}'; there are {}", name, k_settings_keys));
   }
   return settings;

@@ -17,7 +17,7 @@ struct Option {
 
 using Options = std::map<std::string, Option, std::less<>>;
 
-/// See data/build/variables.toml. A variable of any kind but `none` is an option: it shapes a build, and is remembered.
+/// See data/build/variables.toml. Any kind but `none` is a build option: it affects the build, and is remembered.
 enum class VariableKind { none, cached, read, pace };
 
 VariableKind variable_kind(const std::string& name);
@@ -30,15 +30,15 @@ struct VariableSources {
   Strings switches;  ///< Patterns for a project's own variables, which are then options too.
 };
 
-/// The one store of a build's variables. Each has up to three values: what the user gave, what a repair set, and what
-/// torchmake chose. The build sees the last of these that exists.
+/// Holds all of a build's variables. Each has up to three values: the value that the user gave, the value that a repair
+/// set, and the value that torchmake chose. The build sees the last of these that exists.
 class BuildVariables {
  public:
   BuildVariables() = default;
-  /// The strongest origin gives each value. An empty value cancels those from weaker origins.
+  /// Each value comes from its strongest origin. An empty value cancels the values from weaker origins.
   explicit BuildVariables(const VariableSources& sources);
 
-  /// Gives a value on the user's behalf, as --for does with the architectures.
+  /// Sets a value as if the user had given it, as --for does with the architectures.
   void give(const std::string& name, Option option);
   /// An empty value unsets the variable.
   void repair(const Variables& values);
@@ -46,19 +46,19 @@ class BuildVariables {
 
   /// All that the user gave, including the whole environment and the empty values.
   Variables given() const;
-  /// The options that the tree keeps for its next build. Those of a settings file are left out, so that deleting a
+  /// The options to store for the project's next build. Options from a settings file are left out, so that deleting a
   /// line there takes effect.
   Variables to_remember() const;
 
-  /// What was asked for by the user or a repair, whatever torchmake then chose.
+  /// The value that the user or a repair asked for, even if torchmake then chose another.
   std::optional<Option> option(const std::string& name) const;
   std::optional<std::string> option_value(const std::string& name) const;
   std::optional<bool> option_switch(const std::string& name) const;
 
-  /// What the build sees. An empty value counts as unset.
+  /// The value that the build sees. An empty value counts as unset.
   std::optional<std::string> value(const std::string& name) const;
   Variables environment() const;
-  /// What a stock command would need set to make the same build.
+  /// The variables that the stock build command would need in order to make the same build.
   Variables exported() const;
   /// The `env.` facts of the environment that the build sees.
   Facts facts() const;

@@ -1,18 +1,19 @@
-#include "host/trials/link_trial.hpp"
-
+// A version number does not say whether a linker can read what the assembler writes, or whether Python can load the
+// result. So a tiny library is compiled, linked and loaded, with the tools and flags that the build would use.
 #include <re2/re2.h>
 
 #include "core/knowledge/problem.hpp"
 #include "core/knowledge/rows.hpp"
 #include "host/binary/binary.hpp"
 #include "host/machine/probes.hpp"
+#include "host/trials/trials.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
 namespace {
 
-/// It records the ABI that it was given. With USES_LIBRARY it needs of libstdc++ what torch's headers do, and with
-/// IS_PYTORCH what PyTorch's thread pools do too.
+/// The trial library, which records the C++ ABI that it was compiled with. With USES_LIBRARY it needs the same
+/// libstdc++ symbols as torch's headers. IS_PYTORCH adds the symbols that PyTorch's thread pools need.
 constexpr std::string_view k_library_source = R"(#include <cstddef>
 #define TEXT(x) #x
 #define VALUE(x) TEXT(x)
@@ -40,7 +41,7 @@ constexpr std::string_view k_load_libraries =
     "except OSError as error:\n"
     "    sys.exit(str(error) if path == sys.argv[-1] else 0)";
 
-/// The user's flags that choose tools, libraries or an ABI. Others may name files that only the project has.
+/// The user's flags that choose tools, libraries or an ABI. Other flags may name files that only the project has.
 Strings toolchain_flags(const Variables& environment, std::initializer_list<const char*> names) {
   static const LazyRE2 k_chooses = {
       R"(-(?:fuse-ld=|-ld-path=/|B/|L/|-sysroot=/|-gcc-[\w-]+=/|stdlib=|static-lib|g|flto|Wa,|Wl,-rpath[,=]/|D_GLIBCXX_USE_CXX11_ABI=)[^'"\\]*)"};
@@ -71,7 +72,7 @@ Strings static_libraries(const Facts& facts, const Variables& environment) {
   return libraries;
 }
 
-/// A conda Python has setuptools link with a linker of its own, unless another command is named.
+/// With conda's Python, setuptools uses conda's own linker, unless CC, CXX or LDSHARED is set.
 std::optional<std::string> python_linker_flag(const Facts& facts, const Variables& environment) {
   const auto is_set = [&](const char* name) { return variable(environment, name).has_value(); };
   const auto folder = facts.get("python.linker_folder");
@@ -83,7 +84,7 @@ Strings library_command(const Facts& facts, const Variables& environment) {
   Strings words = {*facts.get("cxx.path"), "-std=c++11", "-fPIC", "-shared", "library.cpp", "-o", "library.so"};
   const auto add = [&](const Strings& more) { append(words, more); };
   if (facts.is("project.backend", "setuptools")) {
-    // torch compiles C++ with the flags of Python's C compiler, for which CFLAGS may stand in.
+    // torch compiles C++ with the C flags that Python was built with, unless CFLAGS replaces them.
     if (!variable(environment, "CFLAGS")) add(split(facts.text("python.debug_flags"), " "));
     if (const auto flag = python_linker_flag(facts, environment)) add({*flag});
     add(toolchain_flags(environment, {"CXX", "CFLAGS", "CPPFLAGS", "LDFLAGS"}));
@@ -109,12 +110,12 @@ Facts try_library(const Facts& facts, const Variables& environment, const fs::pa
   if (!facts.has("cxx.path") || !facts.has("project.kind")) return {};
   write_file(folder / "library.cpp", k_library_source);
   Strings words = library_command(facts, environment);
-  // The headers cost half a second, which is spared where the versions leave no doubt.
-  const auto is_served = [&](const std::string& family) {
+  // The load trial's headers take half a second to compile, so skip it if libstdc++ is known to be new enough.
+  const auto runtime_suffices = [&](const std::string& family) {
     const auto needed = facts.version("cxx." + family);
     return needed && needed <= facts.version("libstdcxx." + family);
   };
-  const bool tries_load = facts.has("python.path") && !(is_served("glibcxx") && is_served("cxxabi"));
+  const bool tries_load = facts.has("python.path") && !(runtime_suffices("glibcxx") && runtime_suffices("cxxabi"));
   if (tries_load) words.emplace_back("-DUSES_LIBRARY");
   if (facts.is("project.kind", "pytorch")) words.emplace_back("-DIS_PYTORCH");
   Facts results = run("link", words);
@@ -129,7 +130,7 @@ Facts try_library(const Facts& facts, const Variables& environment, const fs::pa
   results.set("cxx.abi", match_in_file(folder / "library.so", R"(trial abi ([01]|libc\+\+))"), shell_join(words));
   if (!tries_load) return results;
 
-  // An extension finds the libstdc++ that torch has loaded before it.
+  // An extension uses the libstdc++ that torch has already loaded, so load torch's library first.
   Strings load = {*facts.get("python.path"), "-I", "-S", "-c", std::string(k_load_libraries)};
   if (const auto torch = facts.get("torch.path"); torch && is_file(*torch + "/lib/libc10.so"))
     load.push_back(*torch + "/lib/libc10.so");

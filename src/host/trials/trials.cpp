@@ -8,27 +8,26 @@
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/model/words.hpp"
-#include "host/machine/probes.hpp"
-#include "host/trials/link_trial.hpp"
 #include "sys/environment.hpp"
+#include "sys/process.hpp"
 
 namespace torchmake {
 namespace {
 
-/// The headers in which a toolkit meets a glibc or a libstdc++ that came out after it.
+/// These headers fail to compile when glibc or libstdc++ is too new for the CUDA toolkit.
 constexpr std::string_view k_cuda_trial =
     "#include <cmath>\n#include <functional>\n#include <string>\n__global__ void kernel(float* x) { *x = 1; }\n";
 
-/// A folder that an uninstall left behind is found too, as a namespace package.
+/// find_spec() reports a folder left behind by an uninstall as a namespace package, which counts as missing here.
 constexpr std::string_view k_missing_packages =
     "import importlib.util as u, sys\n"
     "origin = lambda module: getattr(u.find_spec(module), 'origin', None)\n"
     "gone = [a.split(':')[0] for a in sys.argv[1:] if origin(a.split(':')[1]) in (None, 'namespace')]\n"
     "sys.exit('missing: ' + ' '.join(gone) if gone else 0)";
 
-class TrialBench {
+class TrialRunner {
  public:
-  TrialBench(const Facts& facts, Variables environment)
+  TrialRunner(const Facts& facts, Variables environment)
       : m_facts(derive_facts(facts)), m_environment(std::move(environment)) {
     m_environment["LC_ALL"] = "C";
     m_environment["TMPDIR"] = m_folder.path();
@@ -59,7 +58,7 @@ class TrialBench {
     Strings words = {*compiler, "-std=c++" + standard, "-fsyntax-only", "trial.cpp"};
     Facts plain = run("cxx-standard", words);
     if (!plain.is("trial.cxx-standard", "failed")) return plain;
-    // The user's flags may be what tells the compiler where its library is.
+    // Retry with the user's flags, which may tell the compiler where its standard library is.
     const auto command = setting("CXX");
     const auto flags =
         shell_words(command.substr(std::min(command.find(" -"), command.size())) + " " + setting("CXXFLAGS"));
@@ -112,9 +111,9 @@ class TrialBench {
     if (output.ok()) return results;
     std::string lines;
     for (const auto& line : split(output.err + output.out, "\n")) {
-      const bool is_aside = line.starts_with("#$ ") || contains(line, "nvcc warning") ||
+      const bool is_noise = line.starts_with("#$ ") || contains(line, "nvcc warning") ||
                             contains(line, "ncluded from") || trim(line).starts_with("from /");
-      if (!is_aside && lines.size() < k_longest_output) lines.append(trim(line)).push_back('\n');
+      if (!is_noise && lines.size() < k_longest_output) lines.append(trim(line)).push_back('\n');
     }
     results.set("trial." + name + ".output", lines.empty() ? "it printed nothing" : trim(lines), shell_join(words));
     return results;
@@ -128,7 +127,7 @@ class TrialBench {
 }  // namespace
 
 Facts run_trials(const Facts& facts, const Variables& environment) {
-  // On a full disk every trial fails, with words that mislead.
+  // On a full disk every trial would fail with a misleading message.
   constexpr std::uintmax_t k_least_mebibytes = 4;
   const fs::path temporary = temporary_parent();
   if (std::error_code unknown; fs::space(temporary, unknown).available >> 20U < k_least_mebibytes) {
@@ -136,11 +135,11 @@ Facts run_trials(const Facts& facts, const Variables& environment) {
     full.set("disk.temporary", std::to_string(fs::space(temporary, unknown).available >> 20U), temporary.string());
     return full;
   }
-  const TrialBench bench(facts, environment);
-  auto nvcc = std::async(std::launch::async, [&] { return bench.try_nvcc(); });
-  Facts results = bench.try_standard();
-  if (results.is("trial.cxx-standard", "passed")) results.fill(bench.try_linking());
-  results.fill(bench.try_packages());
+  const TrialRunner runner(facts, environment);
+  auto nvcc = std::async(std::launch::async, [&] { return runner.try_nvcc(); });
+  Facts results = runner.try_standard();
+  if (results.is("trial.cxx-standard", "passed")) results.fill(runner.try_linking());
+  results.fill(runner.try_packages());
   results.fill(nvcc.get());
   return results;
 }

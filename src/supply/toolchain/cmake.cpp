@@ -9,11 +9,11 @@ namespace {
 
 TriedTool try_cmake(const ToolNeed& need, const fs::path& program, std::string_view whose) {
   const ProbeRequest request{.environment = need.environment};
-  const std::string version = first_match(ask(request, {program, "--version"}).out, R"(version (\d+(?:\.\d+)+))");
+  const std::string version = first_match(run_probe(request, {program, "--version"}).out, R"(version (\d+(?:\.\d+)+))");
   if (!need.allows(version)) return tl::unexpected(version.empty() ? "it does not run" : "its version is " + version);
   const TemporaryFolder scratch;
   write_file(scratch.path() / "trial.cmake", "include(CMakeParseArguments)\n");
-  const Output output = ask(request, {program, "-P", scratch.path() / "trial.cmake"});
+  const Output output = run_probe(request, {program, "-P", scratch.path() / "trial.cmake"});
   if (!output.ok()) return tl::unexpected(first_match(output.err, "(.+)"));
 
   // Its own folder may hold a Python or a compiler, which must not come first on PATH with it.

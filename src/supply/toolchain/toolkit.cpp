@@ -46,7 +46,7 @@ std::pair<int, int> toolkit_rank(const ToolNeed& need, const std::string& text) 
 
 TriedTool try_toolkit(const ToolNeed& need, const fs::path& home, const fs::path& nvcc, std::string_view whose) {
   const ProbeRequest request{.environment = need.environment};
-  const auto version = tool_output_facts(ask(request, {nvcc, "--version"}).out).get("cuda.version");
+  const auto version = tool_output_facts(run_probe(request, {nvcc, "--version"}).out).get("cuda.version");
   if (!version) return tl::unexpected(std::string("its nvcc does not run"));
   if (!toolkit_suits(need, *version)) return tl::unexpected("its version is " + *version);
   for (const std::string header : k_needed_headers) {

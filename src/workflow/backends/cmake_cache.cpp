@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/knowledge/problem.hpp"
-#include "host/checkout/cmake_cache.hpp"
+#include "host/checkout/checkout.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {

@@ -7,7 +7,6 @@
 #include "core/model/error.hpp"
 #include "core/report/progress.hpp"
 #include "host/checkout/checkout.hpp"
-#include "host/checkout/extensions.hpp"
 #include "host/machine/machine.hpp"
 #include "supply/python/dependencies.hpp"
 #include "supply/python/requirements.hpp"

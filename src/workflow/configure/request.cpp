@@ -6,7 +6,6 @@
 #include "core/report/catalogue.hpp"
 #include "core/report/progress.hpp"
 #include "host/machine/machine.hpp"
-#include "host/settings/duration.hpp"
 #include "host/settings/settings.hpp"
 #include "sys/console.hpp"
 #include "sys/environment.hpp"

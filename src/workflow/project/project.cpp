@@ -5,7 +5,6 @@
 
 #include "core/model/error.hpp"
 #include "host/checkout/checkout.hpp"
-#include "host/checkout/cmake_cache.hpp"
 #include "host/settings/own_knowledge.hpp"
 #include "supply/sources/source.hpp"
 
