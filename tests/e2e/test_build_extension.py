@@ -177,7 +177,7 @@ def test_a_folder_of_a_packages_name_is_not_that_package(pytorch):
     pytorch.borrow(lambda name: False)
     for folder in ["setuptools/_vendor", "yaml/__pycache__"]:
         (pytorch.site / folder).mkdir(parents=True)
-    assert pytorch.refusal()["summary"] == "the build needs setuptools"
+    assert pytorch.refusal()["summary"] == "this Python lacks what the build needs: setuptools"
     (pytorch.root / "requirements.txt").write_text("pyyaml\n")
     finding = pytorch.command("check", status=1)["findings"][0]
     assert finding["id"] == "build-packages-missing" and "missing: pyyaml" in str(finding["evidence"])

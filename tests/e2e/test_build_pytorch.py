@@ -18,7 +18,7 @@ def test_each_era_builds_and_follows_a_changed_variable(sandbox, era):
     assert Path(first["artifacts"][0]).parent == sandbox.root / "dist"
 
     second = sandbox.build(USE_DISTRIBUTED="0")["build"]
-    assert second["changes"] == ["configuring again, because USE_DISTRIBUTED was 1 and is 0"]
+    assert second["changes"] == ["configuring again, because USE_DISTRIBUTED was 1 and is now 0"]
     assert sandbox.evaluate("torch", "torch.distributed.is_available()") == "0"
 
     third = sandbox.build()["build"]

@@ -28,3 +28,9 @@ def test_no_two_folders_define_a_type_of_one_name():
         for name in re.findall(r"^(?:struct|class|enum class|using) (\w+) [{:=]", text, re.MULTILINE):
             homes.setdefault(name, set()).add(file.parent)
     assert {name: folders for name, folders in homes.items() if len(folders) > 1} == {}
+
+
+def test_every_finding_in_the_code_is_a_known_problem(torchmake):
+    calls = re.compile(r'(?:known_finding|builtin_problem|incompatibility_of)\(\s*"([a-z0-9-]+)"')
+    named = {name for file in SOURCES.rglob("*.cpp") for name in calls.findall(file.read_text())}
+    assert named and named <= {problem["id"] for problem in torchmake.json("problems")["problems"]}
