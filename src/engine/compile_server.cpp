@@ -78,7 +78,7 @@ void CompileServer::start(EventLoop& loop, const fs::path& scratch, Variables& e
 }
 
 void CompileServer::on_output(std::string_view text) {
-  // Ninja ends this line with a space, which tells it from what a successful step may print.
+  // Ninja ends its FAILED line with a space, which distinguishes it from similar output of a successful step.
   static const LazyRE2 k_failed = {R"((?m)^(?:\x1b\[31m)?FAILED: .*\S $)", RE2::Latin1};
   if (RE2::PartialMatch({text.data(), text.size()}, *k_failed)) m_scheduler.wind_down();
 }

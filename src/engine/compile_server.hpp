@@ -24,8 +24,8 @@ class CompileServer final : public StageService {
   CompileServer(const CompileServer&) = delete;
   CompileServer& operator=(const CompileServer&) = delete;
 
-  /// Takes a Ninja command whose compiles all go through the launcher. Returns one that starts more of them than may
-  /// run, so that the scheduler can choose. `later_sources` will be compiled by later calls of Ninja.
+  /// Raises -j in a Ninja command whose compiles all go through the launcher, so that Ninja starts more compiles than
+  /// may run and the scheduler can choose among them. `later_sources` will be compiled by later calls of Ninja.
   Strings widen_ninja(const Command& ninja, const std::vector<fs::path>& later_sources = {});
 
   Timeline timeline() const;
@@ -35,7 +35,7 @@ class CompileServer final : public StageService {
   std::optional<RunningStep> slowest_step(int session) override { return m_steps.slowest(session, now_seconds()); }
 
  private:
-  /// Listing a large graph takes seconds, so that waits until there is something to compile.
+  /// Listing a large graph takes seconds, so the query is put off until the first compile.
   struct UnreadGraph {
     Command query;
     std::vector<fs::path> later_sources;

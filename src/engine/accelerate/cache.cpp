@@ -43,7 +43,7 @@ bool can_be_written(fs::path folder) {
 
 CompilerCache set_up_ccache(const std::string& ccache, const CacheRequest& request, const Variables& environment) {
   auto settings = ccache_settings(ccache, environment);
-  // One setting that it cannot read makes it fail every compile.
+  // A single invalid setting makes ccache fail every compile. So does a read-only cache folder.
   if (settings.empty()) return {.reason = "ccache -p fails"};
   if (settings["disable"].value == "true") return {.reason = "ccache is disabled"};
   if (!can_be_written(settings["cache_dir"].value)) return {.reason = "ccache's folder is read-only"};
@@ -70,7 +70,7 @@ CompilerCache set_up_ccache(const std::string& ccache, const CacheRequest& reque
 }
 
 CompilerCache set_up_sccache(const std::string& sccache, const CacheRequest& request, const Variables& environment) {
-  // Its server does the compiling. One that is not a daemon ends with the build, and its compilers with it.
+  // sccache's server runs the compilers. If the server is not a daemon, it and its compilers end with the build.
   CompilerCache cache{.kind = CompilerCache::Kind::sccache,
                       .command = {sccache},
                       .environment = {{"SCCACHE_NO_DAEMON", "1"}},
@@ -78,7 +78,7 @@ CompilerCache set_up_sccache(const std::string& sccache, const CacheRequest& req
   if (const auto files = variable(environment, "SCCACHE_EXTRAFILES")) cache.environment["SCCACHE_EXTRAFILES"] = *files;
   if (!request.root.empty() && !request.will_debug && !variable(environment, "SCCACHE_BASEDIRS"))
     cache.environment["SCCACHE_BASEDIRS"] = request.root;
-  // From 0.9 it caches each program that nvcc runs.
+  // From version 0.9, sccache caches each program that nvcc runs.
   const auto version = Version::parse(first_match(capture({{sccache, "--version"}, environment}).out, R"((\d\S+))"));
   cache.sees_nvcc_passes = version >= Version::parse("0.9");
   return cache;
@@ -104,11 +104,11 @@ HiddenInputs hidden_inputs(const fs::path& folder, const Facts& facts, const Var
 
 /// Whether the dependency file will name all that the compile reads, so that ccache need not preprocess.
 bool lists_every_input(const CompileCommand& compile) {
-  // A precompiled header of the project's own hides its headers.
+  // The dependency file omits the headers inside a project's own precompiled header.
   const bool has_own_pch = std::ranges::any_of(compile.forced_headers, [&](const std::string& header) {
     return is_file(compile.path(header + ".gch")) || is_file(compile.path(header + ".pch"));
   });
-  // So does the assembler what it embeds. ccache notices that only in preprocessed text.
+  // It also omits files that the assembler embeds with .incbin. ccache notices .incbin only in preprocessed text.
   return compile.lists_system_headers && !has_own_pch &&
          !contains(lower_case(read_file(compile.path(compile.source)).value_or("")), "incbin");
 }
@@ -133,7 +133,7 @@ bool CompilerCache::takes(const Strings& stock, const std::optional<CompileComma
 CachedCall CompilerCache::call_for(const Strings& stock, const std::optional<CompileCommand>& compile) const {
   CachedCall call{stock, environment};
   if (kind == Kind::ccache && compile) {
-    // The flags that torch gives nvcc, and CMake's header, are put into the forms that ccache understands.
+    // Rewrite torch's nvcc flags and CMake's precompiled header into forms that ccache understands.
     CompileCommand direct = *compile;
     const fs::path source = direct.path(direct.source);
     if (const fs::path forwarded = forwarded_source(source); forwarded != source) direct.source = forwarded;

@@ -1,9 +1,9 @@
-// ccache is given the stock command, and calls the launcher back on a miss (its prefix_command). So it never sees a
-// precompiled header, which would spoil its hits, and a hit waits neither for memory nor for a header to be made.
+// ccache gets the stock command, and calls the launcher back on a miss (through prefix_command). So ccache never sees a
+// precompiled header, which would prevent hits, and a hit waits neither for memory nor for a header to be built.
 //
-// A cache is right only about what it hashes. ccache learns a file's headers by preprocessing it, but `nvcc -E` shows
-// one GPU's pass alone: an edit to what only the host or another GPU compiles would get the old object. nvcc's
-// dependency file lists the headers of every pass, so its compiles are cached by that file, or not at all.
+// ccache finds a file's headers by preprocessing it, but `nvcc -E` runs the pass for one GPU architecture only. After
+// an edit to code for the host or for another architecture, ccache would return a stale object. nvcc's dependency file
+// lists the headers of every pass, so nvcc compiles are cached by that file (depend mode) or not at all.
 #pragma once
 
 #include "core/model/facts.hpp"
@@ -13,18 +13,18 @@
 namespace torchmake {
 
 struct CacheRequest {
-  fs::path root;            ///< Paths below it are made relative, so that another checkout hits. May be empty.
+  fs::path root;            ///< Paths below it are made relative, to share hits between checkouts. May be empty.
   bool will_debug = false;  ///< Debugging information has to name this checkout.
   std::string url;
   fs::path state;  ///< A folder for small files.
 };
 
-/// What an object depends on that a cache cannot see. It is given to the cache as one more file to hash.
+/// Inputs of a compile that a cache cannot see. They are written to a file, which the cache is told to hash too.
 struct HiddenInputs {
   fs::path folder;
-  std::string compilers;  ///< Their versions, which a wrapper script hides.
+  std::string compilers;  ///< The compilers' versions, which a wrapper script would hide.
   std::string nvcc;
-  std::string machine;  ///< What -march=native means. ccache asks from 4.12 on, and sccache never.
+  std::string machine;  ///< What -march=native means here. Only ccache 4.12 and later check that themselves.
 
   /// Throws SystemError.
   fs::path file_for(const Strings& command) const;
@@ -36,36 +36,36 @@ struct CachedCall {
   Variables variables;
 };
 
-/// What compiles are sent through.
+/// The program that compiles go through: ccache, sccache or a launcher that the user set.
 struct CompilerCache {
   enum class Kind : std::uint8_t { users, ccache, sccache };
 
-  Kind kind = Kind::users;  ///< The user's own launcher gets every compile as it stands, and has the last word on it.
+  Kind kind = Kind::users;  ///< A custom launcher gets every compile unchanged, and its failure is final.
   Strings command;          ///< Empty for none.
-  Variables environment;    ///< For this run alone.
+  Variables environment;    ///< Set for this run only.
   HiddenInputs hidden;
   bool calls_back = false;
   bool may_trust_dependencies = false;
   bool sees_nvcc_passes = false;
   std::string reason;
 
-  /// Whether it is sure to give the right object. `compile` is the command as parse_compile reads it.
+  /// Whether the cache is sure to return the right object. `compile` is the result of parse_compile for `stock`.
   bool takes(const Strings& stock, const std::optional<CompileCommand>& compile) const;
 
   /// Throws SystemError.
   CachedCall call_for(const Strings& stock, const std::optional<CompileCommand>& compile) const;
 };
 
-/// ccache, else sccache, else none. A setting of the user's is never overridden. Throws InputError if `request.url`
-/// cannot be served.
+/// Chooses ccache, else sccache, else no cache. Never overrides a setting that the user made. Throws InputError if
+/// `request.url` cannot be used.
 CompilerCache choose_cache(const CacheRequest& request, const Facts& facts, const Variables& environment);
 
 /// The variables from which nvcc takes flags, as "NAME=value" or else "none". They are in no command, so neither Ninja
 /// nor a cache sees them change.
 std::string nvcc_variables(const Variables& environment);
 
-/// Keeps this checkout's name out of a dependency file that is about to be cached: another checkout would watch the
-/// wrong files. ccache does so itself, but not for a path with a space. Throws SystemError.
+/// Removes this checkout's path from a dependency file that is about to be cached, or else another checkout would
+/// depend on the wrong files. ccache does that itself, except for a path with a space. Throws SystemError.
 void make_dependencies_relative(const CompileCommand& compile, const fs::path& root);
 
 /// How often the cache has had to drop results to stay within its size; 0 if that is not known.

@@ -7,9 +7,9 @@ namespace torchmake {
 
 std::vector<HeaderSet> choose_header_sets(const std::vector<HeaderSet>& files,
                                           const std::function<std::int64_t(HeaderSet)>& weight) {
-  // Making a precompiled header costs about what three files save by it.
+  // Building a precompiled header costs about as much time as it saves on three files.
   constexpr std::int64_t k_files_to_repay = 3;
-  // Each takes hundreds of megabytes, so one that adds less than this share to the gain is not made.
+  // A precompiled header takes hundreds of megabytes, so it must add at least this much to the total saving.
   constexpr std::int64_t k_least_percent = 1;
   struct Kind {
     std::int64_t count = 0;

@@ -18,7 +18,7 @@ CompileHosts choose_hosts(const std::string& list, const Variables& environment)
         word == "lzo" || word == "cpp" || word == "down" || word == "auth" || word.starts_with("auth=");
     hosts += (is_option ? "," : " ") + word;
   }
-  // Its own fallback would compile here without waiting for memory.
+  // distcc's fallback is turned off, because it would compile locally without waiting for free memory.
   CompileHosts chosen{*distcc, {{"DISTCC_HOSTS", std::string(trim(hosts))}, {"DISTCC_FALLBACK", "0"}}};
   Variables asked = environment;
   asked["DISTCC_HOSTS"] = hosts;

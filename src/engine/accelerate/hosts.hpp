@@ -11,7 +11,7 @@ struct CompileHosts {
   int slots = 0;
 };
 
-/// Reads distcc's host list, in which commas may also part the hosts. Throws InputError.
+/// Parses distcc's host list, and also accepts commas between the hosts. Throws InputError.
 CompileHosts choose_hosts(const std::string& list, const Variables& environment);
 
 }  // namespace torchmake

@@ -108,7 +108,7 @@ std::optional<HeaderSet> IncludeGraph::precompilable(const fs::path& source) {
 }
 
 std::int64_t IncludeGraph::weight(HeaderSet headers) {
-  // The standard library's share, which nearly any header brings.
+  // The cost of the standard library, which nearly every header includes.
   constexpr std::int64_t k_standard_library = 17'000;
   const auto [known, is_new] = m_weights.try_emplace(headers, 0);
   if (!is_new || (headers == 0 && m_forced.empty())) return known->second;

@@ -10,25 +10,25 @@
 
 namespace torchmake {
 
-/// A choice among the headers of data/build/precompile.toml, a bit for each.
+/// A subset of the headers in data/build/precompile.toml, with one bit for each header.
 using HeaderSet = std::uint64_t;
 
 /// The headers of a set, in the order in which to include them.
 Strings header_names(HeaderSet headers);
 
-/// Whether no precompiled header depends on this macro, or on the one that this -D flag defines.
+/// Whether the macro, given by name or as a -D flag, is known to have no effect on any precompiled header.
 bool is_unread_macro(const std::string& name);
 bool defines_unread_macro(const std::string& flag);
 
-/// The includes as one set of flags resolves them.
+/// The graph of includes under one set of compiler flags.
 class IncludeGraph {
  public:
   IncludeGraph(SourceLibrary& library, const CompileCommand& command);
 
-  /// The headers that may be precompiled for this source. Nothing if it must be compiled as it stands.
+  /// The headers that may be precompiled for this source. Unset if the source cannot use a precompiled header.
   std::optional<HeaderSet> precompilable(const fs::path& source);
 
-  /// What these headers, with the forced ones, cost to parse.
+  /// The estimated cost of parsing these headers and those that -include names.
   std::int64_t weight(HeaderSet headers);
 
   const std::vector<fs::path>& forced_paths() const { return m_forced_paths; }
@@ -42,12 +42,12 @@ class IncludeGraph {
   std::vector<fs::path> m_forced_paths;
   std::vector<std::size_t> m_forced;
   std::vector<std::size_t> m_forced_closure;
-  std::vector<std::vector<std::size_t>> m_closures;  ///< For each header of the list, the files that it reads, sorted.
+  std::vector<std::vector<std::size_t>> m_closures;  ///< For each listed header, the sorted files that it reads.
   std::map<HeaderSet, std::int64_t> m_weights;
 };
 
-/// Which sets are worth precompiling for files that could use these, given what a set costs to parse.
-/// The heaviest comes first, and a file takes the first that is within its own.
+/// Chooses the sets worth precompiling. `files` has the usable headers of each source, and `weight` gives a set's
+/// parsing cost. The result is sorted by falling cost, and a source uses the first set that is a subset of its own.
 std::vector<HeaderSet> choose_header_sets(const std::vector<HeaderSet>& files,
                                           const std::function<std::int64_t(HeaderSet)>& weight);
 

@@ -5,10 +5,10 @@
 
 namespace torchmake {
 
-/// The -fuse-ld values of the quick linkers that are installed, best first.
+/// The -fuse-ld values of the fast linkers that are installed, best first.
 Strings quick_linkers(const Variables& environment);
 
-/// Whether this is a link long enough to gain from one, and with nothing in it that is meant for a certain linker.
+/// Whether the command is a link that is large enough to gain from a fast linker, and has no linker-specific flags.
 bool suits_quick_linker(const Strings& command);
 
 }  // namespace torchmake

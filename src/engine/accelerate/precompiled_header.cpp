@@ -14,7 +14,7 @@ namespace torchmake {
 
 namespace {
 
-/// Without its dots, by the disk where they follow a link: Clang names its library through /bin/../lib.
+/// Removes "." and "..". Resolves links if ".." follows a link: Clang names its library through /bin/../lib.
 fs::path plain_path(const fs::path& path) {
   fs::path plain = path.lexically_normal();
   std::error_code absent;
@@ -24,12 +24,11 @@ fs::path plain_path(const fs::path& path) {
 }  // namespace
 
 bool suits_precompiled_header(const CompileCommand& command) {
-  // The first changes what a header is compiled to, and the rest how headers are read, beyond what includes.hpp
-  // follows.
+  // -fmodule* changes what a header compiles to. The other flags change header lookup in ways IncludeGraph ignores.
   static const LazyRE2 k_unsuited = {"-(?:fmodule|iquote|imacros|I-$|iwithprefix)", RE2::Latin1};
   const auto is_unsuited = [&](const std::string& flag) {
     re2::StringPiece start = flag;
-    // A flag that is this file's own would get a header of its own.
+    // A flag that names this source or its object would need a precompiled header for this one file.
     return RE2::Consume(&start, *k_unsuited) || contains(flag, command.output) || contains(flag, command.source);
   };
   return command.language == Language::cxx && !command.dependency_file.empty() &&
@@ -60,7 +59,7 @@ Strings PrecompiledHeader::start_making(const CompileCommand& like) {
   m_making_since = content_changed_at(m_header);
   Strings command = {like.compiler};
   std::ranges::copy_if(like.flags, std::back_inserter(command), std::not_fn(defines_unread_macro));
-  // Clang can also do the templates' instantiation once for all.
+  // Clang can also instantiate the templates once, in the precompiled header.
   if (m_for_clang) command.emplace_back("-fpch-instantiate-templates");
   append(command, {"-MD", "-MF", beside(".d"), "-x", "c++-header", "-c", m_header, "-o", beside(".gch")});
   return command;
@@ -72,7 +71,7 @@ void PrecompiledHeader::finish_making(bool succeeded, const fs::path& ran_in) {
   for (const auto& input : DependencyFile::parse(read_file(beside(".d")).value_or("")).inputs) {
     if (const fs::path path = plain_path(ran_in / input); path != m_header) m_inputs.push_back(path);
   }
-  // An input whose name was misread could change unseen.
+  // Distrust the header if an input changed during the compile, or is missing because its name was parsed wrongly.
   const auto is_unsure = [&](const std::string& input) {
     const auto changed = content_changed_at(input);
     return !changed || changed > started;

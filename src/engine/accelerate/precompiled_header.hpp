@@ -1,5 +1,5 @@
-// GCC uses an outdated precompiled header without complaint, and leaves its headers out of an object's dependency
-// file, so that Ninja and ccache would miss their changes. Both are made good here.
+// GCC uses an outdated precompiled header without a warning. It also leaves the precompiled headers out of an object's
+// dependency file, so Ninja and ccache would miss changes to them. This class corrects both faults.
 #pragma once
 
 #include "engine/command/compile_command.hpp"
@@ -9,24 +9,24 @@ namespace torchmake {
 
 class PrecompiledHeader {
  public:
-  /// `folder` is this header's alone, and is named for the compiler, the flags and the text.
+  /// `folder` holds only this header, and is named after a hash of the compiler, the flags and the text.
   PrecompiledHeader(const fs::path& folder, std::string text, bool for_clang);
 
-  /// Whether it exists, and none of the headers in it has changed since.
+  /// Whether the precompiled header exists, and none of its input files has changed since it was built.
   bool is_current();
 
-  /// Whether it is neither being made nor known to fail.
+  /// False while the header is being built, and after an attempt to build it has failed.
   bool can_be_made() const { return !m_making_since && !m_failed; }
   bool is_being_made() const { return m_making_since.has_value(); }
 
-  /// The command that makes it for compiles like this one. Throws SystemError.
+  /// Returns the command that builds the header with the compiler and flags of `like`. Throws SystemError.
   Strings start_making(const CompileCommand& like);
   void finish_making(bool succeeded, const fs::path& ran_in);
   void give_up() { m_failed = true; }
 
   CompileCommand applied_to(CompileCommand command) const;
 
-  /// Puts the headers in place of this one in the dependency file of a compile that used it. Throws SystemError.
+  /// In the compile's dependency file, replaces the precompiled header with its input files. Throws SystemError.
   void complete_dependencies(const CompileCommand& command) const;
 
   std::string name() const { return m_header.parent_path().filename(); }
@@ -44,7 +44,7 @@ class PrecompiledHeader {
   bool m_failed = false;
 };
 
-/// Whether a compile with these flags may be given one.
+/// Whether a compile with these flags can use a precompiled header.
 bool suits_precompiled_header(const CompileCommand& command);
 
 }  // namespace torchmake

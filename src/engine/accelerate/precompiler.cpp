@@ -13,7 +13,7 @@ namespace {
 
 bool is_cxx_source(const fs::path& file) { return language_of_file(file) == Language::cxx; }
 
-/// What the commands of one flag set have in common.
+/// A key that is equal for commands that differ only in their source, their output and macros that no header reads.
 std::string flag_set_key(const std::string& command, const std::string& source, const std::string& output) {
   Strings words = split(replace_all(replace_all(command, output, ""), source, ""), " ");
   std::erase_if(words, defines_unread_macro);
@@ -111,7 +111,7 @@ Precompiler::Offer Precompiler::offer(const CompileCommand& command) {
   const bool is_bulk = expect(command);
   ++set->misses;
   member->to_come = false;
-  // A small rebuild is not worth a plan, unless an earlier build left headers.
+  // A small rebuild is not worth a plan, unless an earlier build left precompiled headers.
   if (set->members.size() < m_least_files || (!is_bulk && !is_folder(m_folder))) return {};
   if (!set->graph) make_plan(*set, command);
   const auto headers = member->planned = set->planned_for(set->graph->precompilable(member->source));
@@ -122,7 +122,7 @@ Precompiler::Offer Precompiler::offer(const CompileCommand& command) {
     offer.planned_files += static_cast<std::size_t>(other.planned == headers);
     to_come += static_cast<std::size_t>(other.planned == headers && other.to_come);
   }
-  // The cache will supply its share of the rest. Those that it missed so far show what an edit has made stale.
+  // Assume that the remaining files miss the cache at the same rate as the files so far.
   const std::size_t expected = ++set->requests[*headers] + to_come * set->misses / (set->misses + set->hits);
   offer.repays = expected >= m_least_files && has_room(m_folder.parent_path());
   return offer;

@@ -15,22 +15,22 @@ class Precompiler {
   struct Offer {
     PrecompiledHeader* header = nullptr;
     std::size_t planned_files = 0;
-    bool repays = false;  ///< Enough of its files remain to be worth making it.
+    bool repays = false;  ///< Enough files will use the header to save time overall.
   };
 
-  /// `compiler` is its kind and version. With `cores` at work, that many files are under way before a header is ready.
+  /// `compiler` is the compiler's name and version. About `cores` files start to compile before a header is ready.
   Precompiler(fs::path folder, std::string compiler, int cores);
 
-  /// Learns the steps of a graph from `ninja -t compdb`. `later_sources` will be compiled like them, by other graphs.
+  /// Reads the output of `ninja -t compdb`. Later calls of Ninja will compile `later_sources` with the same flags.
   void learn(std::string_view database, const std::vector<fs::path>& later_sources);
 
-  /// Notes that Ninja wants this compile. True if enough like it are to come for a precompiled header to be considered.
+  /// Records that Ninja requested this compile. True if enough files share its flags to consider a precompiled header.
   bool expect(const CompileCommand& command);
 
-  /// Notes that the cache supplied it.
+  /// Records that this compile was a cache hit.
   void note_hit(const CompileCommand& command);
 
-  /// For a compile that is really to run.
+  /// Chooses the precompiled header for a compile that the cache did not supply.
   Offer offer(const CompileCommand& command);
 
  private:

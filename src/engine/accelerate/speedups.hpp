@@ -14,8 +14,8 @@ struct SpeedRequest {
 };
 
 struct BuildPlace {
-  fs::path root;   ///< Above the sources and the objects. May be empty.
-  fs::path state;  ///< A folder of this run's own.
+  fs::path root;   ///< A folder that contains both the sources and the objects. May be empty.
+  fs::path state;  ///< The folder for this run's state.
   bool develop = false;
 };
 
@@ -25,16 +25,16 @@ struct Speedups {
   int cores = 1;
   long long memory_mib = 0;
   CompilerCache cache;
-  std::string precompiler;  ///< The C++ compiler's kind and version, if it is to be given precompiled headers.
+  std::string precompiler;  ///< The C++ compiler's name and version. Empty if precompiled headers are not used.
 
-  Strings precompiler_flags;  ///< For the compiles that make or use one. They change no object.
+  Strings precompiler_flags;  ///< Added when a precompiled header is built or used. They do not change the objects.
   Strings linkers;
   CompileHosts hosts;
 
   std::vector<Decision> explained;
 };
 
-/// Throws InputError for what cannot be had.
+/// Throws InputError if a requested speed-up is not available.
 Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, const BuildVariables& variables,
                          const Facts& facts);
 

@@ -76,7 +76,7 @@ class WithPrecompiledHeader final : public Strategy {
   void finish(StepState& step, Outcome outcome) const override {
     if (outcome == Outcome::succeeded) step.offer.header->complete_dependencies(*step.compile);
   }
-  /// Below ccache, the launcher above it goes on to the stock command.
+  /// After a cache miss, the outer step, which called ccache, is the one that falls back on the stock command.
   bool has_last_word(const StepState& step) const override { return step.is_cache_miss; }
 };
 
@@ -107,7 +107,7 @@ class WithFastLinker final : public Strategy {
 class StockCommand final : public Strategy {
   bool applies(const StepState& /*step*/) const override { return true; }
   Attempt attempt(StepState& step) const override { return {{{step.stock}}}; }
-  /// A fast linker is given up only once the stock linker has done what it could not.
+  /// A fast linker is dropped only after the default linker succeeds on a link where the fast linker failed.
   void finish(StepState& step, Outcome outcome) const override {
     if (outcome == Outcome::succeeded) std::erase(step.shared.speedups.linkers, step.linker);
   }
@@ -124,7 +124,7 @@ const StockCommand k_stock_command;
 const std::array<const Strategy*, 6> k_strategies = {&k_through_cache, &k_on_another_machine, &k_with_header,
                                                      &k_make_header,   &k_with_fast_linker,   &k_stock_command};
 
-/// The peak is that of a file that includes torch's headers, and the time follows from the file's length.
+/// Guesses the peak memory of a file that includes torch's headers, and a time that grows with the file's size.
 StepCost guessed_cost(const CompileCommand& compile, int threads) {
   std::error_code unknown;
   const auto bytes = fs::file_size(compile.path(compile.source), unknown);
@@ -208,13 +208,14 @@ StepNeeds needs_of(const StepState& step, const ShimRequest& request) {
 
 std::unique_ptr<Step> accelerated_step(Accelerator& accelerator, const ShimRequest& request, bool is_cache_miss) {
   StepState step{.shared = accelerator, .stock = request.command, .is_cache_miss = is_cache_miss};
-  // A project may put ccache in front by itself.
+  // The project may have put ccache in front of the compiler itself.
   if (step.stock.size() > 1 && fs::path(step.stock.front()).filename() == "ccache")
     step.stock.erase(step.stock.begin());
   const auto expanded = without_cmake_pch(step.stock);
   step.compile = parse_compile(expanded.value_or(step.stock), request.folder);
   const bool has_many_alike = step.compile && accelerator.precompiler.expect(*step.compile);
-  // For a few files CMake's own header is the fastest way, because it is ready. But ccache cannot see through it.
+  // For a few files, CMake's precompiled header is fastest, because it is already built. But ccache cannot cache with
+  // it.
   step.keeps_cmake_header = expanded && !has_many_alike;
   const CompilerCache& cache = accelerator.speedups.cache;
   step.may_use_cache = request.shim == Shim::launcher && !(step.keeps_cmake_header && cache.calls_back) &&

@@ -67,7 +67,7 @@ Strings amend_command(Strings command, const Strings& amendments) {
     if (amendment.starts_with("-D")) {
       redefine_macro(command, amendment);
     } else if (amendment.starts_with("-W")) {
-      // Last, so that it outranks the project's -Werror.
+      // Added last, so that it overrides the project's -Werror.
       command.push_back(is_cuda ? "-Xcompiler=" + amendment : amendment);
     } else if (amendment.starts_with("-std=")) {
       if (language != Language::c) raise_standard(command, amendment.substr(amendment.size() - 2), language);

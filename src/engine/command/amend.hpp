@@ -1,18 +1,19 @@
-// Old code fails under a new compiler or a new torch for want of one flag, which its build files give no way to pass.
-// The launcher adds the flag to each compile instead, so that neither the source nor Ninja's commands change.
+// Old code often fails with a new compiler or torch because it lacks one flag, which its build files give no way to
+// pass. The launcher adds such a flag (an amendment) to each compile, so neither the source nor Ninja's commands
+// change.
 #pragma once
 
 #include "core/model/text.hpp"
 
 namespace torchmake {
 
-/// Whether the launcher can make this amendment. Part of one may come from a log. See `amend` in docs/problems.md.
+/// Whether the amendment has an allowed form, since part of it may come from a log. See `amend` in docs/extending.md.
 bool is_amendment(const std::string& amendment);
 
 /// A compile command with the amendments. Any other command is returned as it is.
 Strings amend_command(Strings command, const Strings& amendments);
 
-/// The amendments that make an object differ from one that compiled without them. Ninja cannot see these.
+/// The amendments that change the compiled object. Ninja does not see them, so it would not rebuild.
 Strings object_altering_amendments(const Strings& amendments);
 
 }  // namespace torchmake

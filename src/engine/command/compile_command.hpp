@@ -13,7 +13,7 @@ Language language_of_file(const fs::path& file);
 
 /// A command that compiles one file, in the grammar that GCC, Clang and nvcc share.
 struct CompileCommand {
-  fs::path folder;  ///< Where it runs. The paths below are as it spells them.
+  fs::path folder;  ///< The command's working folder. The paths below are as written in the command.
   std::string compiler;
   Language language = Language::other;
   std::string source;
@@ -32,14 +32,14 @@ struct CompileCommand {
   Strings words() const;
 };
 
-/// Nothing for a link, and for whatever is not understood: several sources, a response file.
+/// Unset for a link, and for a command that is not understood, such as one with several sources or a response file.
 std::optional<CompileCommand> parse_compile(const Strings& words, const fs::path& folder);
 
-/// The command with CMake's precompiled header replaced by the headers that it stands for; nothing if it uses none.
+/// The command with CMake's precompiled header replaced by the headers inside it. Unset if the command uses none.
 std::optional<Strings> without_cmake_pch(const Strings& words);
 
-/// The file that a source stands for, if all it does is to include one by its absolute path; else the source itself.
-/// PyTorch makes such a source for each instruction set, and that path would miss the cache in another checkout.
+/// If the source only includes another source by its absolute path, returns that file, and otherwise `source`. PyTorch
+/// generates such a source for each instruction set, and the path in it would cause a cache miss in another checkout.
 fs::path forwarded_source(const fs::path& source);
 
 /// How many architectures nvcc compiles at once, each with its own memory.

@@ -20,7 +20,7 @@ std::string_view next_token(std::string_view& text) {
 
 Directive read_condition(Directive::Kind kind, std::string_view text) {
   Directive directive{.kind = kind};
-  // With a letter for each name, a condition that can be judged is "d(n)&&!d(n)…" or the like with "||".
+  // `shape` has "n" for a macro and "d" for `defined`. Only forms such as "d(n)&&!d(n)" or "d(n)||d(n)" are evaluated.
   std::string shape;
   for (auto token = next_token(text); !token.empty(); token = next_token(text)) {
     const bool is_macro = is_name_character(token.front()) && std::isdigit(token.front()) == 0 && token != "defined";

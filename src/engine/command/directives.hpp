@@ -7,7 +7,7 @@
 
 namespace torchmake {
 
-/// A preprocessor line that bears on which headers a file reads, or on how it reads them.
+/// A preprocessor line that affects which headers a file reads, or how it reads them.
 struct Directive {
   enum class Kind : std::uint8_t { include, include_beside, define, undefine, pragma, open, alternative, close };
 
@@ -15,7 +15,7 @@ struct Directive {
   std::string name;  ///< The header, the macro, or a pragma's text.
   Strings tested;    ///< The macros in a condition.
 
-  /// For a condition made only of `defined` tests: whether each is to hold. Empty for any other, and for `#else`.
+  /// For a condition made only of `defined` tests: false for each negated test. Empty for other conditions and `#else`.
   std::vector<bool> wanted;
   bool any_suffices = false;
   bool is_else = false;
@@ -35,13 +35,13 @@ inline Truth negated(Truth truth) {
   return truth == Truth::unknown ? truth : truth == Truth::no ? Truth::yes : Truth::no;
 }
 
-/// Follows the conditions of one file.
+/// Tracks the #if nesting of one file.
 class Branches {
  public:
-  /// Takes the next directive. `is_defined` is asked about each macro that a condition tests, by its place there.
+  /// Processes the next directive. `is_defined` is called with the index of each macro in `directive.tested`.
   void follow(const Directive& directive, const std::function<Truth(std::size_t)>& is_defined);
 
-  /// Whether the lines after it are compiled.
+  /// Whether the lines after the last directive are compiled.
   Truth active() const { return m_active; }
 
  private:

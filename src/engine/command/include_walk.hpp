@@ -11,9 +11,9 @@
 namespace torchmake {
 
 // Finds the headers that a file reads without running the preprocessor, which takes a second for each file. Only the
-// includes that are sure to be taken are followed. Precompiled headers and rehearsal both rest on this.
+// includes that are certain to be active are followed. Precompiled headers and the rehearsal both use this.
 
-/// The compiler and the system's headers, which are not read, define and test these.
+/// Whether the compiler or the system headers, which are not scanned, may define or test this macro.
 inline bool is_system_macro(const std::string& name) { return name.starts_with('_') || name == "NDEBUG"; }
 
 /// An entry of a vector that grows to hold whatever index is asked for.
@@ -23,7 +23,7 @@ Value& grown_entry(std::vector<Value>& values, std::size_t index) {
   return values[index];
 }
 
-/// The files that have been read, and the macros that they name, each under a number. All sets of flags share one.
+/// Numbers and caches the scanned files and the macros in them. All sets of flags share one library.
 class SourceLibrary {
  public:
   struct File {
@@ -36,7 +36,7 @@ class SourceLibrary {
   explicit SourceLibrary(bool (*is_ignored)(const std::string&) = nullptr) : m_is_ignored(is_ignored) {}
 
   bool exists(const fs::path& path);
-  /// Call this when files may have been generated since the last question.
+  /// Call this when files may have been generated since the last lookup.
   void forget_absent_files() { m_absent.clear(); }
 
   std::optional<std::size_t> find(const fs::path& path);
@@ -52,7 +52,7 @@ class SourceLibrary {
   std::unordered_map<std::string, std::size_t> m_macros;
 };
 
-/// What reading some files, one after another, has found.
+/// The result of scanning some files, one after another.
 struct IncludeWalk {
   struct Macro {
     Truth defined = Truth::no;
@@ -68,8 +68,8 @@ struct IncludeWalk {
 
   bool knows_system_macros = false;  ///< Otherwise a condition on such a macro has an unknown result.
   std::vector<Macro> macros;
-  std::vector<std::size_t> files;  ///< In the order in which they were begun.
-  std::vector<std::size_t> turn;   ///< For each file of the library, its place in `files` from 1, or 0.
+  std::vector<std::size_t> files;  ///< In the order in which they were opened.
+  std::vector<std::size_t> turn;   ///< For each file of the library, its 1-based index in `files`, or 0.
   /// Each file that tested a macro, with the other file that had set it.
   std::vector<std::pair<std::size_t, std::size_t>> influences;
   std::vector<Switch> switches;
@@ -89,7 +89,7 @@ class IncludeWalker {
   IncludeWalker(SourceLibrary& library, std::vector<Folder> folders)
       : m_library(library), m_folders(std::move(folders)) {}
 
-  /// The file that a name stands for, if it is one to read. `beside` is searched first, unless it is empty.
+  /// The file that an include names, unless it is missing or not scanned. `beside` is searched first, if not empty.
   std::optional<std::size_t> resolve(const std::string& name, const fs::path& beside);
   /// Reads a file and what it includes. A file that this walk has read already is skipped.
   void visit(std::size_t file, IncludeWalk& walk);

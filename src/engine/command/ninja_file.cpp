@@ -6,7 +6,7 @@
 namespace torchmake {
 namespace {
 
-// Ninja is pointed at a copy of its file, so that the original stays as the stock command wants it.
+// Ninja is pointed at a copy of build.ninja, so that the original still works for the stock command.
 constexpr const char* k_manifest_copy = "torchmake.ninja";
 
 Strings with_manifest_copy(Strings command) {
@@ -61,8 +61,8 @@ std::optional<std::string> reason_for_large_rebuild(const Command& ninja) {
                      count == steps ? "all" : std::to_string(count), reason);
 }
 
-// CMake's cache does not tell: a project may set a launcher of its own, and before 3.17 CMake takes none from the
-// environment.
+// CMakeCache.txt cannot answer this: a project may set its own launcher, and CMake before 3.17 ignores a launcher in
+// the environment.
 bool launches_every_compile(const fs::path& build) {
   const std::string manifest = read_file(build / "build.ninja").value_or("");
   // Before PyTorch 1.11, nvcc is called by scripts.

@@ -13,7 +13,8 @@ std::string first_error_line(const std::string& messages) {
   return "";
 }
 
-/// Such as the module map that CMake makes for each C++20 file, whose absence GCC does not call a missing file.
+/// Whether the message names a file that the build generates, such as CMake's module map for a C++20 file. GCC does not
+/// report a missing module map as a missing file.
 bool names_generated_file(const BuildGraph& graph, const std::string& message) {
   return std::ranges::any_of(split(message, " /=:@'\"`"), [&](const std::string& word) {
     // In a UTF-8 locale, GCC's quotes are three bytes each.
@@ -22,8 +23,8 @@ bool names_generated_file(const BuildGraph& graph, const std::string& message) {
   });
 }
 
-/// Words that an empty file and the real one both draw are about the command, so no generated header can change them.
-/// That saves waiting for generators and external projects.
+/// If the probe and the real source fail with the same error, the command is at fault, and no generated header can
+/// help. So the failure is reported without waiting for generators and external projects.
 void confirm_refusal(Waves& waves, std::size_t id, const std::string& probe_messages) {
   const GraphStep& step = waves.graph()[id];
   const std::string refusal = first_error_line(probe_messages);
@@ -55,7 +56,7 @@ StepIds try_flag_sets(Waves& waves, const std::vector<StepIds>& sets) {
   for (const auto& set : sets) {
     if (!waves.graph()[set.front()].compile) continue;
     const std::string output = "flags" + std::to_string(tried.size()) + ".o";
-    // ISO C forbids a file with nothing in it, and without code an assembler is given no line numbers.
+    // ISO C forbids an empty file, and without any code the assembler would get no line number directives to reject.
     const char* text = "int trial(void);\nint trial(void) { return 0; }\n";
     probes.push_back(waves.probe(with_probe_source(waves, set.front(), text, output).words()));
     tried.push_back(set.front());

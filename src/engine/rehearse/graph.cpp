@@ -29,7 +29,7 @@ GraphStep::Kind kind_of_step(const std::string& rule, const fs::path& output) {
   return extension == ".o" || extension == ".pch" || extension == ".gch" ? compile : generator;
 }
 
-/// The part of a step's line that writes its output with -o.
+/// Finds the command with the -o option in a step's shell line, and removes its launchers.
 Strings compiler_call(const std::string& line) {
   for (const auto& words : simple_commands(line).value_or(std::vector<Strings>{})) {
     if (!words.empty() && words.front() == "cd" && words.back() != ".") break;
@@ -85,7 +85,8 @@ BuildGraph::BuildGraph(const NinjaCall& call, const Strings& due) {
   read_commands(call, due);
 }
 
-/// An edge with one input and one output is an arrow that bears its rule. Any other is a vertex, drawn as an ellipse.
+/// `ninja -t graph` draws a build edge with one input and one output as an arrow labelled with its rule. It draws any
+/// other build edge as a vertex in the shape of an ellipse.
 void BuildGraph::read_vertices(std::string_view dot) {
   static const LazyRE2 k_vertex = {R"re("(\w+)" \[label="(.*)"(, shape=ellipse)?\])re", RE2::Latin1};
   static const LazyRE2 k_arrow = {R"re("(\w+)" -> "(\w+)"(?: \[label=" (.*)"\]| .*)?)re", RE2::Latin1};
@@ -121,7 +122,7 @@ void BuildGraph::add_steps() {
     if (!edge.step) {
       edge.step = m_steps.size();
       const auto kind = kind_of_step(edge.rule, made.file);
-      // compdb leaves out a step that has no inputs, so whether that is due is not known.
+      // compdb omits a step that has no inputs, so a generator counts as due unless read_commands finds otherwise.
       m_steps.push_back({.kind = kind, .output = made.file, .due = kind == GraphStep::Kind::generator});
       m_vertex_of.push_back(at);
     }
@@ -213,7 +214,7 @@ std::vector<StepIds> BuildGraph::flag_sets() const {
   for (const auto id : due(GraphStep::Kind::compile)) {
     const GraphStep& step = m_steps[id];
     if (!step.output.ends_with(".o")) continue;
-    // A script hides its flags, which are as a rule those of its target.
+    // A script hides its compiler flags, so group such compiles by their CMake target, which usually sets the flags.
     const std::string flags = step.compile ? step.compile->compiler + shell_join(step.compile->flags)
                                            : step.output.substr(0, step.output.find(".dir/"));
     by_flags[flags + step.source.extension().string()].push_back(id);
@@ -226,7 +227,7 @@ std::vector<StepIds> BuildGraph::flag_sets() const {
 
 StepIds BuildGraph::smallest_first(StepIds compiles) const {
   std::map<std::size_t, std::uintmax_t> sizes;
-  std::error_code absent;  // The size is then the largest there is.
+  std::error_code absent;  // A missing file gets the largest possible size.
   for (const auto step : compiles) sizes[step] = fs::file_size(m_steps[step].source, absent);
   std::ranges::sort(compiles, {}, [&](std::size_t step) { return std::pair(sizes[step], step); });
   return compiles;

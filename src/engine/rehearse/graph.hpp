@@ -1,5 +1,5 @@
-// What Ninja is about to do, as its own tools tell it: a dry run for the steps that are due, `-t compdb` for their
-// commands and `-t graph` for what each one waits for.
+// The build graph, read with Ninja's own tools. A dry run lists the steps that are due (out of date), `-t compdb` gives
+// their commands, and `-t graph` gives their dependencies.
 #pragma once
 
 #include <map>
@@ -19,10 +19,10 @@ struct NinjaCall {
   Strings with(const Strings& arguments) const;
 };
 
-/// Nothing for a call that builds nothing here, such as a dry run.
+/// Unset for a call that builds nothing in the current folder, such as a dry run.
 std::optional<NinjaCall> parse_ninja_call(const Strings& words);
 
-/// The commands that the call would run, in Ninja's order. None if it would refuse. `scratch` takes a small file.
+/// The commands that the call would run, in Ninja's order. Empty if the dry run fails. Writes a file in `scratch`.
 Strings due_commands(const NinjaCall& call, const fs::path& scratch);
 
 struct GraphStep {
@@ -32,8 +32,8 @@ struct GraphStep {
   std::string output;
   std::string command;
   fs::path source;
-  Strings words;                          ///< A link's call of the compiler, if it has one.
-  std::optional<CompileCommand> compile;  ///< Unset for a compile that a script makes.
+  Strings words;                          ///< For a link: its compiler command, if it has one.
+  std::optional<CompileCommand> compile;  ///< Unset for a compile that runs through a script.
   bool due = false;
   std::size_t turn = 0;  ///< How many compiles Ninja would start before it.
 };
@@ -50,23 +50,23 @@ class BuildGraph {
   /// Whether some step makes a file of this name, in any folder.
   bool makes_name(const std::string& name) const { return m_names.contains(name); }
 
-  /// The due steps that these wait for, directly or not.
+  /// The due steps that these steps depend on, directly or indirectly.
   StepIds before(const StepIds& steps) const;
   std::size_t compiles_before(std::size_t step) const;
-  /// Notes that these, and so all before them, have run.
+  /// Records that these steps, and therefore all their dependencies, have run.
   void finish(const StepIds& steps);
 
   /// The compiles whose objects a link names.
   StepIds objects_of(std::size_t link) const;
   /// The due compiles, grouped by compiler and flags.
   std::vector<StepIds> flag_sets() const;
-  /// A source that is yet to be generated comes last.
+  /// Sorts compiles by the size of their source. A source that is not generated yet comes last.
   StepIds smallest_first(StepIds compiles) const;
 
  private:
   struct Vertex {
     std::string file;
-    std::string rule;  ///< Set on the one vertex that stands for an edge.
+    std::string rule;  ///< Set only on the vertex that stands for a build edge.
     std::vector<std::size_t> inputs;
     std::optional<std::size_t> step;
   };
@@ -83,7 +83,8 @@ class BuildGraph {
   std::set<std::string> m_names;
 };
 
-/// If these messages say that a file does not exist: part of its name, or "" if that cannot be told.
+/// Part of the name of a file that the messages report as missing, or "" if they give no name. Unset if none is
+/// missing.
 std::optional<std::string> file_said_missing(const std::string& messages);
 
 }  // namespace torchmake

@@ -51,7 +51,7 @@ Command ask_for_listing(const Waves& waves, std::size_t step) {
   Strings words = {command.compiler};
   append(words, command.flags);
   if (calls_nvcc(words)) {
-    // It preprocesses for one architecture only.
+    // nvcc can preprocess for only one architecture at a time.
     for (auto word = words.begin(); word != words.end();) {
       const bool takes_value = (*word == "-gencode" || *word == "--generate-code") && word + 1 != words.end();
       const bool is_arch = word->starts_with("-gencode") || word->starts_with("--generate-code");

@@ -13,7 +13,7 @@ bool is_library_file(const std::string& word) {
   return RE2::FullMatch(word, *k_library);
 }
 
-/// The linker's own words come out of -Wl and -Xlinker one by one, each as "-Wl,WORD".
+/// Rewrites -Wl and -Xlinker options so that each linker argument is a separate "-Wl,WORD".
 Strings one_word_each(const Strings& command) {
   Strings words;
   for (std::size_t i = 0; i < command.size(); ++i) {
@@ -46,7 +46,7 @@ void find_named_libraries(OutsideLink& link) {
 }
 
 OutsideLink outside_link(const BuildGraph& graph, std::size_t step) {
-  // Options that write a file, or that speak of the project's own symbols.
+  // Options that write a file, or that refer to the project's own symbols.
   static const LazyRE2 k_own = {
       "-o|-Wl,--?(?:dependency-file|Map|out-implib|version-script|dynamic-list|require-defined|retain-symbols-file)(=.*"
       ")?"};
@@ -74,7 +74,7 @@ OutsideLink outside_link(const BuildGraph& graph, std::size_t step) {
   return link;
 }
 
-/// A linker reads only the libraries, and the members of an archive, that something refers to.
+/// Flags that make the linker read every library and archive member. Normally it reads only those that are referenced.
 Strings forcing_flags(const OutsideLink& link) {
   Strings flags = {"-Wl,--no-as-needed"};
   for (const auto& library : link.libraries) {
@@ -84,7 +84,7 @@ Strings forcing_flags(const OutsideLink& link) {
   return flags;
 }
 
-/// The identifiers that a source would use for a library's symbols. A C++ name holds each after its length.
+/// Adds the identifiers by which a source would name a library's symbols. A mangled name has each after its length.
 void add_identifiers(const std::string& library, std::set<std::string, std::less<>>& identifiers) {
   static const LazyRE2 k_start = {"_ZN?K?"};
   static const LazyRE2 k_length = {R"((\d{1,4}))"};
@@ -99,7 +99,7 @@ void add_identifiers(const std::string& library, std::set<std::string, std::less
   }
 }
 
-/// Whether the linker blames something of the real command's, rather than the probe's lack of objects.
+/// Whether the errors concern an option or library of the real command, and not the objects that the probe omits.
 bool blames_outside(const OutsideLink& link, const std::string& messages) {
   static const LazyRE2 k_option = {
       R"((?i)(?:unrecognized|unknown|invalid|unsupported) (?:command[ -]line |-z )?(?:option|argument|linker name)|cannot find 'ld')"};
@@ -110,9 +110,9 @@ bool blames_outside(const OutsideLink& link, const std::string& messages) {
   });
 }
 
-/// Links with these real objects and nothing forced, so that the real link would read all that this one does.
+/// Links these real objects without forcing flags, so that the real link would read everything that this probe reads.
 void link_as_real(Waves& waves, const OutsideLink& link, Strings objects) {
-  // No project defines the system's versioned symbols, but any other may be in an object that is not here.
+  // Only an undefined versioned system symbol proves a fault. Any other symbol may be in an object that is omitted.
   static const LazyRE2 k_versioned = {R"(undefined (?:reference|symbol).*@(?:GLIBC|GLIBCXX|CXXABI)_\d)"};
   const auto attempt = [&] { return link.command(objects, waves.scratch() / "link"); };
   Output output = run_together({waves.probe(attempt())}, 1).front();
@@ -131,10 +131,10 @@ void link_as_real(Waves& waves, const OutsideLink& link, Strings objects) {
 
 void examine_link(Waves& waves, const OutsideLink& link) {
   link_as_real(waves, link, {});
-  // That may have made a library whose absence hid the others.
+  // That call may have built a missing library, whose error hid the errors of other libraries.
   const Output forced =
       run_together({waves.probe(link.command(forcing_flags(link), waves.scratch() / "link"))}, 1).front();
-  // What is broken may be a part that the project never uses. Only its own objects can tell.
+  // The project may never use the broken part of a library. Only a link with the project's own objects can show that.
   std::set<std::string, std::less<>> identifiers;
   for (const auto& library : link.libraries) {
     if (!forced.ok() && contains(forced.err, fs::path(library).filename().string()))
@@ -167,7 +167,7 @@ std::vector<OutsideLink> outside_links(const BuildGraph& graph) {
 }
 
 void try_links(Waves& waves, const std::vector<OutsideLink>& links) {
-  // A project's hundred test programs link alike.
+  // Many links, such as those of test programs, have the same options and libraries. Each group is probed once.
   std::map<Strings, std::vector<const OutsideLink*>> alike;
   for (const auto& link : links) alike[link.words].push_back(&link);
   std::vector<Command> probes;

@@ -10,10 +10,10 @@ namespace {
 constexpr std::string_view k_parallel_source =
     "void work(void);\nvoid trial(void);\nvoid trial(void) {\n#pragma omp parallel\n  work();\n}\n";
 
-/// What the loader makes of an object, once it is linked with a link's libraries.
+/// What the dynamic loader reports for an object that was linked with the libraries of a real link.
 struct OpenMpLoad {
-  std::string runtime;  ///< The one that it loads, if any.
-  std::string lacking;  ///< The function that starts a parallel region, if it is sure that no library has it.
+  std::string runtime;  ///< The OpenMP runtime that is loaded, if any.
+  std::string lacking;  ///< The function that starts a parallel region, if no library defines it.
 };
 
 OpenMpLoad load_with(const Waves& waves, const OutsideLink& link, const std::string& object) {
@@ -48,10 +48,10 @@ void try_openmp(Waves& waves, const std::vector<OutsideLink>& links) {
     if (model == objects.end()) continue;
     const CompileCommand probe = with_probe_source(waves, *model, k_parallel_source, "openmp.o");
     if (!run_together({waves.probe(probe.words())}, 1).front().ok()) continue;
-    // With no runtime at all, it may count on the one that torch has loaded.
+    // A library that links no OpenMP runtime at all may rely on the runtime that torch has loaded.
     const OpenMpLoad load = load_with(waves, link, probe.output);
     if (load.lacking.empty() || load.runtime.empty()) continue;
-    // Another of the project's libraries may bring the right one, as libtorch_global_deps does with MKL.
+    // Another of the project's libraries may load the right runtime, as libtorch_global_deps does with MKL.
     const auto may_supply = [&](const OutsideLink& other) {
       return other.is_shared && load_with(waves, other, probe.output).lacking.empty();
     };

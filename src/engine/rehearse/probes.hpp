@@ -1,39 +1,38 @@
-// A link is the last step and cannot run early. But most of what breaks one is already there: the linker, its options
-// and the libraries from outside. So each link is tried with those alone.
+// A probe is a test compile or link with a real step's options, whose output is discarded. A real link cannot run
+// early, but most causes of link errors are present from the start: the linker, its options and the external libraries.
 #pragma once
 
 #include "engine/rehearse/waves.hpp"
 
 namespace torchmake {
 
-/// A link's command, less what the build has yet to make.
+/// A link command without the objects and libraries that the build itself makes.
 struct OutsideLink {
   std::size_t step = 0;
   Strings words;      ///< Without -o.
-  Strings libraries;  ///< Those that could be found, as files.
-  Strings names;      ///< What a linker would call each library in a message.
+  Strings libraries;  ///< The paths of the libraries that were found.
+  Strings names;      ///< The ways in which a linker's message may name each library.
   bool is_shared = false;
 
   /// The command, with `first` before its libraries.
   Strings command(const Strings& first, const fs::path& output) const;
 };
 
-/// Those of the due links.
+/// A probe for each link that is due.
 std::vector<OutsideLink> outside_links(const BuildGraph& graph);
 
-/// Throws RehearsedFault for a link that must fail.
+/// Runs the probes. Throws RehearsedFault if a real link is certain to fail.
 void try_links(Waves& waves, const std::vector<OutsideLink>& links);
 
-/// The smallest few of a link's objects whose sources have one of these identifiers.
+/// The few smallest compiles of a link whose sources contain one of these identifiers.
 StepIds objects_that_mention(const Waves& waves, std::size_t link,
                              const std::set<std::string, std::less<>>& identifiers);
 
-/// Compiles an empty file with each set of flags, and returns a real step of each set that failed. Throws
-/// RehearsedFault at once where that step's own command fails with the same words.
+/// Compiles a tiny file with each set of flags, and returns one real step from each set that failed. Throws
+/// RehearsedFault at once if the real command of the first such step fails with the same error.
 StepIds try_flag_sets(Waves& waves, const std::vector<StepIds>& sets);
 
-/// The compiler and flags of a step, applied to a file of this text in the scratch folder. The result goes to
-/// `output` there.
+/// A step's compile command, changed to compile `text` to the file `output` in the scratch folder.
 CompileCommand with_probe_source(const Waves& waves, std::size_t step, std::string_view text,
                                  const std::string& output);
 

@@ -17,9 +17,9 @@ namespace torchmake {
 namespace {
 
 constexpr const char* k_off_variable = "TORCHMAKE_NO_REHEARSAL";
-/// With fewer compiles than this, the real build finds a fault as soon.
+/// With fewer compiles than this, the real build finds a fault as quickly as a rehearsal would.
 constexpr std::ptrdiff_t k_fewest_compiles = 8;
-/// A wave that rests on a hunch has no more steps than this.
+/// The most steps in a wave that is only suspected to fail.
 constexpr std::size_t k_most_hunches = 8;
 
 class Rehearsal {
@@ -27,7 +27,7 @@ class Rehearsal {
   Rehearsal(Waves& waves, fs::path root, fs::path state)
       : m_waves(waves), m_graph(waves.graph()), m_root(std::move(root)), m_state(std::move(state)) {}
 
-  /// From the cheapest to the dearest, since any of them may end the build.
+  /// Runs the cheapest checks first, because any of them may stop the build.
   void run() {
     const auto sets = m_graph.flag_sets();
     m_waves.build("the steps that failed last time", within_reach(failed_last_time()));
@@ -43,7 +43,7 @@ class Rehearsal {
     const std::size_t generators = m_graph.due(GraphStep::Kind::generator).size();
     m_waves.build("external projects, generators and a file for each set of flags", first_of_each_kind(sets));
     if (m_graph.due(GraphStep::Kind::generator).size() < generators) scan = scan_includes(m_waves, m_graph.flag_sets());
-    // These may wait for much of the build, but nothing else is left to find sooner.
+    // These steps may depend on much of the build, but no quicker check is left.
     for (const auto step : needing_headers(scan)) suspects.push_back(step);
     suspects.resize(std::min(suspects.size(), k_most_hunches));
     m_waves.build("the remaining files that seem to lack a header or to have a refused flag", suspects);
@@ -66,7 +66,7 @@ class Rehearsal {
     return m_graph.smallest_first({steps.begin(), steps.end()});
   }
 
-  /// This build's log has the attempts before a repair.
+  /// The current build.log is read too, because it has the failures from before a repair.
   StepIds failed_last_time() const {
     static const LazyRE2 k_failed = {R"(FAILED: (?:\[code=-?\d+\] )?(.*?) ?)", RE2::Latin1};
     StepIds steps;
@@ -106,7 +106,7 @@ class Rehearsal {
     StepIds steps = m_graph.before(users);
     std::erase_if(steps, [&](std::size_t step) { return m_graph[step].kind != GraphStep::Kind::generator; });
     for (const auto& set : sets) {
-      // Other cores would idle through a sample, so a set that the real build starts with gets none.
+      // Skip a set that the real build starts with: other cores would be idle while its sample compiles.
       const auto is_tried = [&](std::size_t step) {
         return !m_graph[step].due || m_graph[step].turn <= m_waves.jobs();
       };

@@ -1,5 +1,6 @@
-// Rules only hold known failures, and Ninja takes no priorities: a fault in its last step shows after hours. So before
-// the real call, a process of its own does the riskiest steps of the real graph, and then becomes the real Ninja.
+// Rules cover only known failures, and Ninja has no priorities, so a fault in its last step can take hours to show. A
+// rehearsal is a process that runs the riskiest steps of the real graph first, and then executes the real Ninja
+// command.
 #pragma once
 
 #include <string_view>
@@ -12,7 +13,7 @@ namespace torchmake {
 /// The first argument that makes this program a rehearsal.
 inline constexpr std::string_view k_rehearse_argument = "--rehearse";
 
-/// A command that rehearses, and then becomes `ninja_command`. `root` holds the sources, `state` what is remembered.
+/// A command that rehearses and then executes `ninja_command`. `root` holds the sources, and `state` the build logs.
 Strings with_rehearsal(const Strings& ninja_command, const fs::path& root, const fs::path& state);
 
 /// The rehearsal's main function. `arguments` follow k_rehearse_argument.

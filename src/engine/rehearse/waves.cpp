@@ -54,7 +54,7 @@ std::optional<Waves::Failure> Waves::run_ninja(std::string_view what, StepIds st
   Strings arguments = {"-f", m_call.manifest, "--"};
   for (const auto step : steps) arguments.push_back(m_graph[step].output);
 
-  // A failure is held back until it is believed.
+  // Output from "FAILED: " on is held back, because the failure may come only from running the step too early.
   std::string held;
   const auto on_out = [&](std::string_view text) {
     held += text;
@@ -74,7 +74,7 @@ std::optional<Waves::Failure> Waves::run_ninja(std::string_view what, StepIds st
   std::string outputs;
   std::string messages;
   RE2::PartialMatch(held, *k_failed, &outputs, &messages);
-  // Spaces both separate a step's outputs and occur in them.
+  // Spaces separate a step's outputs, but a path may contain spaces too.
   for (auto end = outputs.find(' '); end != std::string::npos; end = outputs.find(' ', end + 1)) {
     if (const auto step = m_graph.maker_of(outputs.substr(0, end))) return Failure{*step, held, messages};
   }

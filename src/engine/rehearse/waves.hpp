@@ -1,5 +1,5 @@
-// A wave is a call of the real Ninja for a few steps. So it runs what they wait for, records what it made, and the
-// real build does not repeat it.
+// A wave is a call of the real Ninja for a few steps. Ninja runs their dependencies too and records the results, so the
+// real build does not repeat the work.
 #pragma once
 
 #include "engine/rehearse/graph.hpp"
@@ -12,7 +12,7 @@ struct RehearsedFault {
   std::string report;
 };
 
-/// Nothing more can be learned early: the real build decides.
+/// Thrown when the rehearsal cannot go on. The real build then runs as usual.
 struct RehearsalAbandoned {
   std::string reason;
 };
@@ -31,14 +31,14 @@ class Waves {
   /// Whether the step can run without a large part of the build before it.
   bool in_reach(std::size_t step) const { return m_graph.compiles_before(step) <= m_reach; }
 
-  /// Runs those of the steps that are due, and says `what` they are. Throws RehearsedFault or RehearsalAbandoned.
+  /// Runs the steps that are due, and prints `what` to describe them. Throws RehearsedFault or RehearsalAbandoned.
   void build(std::string_view what, const StepIds& steps);
 
-  /// A project may rely on Ninja's usual order for a file that it does not declare. If a step's messages say that a
-  /// file is missing, this runs whatever could come before the step and make one. Returns whether there was any.
+  /// A project may rely on Ninja's usual order instead of declaring a dependency. If a step's messages report a missing
+  /// file, this runs the other steps that might produce the file. Returns whether there were any.
   bool run_suppliers(std::size_t step, const std::string& messages);
 
-  /// A command whose result is not kept: it bypasses the launcher, and speaks English.
+  /// A probe's command. It bypasses the launcher, and its messages are in English.
   Command probe(Strings words) const { return {std::move(words), m_probe_environment}; }
   /// A step's own command, as Ninja would run it.
   Command outside_ninja(std::size_t step) const { return {{"/bin/sh", "-c", m_graph[step].command}, m_environment}; }

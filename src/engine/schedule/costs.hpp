@@ -7,19 +7,19 @@
 namespace torchmake {
 
 struct StepCost {
-  double seconds = 0;  ///< Of CPU.
+  double seconds = 0;  ///< CPU time.
   long long mib = 0;
 };
 
-/// What steps cost: in earlier builds of this project, in any checkout, and by kind in this one.
+/// The measured cost of each step in earlier builds of this project, in any checkout, and of each kind in this build.
 class CostBook {
  public:
-  /// Only a hint is kept in `file`, so one that is damaged, newer or not writable is passed over. It may be empty.
+  /// The costs are only hints, so a `file` that is damaged, in a newer format or read-only is no error. It may be "".
   explicit CostBook(fs::path file);
 
   std::optional<StepCost> recorded(const std::string& step) const;
 
-  /// What the step cost before; else what most of its kind stayed under; else `guess`.
+  /// The step's recorded cost. Otherwise `guess`, with the memory that three quarters of its kind stayed under.
   StepCost expected(const std::string& step, const std::string& kind, StepCost guess) const;
 
   void record(const std::string& step, const std::string& kind, StepCost cost);

@@ -6,9 +6,9 @@
 namespace torchmake {
 namespace {
 
-/// What preprocessing a file for another machine takes.
+/// The memory needed to preprocess a file for another machine.
 constexpr long long k_remote_job_mib = 100;
-/// What a compiler that no launcher wraps is taken to grow by yet.
+/// How much more memory a compiler that runs without the launcher is assumed to need.
 constexpr long long k_other_compiler_mib = 500;
 
 long long used_by(const MemoryLoad& load, int job) {
@@ -32,7 +32,7 @@ std::optional<Gate::Admission> Gate::admit(const MemoryLoad& load, const std::fu
     (remote ? remote_slots : cores) -= remote ? 1 : demand.cores;
   }
 
-  // However large, a job runs once it would be alone.
+  // A job always starts if no other job is running, however much memory it needs.
   const bool is_alone = m_running.empty();
   if (!is_alone && cores <= 0 && remote_slots <= 0) return std::nullopt;
   std::ranges::sort(m_waiting, {}, [&](const Entry& entry) {

@@ -10,8 +10,8 @@
 namespace torchmake {
 
 struct JobDemand {
-  long long mib = 0;   ///< Its expected peak.
-  double seconds = 0;  ///< The longest go first.
+  long long mib = 0;   ///< The expected peak memory.
+  double seconds = 0;  ///< The expected time. The longest jobs start first.
   int cores = 1;
   bool may_go_remote = false;
 };
@@ -20,7 +20,7 @@ struct JobDemand {
 struct MemoryLoad {
   long long free_mib = 0;
   std::map<int, long long> used_mib;  ///< By each running job.
-  int other_compilers = 0;            ///< The build's, that no launcher wraps: those of a nested Make.
+  int other_compilers = 0;            ///< The build's compilers that run without the launcher, as in a nested Make.
 };
 
 class Gate {
@@ -40,7 +40,8 @@ class Gate {
   /// Forgets a job, whether it runs or waits.
   void release(int job);
 
-  /// A job that may start now. One that `would_wait` gets only a core that would otherwise be idle.
+  /// Picks a job that may start now. A job for which `would_wait` is true gets only a core that would otherwise be
+  /// idle.
   std::optional<Admission> admit(const MemoryLoad& load, const std::function<bool(int)>& would_wait);
 
   /// The job to stop, if memory is about to run out: the youngest, which has the least work to lose.

@@ -17,7 +17,7 @@ bool is_compiler_proper(const std::string& name) {
          name.starts_with("clang");
 }
 
-/// The session's processes, each with the nearest of the `jobs` above it, or 0.
+/// The session's processes, each with its nearest ancestor among the `jobs`, or 0.
 std::vector<std::pair<ProcessState, int>> processes_by_job(const std::set<int>& jobs) {
   int session = -1;
   for (auto job = jobs.begin(); job != jobs.end() && session < 0; ++job) session = getsid(*job);

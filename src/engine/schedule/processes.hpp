@@ -6,7 +6,7 @@
 
 namespace torchmake {
 
-/// One look at the processes of a build. A job is named by the process id of its shim.
+/// One measurement of a build's processes. A job is identified by the process id of its shim.
 struct ProcessSample {
   MemoryLoad load;
   long long total_mib = 0;

@@ -133,7 +133,8 @@ void Scheduler::record(Job& job, const Output& result, Outcome outcome) {
   TimedStep& timed = job.timed;
   if (!job.delegated) timed.seconds = m_processes.now() - timed.start;
   timed.cpu_seconds += result.cpu_seconds;
-  // The kernel's figure counts a mapped header, and only one of nvcc's threads. Samples miss the peak of a short job.
+  // Prefer the sampled peak: the kernel's includes a mapped precompiled header, and covers only one of nvcc's threads.
+  // But samples miss the peak of a short job.
   timed.mib = timed.seconds > 5 && timed.mib > 0 ? timed.mib * 11 / 10 : result.peak_mib;
   if (const auto outer = m_jobs.find(job.outer); outer != m_jobs.end())
     outer->second.timed.cpu_seconds -= result.cpu_seconds;
@@ -227,9 +228,9 @@ void Scheduler::poll() {
     m_jobs.at(*victim).was_stopped = true;
     m_processes.kill_children(*victim);
   }
-  // Soon enough that compilers which grow by a gigabyte a second cannot use up the free memory.
+  // Sample again before compilers that each grow by a gigabyte a second could use up the free memory.
   m_next_sample = now + std::min(static_cast<double>(m_load.free_mib) / 1024 / static_cast<double>(running + 1), 1.0);
-  // Ninja takes a step's death by SIGINT for an interruption, and blames no file for it.
+  // Ninja treats a step that dies of SIGINT as interrupted, and does not report it as failed.
   if (m_winding_down && m_gate.is_idle() && now - m_last_report > 0.2) {
     for (const int id : alive) m_processes.interrupt(id);
   }

@@ -48,14 +48,14 @@ class Scheduler {
     int outer = 0;
     std::optional<std::size_t> task;  ///< Its number, if it is a task of `outer`.
     bool is_queued = false;
-    long long least_mib = 0;  ///< Raised each time that it runs out of memory.
+    long long least_mib = 0;  ///< Raised each time that the job runs out of memory.
 
     // About the attempt that is running.
     std::optional<Attempt> attempt;
     TimedStep timed;
     std::map<std::size_t, bool> task_succeeded;
     double sampled_cpu_seconds = 0;
-    bool delegated = false;  ///< Jobs below it do the work: its tasks, or the compile after a cache miss.
+    bool delegated = false;  ///< Other jobs do the work: this job's tasks, or the compile after a cache miss.
     bool was_stopped = false;
     bool ran_with_others = false;
   };

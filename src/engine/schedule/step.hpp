@@ -19,9 +19,9 @@ struct Task {
 struct Attempt {
   enum class Kind : std::uint8_t {
     work,
-    lookup,       ///< Asks a cache, which calls the build back on a miss.
+    lookup,       ///< Asks a cache, which calls torchmake back on a miss.
     indirect,     ///< Runs through another program or machine, so its cost says nothing about the step.
-    preparation,  ///< Makes a precompiled header. The step keeps its turn for the attempt that follows.
+    preparation,  ///< Builds a precompiled header. The next attempt starts without queueing again.
   };
 
   std::vector<Task> tasks;
@@ -49,7 +49,7 @@ class Step {
   virtual ~Step() = default;
 
   virtual StepNeeds needs() const = 0;
-  /// Whether it would run faster a little later, once a precompiled header is ready.
+  /// Whether the step would run faster a little later, once a precompiled header is ready.
   virtual bool would_rather_wait() const { return false; }
   /// Called once the step is admitted, to a core here or to a `remote` slot.
   virtual Attempt next_attempt(bool remote) = 0;

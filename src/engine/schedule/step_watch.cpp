@@ -47,8 +47,7 @@ std::optional<RunningStep> StepWatch::slowest(int session, double seconds) {
   std::map<int, ProcessState> processes;
   for (auto& process : session_processes(session)) processes[process.id] = std::move(process);
 
-  // A step is a child of a build tool or a launcher, with all below it. One that holds another of those is only a
-  // frame.
+  // A step is a child of a build tool or launcher, with its descendants. It is skipped if it contains further steps.
   std::set<int> starts_steps;
   for (const auto& [id, process] : processes) {
     if (is_build_tool(process) || is_launcher(process)) starts_steps.insert(id);

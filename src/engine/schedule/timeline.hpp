@@ -23,11 +23,11 @@ struct TimedStep {
 /// Where a build's time went.
 struct Timeline {
   std::vector<TimedStep> steps;
-  std::size_t compiles = 0;  ///< Hits too.
+  std::size_t compiles = 0;  ///< Includes cache hits.
   bool counts_hits = false;
   bool cache_overflowed = false;
   long long peak_mib = 0;
-  double saved_seconds = 0;  ///< What the hits cost when they were compiled here, as far as that is known.
+  double saved_seconds = 0;  ///< The recorded CPU time of the compiles that were cache hits.
 
   /// A few lines for the end of a build; none if it compiled nothing.
   Strings summary() const;

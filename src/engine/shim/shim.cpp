@@ -43,7 +43,7 @@ constexpr const char* k_outer_variable = "TORCHMAKE_LAUNCHER";
 
 int number_in_word(const std::string& word) { return static_cast<int>(parse_integer(word).value_or(0)); }
 
-/// Nothing if no one answers.
+/// Unset if no build answers on the socket.
 std::optional<ShimReply> ask_build(const std::string& socket, const std::string& shim, const Strings& words) {
   const char* outer = std::getenv(k_outer_variable);
   Strings request = {shim, fs::current_path(), std::to_string(getpid()), outer != nullptr ? outer : "0"};
@@ -128,7 +128,7 @@ int run_shim(const Strings& arguments) {
   // A server that was killed leaves its socket behind.
   const ShimReply stock{become, {arguments.begin() + 1, arguments.end()}};
   ShimReply reply = ask_build(socket, arguments.front(), stock.command).value_or(stock);
-  // What a compiler starts in its turn is part of this step.
+  // Any process that the compiler starts is part of this step, and must not be scheduled separately.
   if (arguments.front() != "build-tool") unsetenv(k_socket_variable);
   Output last{.status = 1};
   while (reply.verb == attempt || reply.verb == delegate) {

@@ -1,6 +1,6 @@
-// PyTorch's entry points hard-code how they call Ninja and the compilers, so a build is joined from below: stubs in
-// the build folder stand in for those programs, and ask the running `build` what to run. With none running they
-// pass straight through, so the tree keeps building with the stock command, even once torchmake is gone.
+// PyTorch's build scripts hard-code how they call Ninja and the compilers. So stub scripts in the build folder stand in
+// for those programs. Each starts a shim (`torchmake --shim`), which asks the running `build` what to run. If no build
+// is running, a stub runs the real program, so the stock command still works, even after torchmake is uninstalled.
 #pragma once
 
 #include <string_view>
@@ -39,7 +39,7 @@ struct ShimReply {
     become,
     attempt,   ///< Run the command, hold back what it prints, and report.
     delegate,  ///< Like `attempt`, but the command may call the build back, as ccache does on a miss.
-    finish,    ///< End as the last attempt did.
+    finish,    ///< Exit with the output and status of the last attempt.
   };
 
   Verb verb = Verb::refuse;

@@ -15,7 +15,7 @@
 namespace torchmake {
 namespace {
 
-/// What --fetch-only downloaded. A mark there stands for each requirement that the files meet.
+/// The packages that --fetch-only downloaded. A marker file records each requirement that they satisfy.
 fs::path prefetch_folder() { return cache_folder() / "packages"; }
 fs::path prefetch_mark(const std::string& requirement) { return prefetch_folder() / "met" / text_hash(requirement); }
 
@@ -27,7 +27,7 @@ fs::path constraints_file(const Dependencies& dependencies) {
   return file;
 }
 
-/// An isolated build may pin its tools as it likes. Here the tools are the user's, and are never downgraded.
+/// Pins are meant for an isolated build. torchmake uses the user's own build tools, and never downgrades them.
 std::string without_upper_bound(const std::string& requirement) {
   const auto wanted = parse_requirement(requirement, "");
   if (!wanted || wanted->kind != SourceSpec::Kind::name) return requirement;
@@ -55,7 +55,7 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
                                const Strings& built_with) {
   std::erase_if(requirements, [&](const std::string& each) { return contains(built_with, required_name(each)); });
   Unmet answer = pip.unmet(requirements);
-  // A new torch brings pins of its own.
+  // The package that is being built is not pinned. If it is torch, nothing is, because a new torch has its own pins.
   std::erase_if(answer.held,
                 [&](const std::string& pin) { return package == "torch" || required_name(pin) == package; });
   Dependencies dependencies{.constraints = answer.held, .options = pip.settings().options};
@@ -80,7 +80,7 @@ Strings requirements_of(const fs::path& root, const BuildSystem& system, const R
   Strings requirements = script_needs(project_file(root / "setup.py"));
   if (recipe != nullptr) append(requirements, recipe->needs);
   for (const auto& requirement : system.build_requirements) requirements.push_back(without_upper_bound(requirement));
-  // For a build, the programs on PATH do as well.
+  // A cmake or ninja on PATH makes the Python package of that name unnecessary.
   std::erase_if(requirements, [](const std::string& each) {
     return (each == "cmake" || each == "ninja") && find_program(each, current_environment());
   });
@@ -115,7 +115,7 @@ void prefetch_dependencies(const Pip& pip, const Strings& requirements, const st
                            const Strings& built_with) {
   const Dependencies dependencies = find_dependencies(pip, requirements, package, built_with);
   require_built_first(dependencies.missing, package);
-  // A folder is here already, but what it needs is not.
+  // A local folder needs no download, but its dependencies do.
   Strings wanted;
   for (const auto& each : dependencies.missing) {
     const Strings needs = is_local_requirement(each) ? pip.declared(each.substr(each.find('/'))) : Strings{each};

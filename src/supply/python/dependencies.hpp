@@ -13,8 +13,8 @@ namespace torchmake {
 struct Dependencies {
   Strings missing;
   Strings conflicts;    ///< Requirements that the installed torch, or a package that must stay with it, does not meet.
-  Strings constraints;  ///< The lines that keep those packages, and the user's own constraints.
-  Strings options;      ///< Where the installer is to look.
+  Strings constraints;  ///< The pins that keep those packages installed, and the user's own constraints.
+  Strings options;      ///< Index options for the installer, such as --index-url.
 };
 
 /// Which requirements of `package` are not installed yet, apart from those that the same command builds.
@@ -24,10 +24,10 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
 /// Throws Stop if a missing package has a recipe. pip would build it wrongly, or take a wheel for another torch.
 void require_built_first(const Strings& missing, const std::string& package);
 
-/// What a project's files and its recipe, which may be null, say that it needs to build and to run.
+/// The build and run-time requirements from the project's files and from its recipe, which may be null.
 Strings requirements_of(const fs::path& root, const BuildSystem& system, const Recipe* recipe, const Pip& pip);
 
-/// Installs the missing packages and keeps torch. It uses what --fetch-only downloaded, if that is enough.
+/// The installation that adds the missing packages and keeps torch. It is offline if --fetch-only got them all.
 Installation keeping_torch(const PythonEnv& python, const Dependencies& dependencies);
 
 /// The finding that asks for an installation, with its command.

@@ -138,7 +138,7 @@ def unmet(held: str, *lines: str) -> Dict[str, List[str]]:
     pinned = pinned_by_torch(installed)
     versions = {name: installed.version(name) for name in ["torch", *held.split(","), *pinned]}
     result["held"] = ["{}=={}".format(name, version) for name, version in versions.items() if version]
-    if not versions["torch"]:  # It was not installed by pip, which must not add one beside it.
+    if not versions["torch"]:  # torch was not installed by pip, so pip must not install a second torch.
         result["held"].append("torch<0")
     return result
 

@@ -34,7 +34,7 @@ std::optional<Provenance> direct_provenance(const Json& direct) {
     return Provenance{fmt::format("git+{}@{}{}", url, vcs.value("commit_id", "HEAD"), fragment)};
   }
   constexpr std::string_view k_file = "file://";
-  if (!url.starts_with(k_file)) return std::nullopt;  // `build` takes no archive by its address.
+  if (!url.starts_with(k_file)) return std::nullopt;  // `build` does not accept the URL of an archive.
   const fs::path path = percent_decoded(url.substr(std::min(url.find('/', k_file.size()), url.size())));
   if (direct.contains("dir_info"))
     return Provenance{subdirectory.empty() ? path : path / subdirectory, direct["dir_info"].value("editable", false)};
@@ -80,7 +80,7 @@ std::vector<InstalledPackage> installed_packages(const PythonEnv& python, const 
 void record_provenance(const InstalledPackage& package, const Provenance& provenance) {
   const auto listing = read_file(package.metadata / "RECORD");
   if (!listing) return;
-  // Listed first, so that an uninstall never leaves it behind.
+  // The file is added to RECORD before it is written, so that an uninstall never leaves it behind.
   const std::string line = fmt::format("{}/{},,\n", package.metadata.filename().string(), k_provenance_file);
   if (!contains(*listing, line)) write_file(package.metadata / "RECORD", line + *listing);
   write_file(package.metadata / k_provenance_file, json_document({{"origin", provenance.origin},
@@ -93,7 +93,7 @@ std::optional<Provenance> provenance_of(const InstalledPackage& package) {
   try {
     return read_provenance(package);
   } catch (const Json::exception&) {
-    return std::nullopt;  // A record with values of the wrong kind tells nothing.
+    return std::nullopt;  // A record with values of the wrong type is ignored.
   }
 }
 

@@ -28,13 +28,13 @@ struct Provenance {
   bool develop = false;
   std::string archs;     ///< Empty for a CPU build, and where they are not known.
   std::string torch;     ///< The version that it was built against, where known.
-  bool by_name = false;  ///< Nothing is recorded but that an index had it, under this name.
+  bool by_name = false;  ///< All that is known is that the package came from an index, under this name.
 };
 
-/// Keeps it with the package's own metadata, so that it lasts as long as that installation and no longer.
+/// Stores the provenance in the package's metadata folder, so that it is removed together with the package.
 void record_provenance(const InstalledPackage& package, const Provenance& provenance);
 
-/// From torchmake's record, else from the installer's. Nothing where neither tells.
+/// Reads torchmake's record, or else the installer's. Unset if neither says where the package came from.
 std::optional<Provenance> provenance_of(const InstalledPackage& package);
 
 }  // namespace torchmake

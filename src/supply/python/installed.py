@@ -38,7 +38,7 @@ def files_of(spec: Any) -> Iterator[str]:
         if os.path.isdir(location):
             yield from glob.glob(os.path.join(glob.escape(location), "**", "*.so"), recursive=True)
             continue
-        # meson-python's places are made up, and only its finder knows what is in them.
+        # meson-python's locations are not real folders, and only its import finder can list them.
         for _, name, _ in pkgutil.iter_modules([location], spec.name + "."):
             finders = [each for each in sys.meta_path if hasattr(each, "find_spec")]
             inner = next(filter(None, (each.find_spec(name, [location]) for each in finders)), None)
@@ -96,7 +96,7 @@ def main(wanted: str = "") -> None:
     packages: Dict[str, Dict[str, Any]] = {}
     for folder in metadata_folders():
         name = canonical(header(folder, "Name"))
-        # One that comes earlier on the path hides the others.
+        # A package that comes earlier on sys.path hides later packages of the same name.
         if name and name not in packages and canonical(wanted) in ("", name):
             packages[name] = {
                 "name": name,

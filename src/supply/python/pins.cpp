@@ -52,7 +52,7 @@ struct OfficialBuild {
   bool serves;
 };
 
-/// Oldest first, and only those whose architectures are known.
+/// The official builds whose GPU architectures are known, oldest first.
 std::vector<OfficialBuild> official_builds(const Archs& gpus, const std::string& cpu) {
   std::vector<OfficialBuild> builds;
   for (const auto& release : tables().torch) {

@@ -96,7 +96,7 @@ void Pip::prefetch(const Strings& requirements, const fs::path& constraints, con
   const Json planned = Json::parse(read_file(report).value_or(""));
   for (const auto& each : planned.at("install")) {
     const Json& metadata = each.at("metadata");
-    // Under its name, the index may have a stranger's package.
+    // A requirement given by URL cannot be downloaded by name: the index may have an unrelated package of that name.
     if (each.value("is_direct", false)) {
       const std::string url = each.at("download_info").value("url", "");
       if (url.starts_with("file:")) continue;
@@ -112,7 +112,7 @@ void Pip::prefetch(const Strings& requirements, const fs::path& constraints, con
 Strings Pip::without_wheels(Strings requirements) const {
   static const LazyRE2 k_lacking = {R"(No matching distribution found for ([\w.-]+))"};
   Strings names;
-  // pip stops at the first that it cannot find.
+  // pip stops at the first requirement that it cannot find, so drop that requirement and ask again.
   while (!requirements.empty()) {
     const Output output = attempt(
         concatenated({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", m_scratch.path() / "wheels"},

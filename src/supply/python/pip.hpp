@@ -1,4 +1,4 @@
-// Asks pip, in the user's Python, so that their index, proxy and certificate settings apply. No project's code runs.
+// Runs pip in the user's Python, so that their index, proxy and certificate settings apply. No project's code runs.
 #pragma once
 
 #include <optional>
@@ -10,14 +10,14 @@ namespace torchmake {
 
 struct Unmet {
   Strings unmet;         ///< Not installed, or at another version.
-  Strings inapplicable;  ///< Their markers leave this Python out.
+  Strings inapplicable;  ///< Their environment markers exclude this Python.
   Strings held;          ///< "NAME==VERSION" for torch and the installed packages that must stay with it.
 };
 
-/// What a requirements file says of every download and installation.
+/// The settings in a requirements file that apply to every download and installation.
 struct PipSettings {
-  Strings options;      ///< --index-url and its like.
-  Strings constraints;  ///< "NAME<2", for a package that something else brings.
+  Strings options;      ///< --index-url and similar options.
+  Strings constraints;  ///< Such as "NAME<2". Applies only if the package is installed as a dependency.
 };
 
 /// Each call throws SystemError, with pip's reason, if it fails.
@@ -44,7 +44,7 @@ class Pip {
   /// The newest of the versions that the specifier allows.
   std::optional<std::string> newest(const std::string& specifier, const Strings& versions) const;
 
-  /// What a wheel needs at run time; for a source folder, as far as its files say so plainly.
+  /// The run-time requirements of a wheel, or those of a source folder that can be read without running its code.
   Strings declared(const fs::path& path) const;
 
  private:

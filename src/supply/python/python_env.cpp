@@ -80,7 +80,7 @@ void PythonEnv::install(const Installation& installation, Supervisor& supervisor
   throw Stop(known_finding("installer-failed", {{"log", log}, {"error", without_credentials(error)}}));
 }
 
-/// pip leaves half of a new package on a disk that fills up. It removes the old package last, so that frees nothing.
+/// If the disk fills up, pip leaves a partly installed package. pip deletes the old package last, so both must fit.
 void PythonEnv::require_room(const fs::path& wheel) const {
   constexpr std::uintmax_t k_block = 4096;
   const std::string site = m_facts.text("python.site");
@@ -103,7 +103,7 @@ void PythonEnv::install_wheel(fs::path wheel, Supervisor& supervisor) const {
     wheel = plain.emplace().path() / wheel.filename();
     fs::create_symlink(path, wheel);
   }
-  // These settings are meant for what comes from an index. NVIDIA's images pin each of their own builds with them.
+  // Constraints and hashes are meant for packages from an index. NVIDIA's images use them to pin their own builds.
   PythonEnv unconstrained = *this;
   unconstrained.m_environment["PIP_CONSTRAINT"] = unconstrained.m_environment["UV_CONSTRAINT"] = "/dev/null";
   unconstrained.m_environment["PIP_REQUIRE_HASHES"] = unconstrained.m_environment["UV_REQUIRE_HASHES"] = "0";

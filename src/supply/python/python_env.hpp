@@ -15,7 +15,7 @@ struct Installation {
 /// One Python environment. install() is the only way in which torchmake changes one.
 class PythonEnv {
  public:
-  /// `facts` name the Python, and `environment` is what it and its installer run with.
+  /// `facts` identify the Python. The Python and its installer run with `environment`.
   PythonEnv(Facts facts, Variables environment) : m_facts(std::move(facts)), m_environment(std::move(environment)) {}
 
   const Facts& facts() const { return m_facts; }

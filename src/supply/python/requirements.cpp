@@ -38,10 +38,10 @@ struct PipOption {
   std::string value;
 };
 
-/// pip also takes a letter, or the start of an option's name.
+/// pip also accepts an option's one-letter form, or a prefix of its long name.
 std::string full_option_name(const std::string& typed) {
   constexpr std::size_t k_shortest_start = 6;
-  // Where two begin alike, the letter is the first one's.
+  // If two options start with the same letter, the one-letter form means the earlier option.
   for (const std::string_view name : {"--requirement", "--constraint", "--editable", "--index-url", "--find-links",
                                       "--extra-index-url", "--trusted-host", "--no-index"}) {
     if (typed == name.substr(1, 2) || (typed.size() >= k_shortest_start && name.starts_with(typed)))
@@ -50,7 +50,7 @@ std::string full_option_name(const std::string& typed) {
   return typed;
 }
 
-/// The parts of a line: a requirement, which has no option's name, and then any number of options.
+/// Splits a line into a requirement, whose `name` is empty, and any number of options.
 std::vector<PipOption> parts_of_line(std::string text) {
   static const LazyRE2 k_first = {R"(((?:"[^"]*"|'[^']*'|.)+?)(?:\s+(--?[a-zA-Z].*))?)"};
   static const LazyRE2 k_option = {R"((-[a-zA-Z]|--[a-z-]+)[ =\t]*(.*))"};
@@ -64,7 +64,7 @@ std::vector<PipOption> parts_of_line(std::string text) {
   return parts;
 }
 
-/// A path starts at the file's folder. pip starts at the current one, which requirements/dev.txt counts on with "-e .".
+/// Paths are relative to the file's folder, or else to the current folder, as in pip: requirements/dev.txt has "-e .".
 std::optional<SourceSpec> listed_requirement(const std::string& text, bool is_editable, const fs::path& folder) {
   const auto is_there = [](const fs::path& path) { return is_file(path) || holds_project(path); };
   if (holds_project(folder / text)) return SourceSpec{.text = text, .location = folder / text};
@@ -180,12 +180,12 @@ class RequirementsReader {
     if (takes_value && option != "--trusted-host" && !value.empty() && (is_folder(beside) || is_file(beside))) {
       value = real_path(beside);
     } else if (const auto end = takes_value ? value.find(' ') : 0; end < value.size()) {
-      // pip passes over the "torch" of "--pre torch".
+      // pip ignores the "torch" in "--pre torch".
       ignore({{.name = std::string(trim(value.substr(end)))}, line.file, line.line});
       value.resize(end);
     }
     if (takes_value && value.empty()) refuse(line, "lacks the option's value");
-    // Of these, pip takes the last, and uv refuses a second.
+    // If one of these options is repeated, pip takes the last and uv fails.
     if (option == "--index-url" || !takes_value)
       std::erase_if(m_result.indexes, [&](const Requirement& other) { return other.wanted.name == option; });
     m_result.indexes.push_back(line);

@@ -20,18 +20,18 @@ struct Requirement {
 struct Requirements {
   std::vector<Requirement> entries;
   std::vector<Requirement> constraints;  ///< The lines of the files that `-c` names.
-  /// --index-url and its like: `name` is the option, spelt in full, and `location` its value.
+  /// --index-url and similar options: `name` is the option's long name, and `location` is its value.
   std::vector<Requirement> indexes;
-  std::vector<Requirement> ignored;  ///< Likewise, the first use of each option that is not followed.
+  std::vector<Requirement> ignored;  ///< The first use of each unsupported option, in the same form.
 
   Strings index_options() const;
 };
 
-/// Follows `-r` and `-c` lines. Throws InputError, naming the line, for what is no requirement.
+/// Follows `-r` and `-c` lines. Throws InputError, naming the line, if a line is not a valid requirement.
 Requirements read_requirements(const Strings& files);
 
-/// Warns where the file pins a torch or a CUDA whose official build cannot serve the GPUs, and names the nearest that
-/// can. Notes where the installed torch, which is what everything is built against, is another than the pinned one.
+/// Warns if the file pins a torch or CUDA version whose official build does not support the GPUs, and names the nearest
+/// version that does. Adds a note if the installed torch, which everything is built against, differs from the pin.
 Findings judge_pins(const Requirements& requirements, const Archs& gpus, const Facts& machine);
 
 }  // namespace torchmake

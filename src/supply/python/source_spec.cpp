@@ -11,13 +11,13 @@
 namespace torchmake {
 namespace {
 
-/// As in pip, where ruamel.yaml is a name.
+/// Follows pip's rule, under which a dot alone does not make a path: ruamel.yaml is a package name.
 bool looks_like_path(const std::string& text) {
   static const LazyRE2 k_file = {R"((?i)^[.~]|[/\\]|\.(zip|tar|t?gz|t?bz2?|t?xz|tar\.zst|whl)$)"};
   return RE2::PartialMatch(text, *k_file);
 }
 
-/// A wheel's file tells its name: NAME-VERSION-….whl.
+/// Takes the package name from a wheel's file name: NAME-VERSION-….whl.
 void name_by_wheel(SourceSpec& wanted) {
   static const LazyRE2 k_wheel = {R"((?:^|/)([\w.]+)-\d[^/]*\.whl(?:[?#]|$))"};
   if (std::string name; wanted.name.empty() && RE2::PartialMatch(wanted.location, *k_wheel, &name))
@@ -25,7 +25,7 @@ void name_by_wheel(SourceSpec& wanted) {
 }
 
 void read_url(SourceSpec& wanted, const std::string& text, const fs::path& folder) {
-  // The "@" of a ref comes after the host, which may have one of its own.
+  // The "@" before a ref comes after the host. The host part may have an "@" of its own, after a user name.
   static const LazyRE2 k_ref = {R"(([^/]*//[^/]*/.*|[^/@]+@[^/:]+:.*)@([^@]+))"};
   static const LazyRE2 k_egg = {R"([#&]egg=([\w.-]+))"};
   static const LazyRE2 k_subdirectory = {R"([#&]subdirectory=([^&]+))"};
@@ -102,7 +102,7 @@ bool is_local_requirement(const std::string& requirement) {
 SourceSpec source_from_argument(const std::string& text) {
   if (is_file(text) || is_folder(text)) return {.text = text, .location = text};
   const auto wanted = parse_requirement(text, "");
-  // On a command line, these are more likely files that are not there than packages.
+  // On a command line, a name such as setup.py is more likely a missing file than a package.
   const bool is_like_file =
       wanted && wanted->kind == SourceSpec::Kind::name && RE2::PartialMatch(text, R"((?i)\.(py|txt|toml|ya?ml|cfg)$)");
   const bool is_absent = is_like_file || (wanted && wanted->kind == SourceSpec::Kind::local &&

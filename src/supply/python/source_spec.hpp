@@ -14,7 +14,7 @@ struct SourceSpec {
 
   Kind kind = Kind::local;
   std::string text;       ///< As it was written.
-  std::string name;       ///< Canonical. Empty where only a place was given.
+  std::string name;       ///< Canonical. Empty if only a path or URL was given.
   std::string specifier;  ///< "==1.2" or ">=1,<2".
   std::string extras;     ///< "dev,test", after a name.
   std::string location;   ///< A path, or a URL without "git+", its ref and its fragment.
@@ -23,23 +23,23 @@ struct SourceSpec {
   std::string marker;  ///< What follows the ";".
   bool editable = false;
 
-  /// The one version that the specifier allows, less any "+cu118". Else empty.
+  /// The version that an "==" specifier names, without a suffix such as "+cu118". Empty for other specifiers.
   std::string exact_version() const;
   /// For the user: the text without a URL's password.
   std::string shown() const;
 };
 
-/// A line of pip's, without options. Paths start at `folder`. Nothing if it is no requirement.
+/// Parses a requirement without options. Paths are relative to `folder`. Unset if the line is not a requirement.
 std::optional<SourceSpec> parse_requirement(std::string_view line, const fs::path& folder);
 
-/// The canonical name of the package that a line asks for. Empty if the line names only a place.
+/// The canonical name of the package that a line asks for. Empty if the line has only a path or URL.
 std::string required_name(const std::string& requirement);
 bool is_local_requirement(const std::string& requirement);
 
-/// An argument of `build`. What exists here is meant, and what looks like a path is never a name. Throws InputError.
+/// Parses an argument of `build`. An existing path wins over a package of the same name. Throws InputError.
 SourceSpec source_from_argument(const std::string& text);
 
-/// A folder here whose name differs from `name` by a slip of the finger. Else empty.
+/// A folder in the current folder of which `name` may be a misspelling. Empty if there is none.
 std::string similar_local_name(const std::string& name);
 
 std::string without_credentials(std::string text);

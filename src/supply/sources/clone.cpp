@@ -50,8 +50,9 @@ bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, c
     const Strings command = concatenated({"clone", "--no-checkout", "--origin", "origin"}, options);
     return Git().run(concatenated(command, {"--", url, folder})).has_value();
   };
-  // Projects take their version from `git describe`. A tag needs no history for that; any other commit does, but not
-  // the history's files. Not every server can leave out either, nor give a submodule's commit without the rest.
+  // Projects take their version from `git describe`. For a tag, that needs no history. For any other commit it needs
+  // the history, but not the old files. Some servers refuse shallow or filtered clones, so a full clone is the
+  // fallback.
   const bool is_tag = remote && remote->name.starts_with(k_tags);
   const Strings least =
       is_tag ? Strings{"--depth", "1", "--branch", remote->name.substr(k_tags.size())} : Strings{"--filter=blob:none"};

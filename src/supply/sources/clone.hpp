@@ -12,8 +12,9 @@ struct Clone {
   std::string commit;
 };
 
-/// A branch, tag or commit with its submodules, in a folder of `parent` that is named by the commit. So a checkout is
-/// never updated in place, and edits in it are never lost. An empty `ref` is the default branch. Throws SystemError.
+/// Clones a branch, tag or commit and its submodules into a folder of `parent` that is named after the commit. So a
+/// checkout is never updated in place, and edits are never lost. An empty `ref` is the default branch. Throws
+/// SystemError.
 Clone clone_repository(const std::string& url, const std::string& ref, const fs::path& parent);
 
 /// Throws SystemError.

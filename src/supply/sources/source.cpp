@@ -17,7 +17,7 @@ namespace {
 
 fs::path sources_folder() { return cache_folder() / "sources"; }
 
-/// A name becomes a repository's tag or branch, or a requirement, by its recipe.
+/// Uses the package's recipe to turn a name into a tag or branch of a repository, or into a requirement for pip.
 SourceSpec located(SourceSpec wanted, const Facts& facts) {
   if (wanted.kind != SourceSpec::Kind::name) return wanted;
   const std::string version = wanted_version(wanted, facts);
@@ -27,7 +27,7 @@ SourceSpec located(SourceSpec wanted, const Facts& facts) {
   wanted.kind = SourceSpec::Kind::git;
   wanted.location = recipe->git;
   wanted.ref = fill_in(recipe->tag, recipe_facts(facts, version)).value_or("");
-  // Below an upper bound, the repository's tags have to tell which release is meant.
+  // For a range with an upper bound, `ref` stays empty, and with_newest_tag chooses among the repository's tags.
   if (!wanted.ref.empty() || (!recipe->tag.empty() && RE2::PartialMatch(wanted.specifier, "[<~!*]"))) return wanted;
   if (recipe->ref.empty()) {
     throw InputError(fmt::format("{0}: name a release, as {1}==VERSION, or a branch, as git+{2}@BRANCH",
@@ -47,7 +47,7 @@ fs::path note_file(const SourceSpec& place) {
   return sources_folder() / "notes" / (text_hash(join(key, "\n")) + ".json");
 }
 
-/// Null unless it is readable and its folder still exists. It is only a cache.
+/// Returns null if the record cannot be read or its source folder is gone. The source is then fetched again.
 Json read_note(const fs::path& file) {
   Json note = Json::parse(read_file(file).value_or(""), nullptr, false);
   const bool is_whole = note.is_object() && note["format"] == 1 && note["folder"].is_string();
@@ -107,7 +107,7 @@ std::string wanted_version(const SourceSpec& wanted, const Facts& facts) {
   const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
   std::string version = wanted.exact_version();
   if (recipe == nullptr) return version;
-  // pip takes 1.10 for 1.10.0, and tags are spelt in full, but for those of a project that has none longer.
+  // pip reads 1.10 as 1.10.0, and tags have all three numbers, except in projects whose recipe has a default `ref`.
   if (!recipe->git.empty() && recipe->ref.empty() && RE2::FullMatch(version, R"(\d+\.\d+)")) version += ".0";
   if (!version.empty() || (!wanted.specifier.empty() && recipe->git.empty())) return version;
   return recipe->matching_release(facts).value_or("");
@@ -157,14 +157,14 @@ fs::path unpack_source(const fs::path& archive) {
     fs::create_directories(folder.parent_path(), error);
     const TemporaryFolder draft(folder.parent_path());
     unpack_archive(archive, draft.path());
-    fs::rename(draft.path(), folder, error);  // Fails only where another build got there first.
+    fs::rename(draft.path(), folder, error);  // Fails only if another build unpacked the same archive first.
   }
   const auto entries = glob(folder, "*");
   return entries.size() == 1 && is_folder(entries.front()) ? entries.front() : folder;
 }
 
 bool is_fetched(const fs::path& folder) {
-  // A folder elsewhere must build even where there is no cache to ask about.
+  // The first test avoids sources_folder(), which throws on a machine that has no writable cache folder.
   const std::string path = real_path(folder);
   return contains(path, "/sources/") && path.starts_with((real_path(sources_folder()) / "").string());
 }

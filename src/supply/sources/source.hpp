@@ -1,4 +1,4 @@
-// Sources are kept in the cache, and built there. docs/sources.md describes the folders.
+// Fetched sources are kept in the cache, and built there. docs/packages.md describes the folders.
 #pragma once
 
 #include <string>
@@ -14,25 +14,25 @@ struct Source {
   std::string version;  ///< Empty for a branch or a commit.
   std::string origin;   ///< An argument of `build` that names the same source.
   std::string reason;   ///< Where it came from, for the user.
-  fs::path note;        ///< The file that remembers it.
+  fs::path note;        ///< The file in the cache that records this fetch.
 };
 
-/// The version that was asked for, else the one that goes with the installed torch. Empty if it is left to the index.
+/// The requested version, or else the version that matches the installed torch. Empty if the index is to choose.
 std::string wanted_version(const SourceSpec& wanted, const Facts& facts);
 
-/// Fetches a name or a git+ URL. The last one fetched is used if it was fetched `ahead`, if its build is unfinished,
-/// or if there is no network.
-/// Throws SystemError if there is none, and InputError if it is not known which to fetch.
+/// Fetches a package name or a git+ URL. `ahead` is set for --fetch-only. An earlier fetch is reused if it was made
+/// with --fetch-only, if its build is unfinished, or if the new fetch fails. Throws SystemError if no source is
+/// available, and InputError if it is not known which release to fetch.
 Source fetch_source(const SourceSpec& wanted, const Pip& pip, const Facts& facts, bool ahead);
 
 /// A build that resumes must find the same source, even if a newer one has come out.
 void mark_unfinished(const Source& source, bool is_unfinished);
 bool was_fetched_ahead(const SourceSpec& wanted, const Facts& facts);
 
-/// The folder is named by the archive's contents, so that building it again resumes.
+/// Unpacks into a folder that is named after the archive's hash, so that a second build of the archive resumes.
 fs::path unpack_source(const fs::path& archive);
 
-/// Whether the folder is one of those that this file makes.
+/// Whether the folder is inside the cache of fetched sources.
 bool is_fetched(const fs::path& folder);
 
 }  // namespace torchmake

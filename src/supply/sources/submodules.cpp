@@ -35,7 +35,7 @@ struct SubmoduleSync {
     const auto is_here = [&] { return git_answer(folder, {"cat-file", "-e", to + "^{commit}"}).has_value(); };
     if (!is_here()) git_does(folder, {"fetch", "--quiet", "--no-recurse-submodules"});
     if (!is_here()) git_does(folder, {"fetch", "--quiet", "--no-recurse-submodules", "origin", to});
-    // The project may have gone over to a fork. `git submodule sync` would overwrite a mirror that the user set.
+    // The project may have switched to a fork. `git submodule sync` would overwrite a mirror that the user set.
     if (!is_here() && !wanted.url.empty() && !wanted.url.starts_with('.'))
       git_does(folder, {"fetch", "--quiet", "--no-recurse-submodules", "--", wanted.url, to});
     if (!git_does(folder, {"checkout", "--quiet", "--no-overwrite-ignore", "--detach", to})) return false;
@@ -43,7 +43,7 @@ struct SubmoduleSync {
     return true;
   }
 
-  /// An update that was interrupted leaves git's data and no files, and git then takes the submodule for fetched.
+  /// An interrupted update leaves .git but no files, and git then treats the submodule as checked out.
   bool fill(const fs::path& folder, const std::string& head, const Submodule& wanted) {
     if (git_answer(folder, {"ls-files"}) == "" && !git_does(folder, {"read-tree", "HEAD"})) return false;
     if (!git_does(folder, {"checkout-index", "--all", "--index"})) return false;
@@ -55,7 +55,7 @@ struct SubmoduleSync {
     for (const auto& submodule : read_submodules(parent).submodules) {
       if (submodule.commit.empty() || submodule.is_conflicted) continue;
       const fs::path folder = parent / submodule.path;
-      // A link leads to a clone that is the user's own, and so are files without git's data.
+      // A symbolic link, like a folder of files without .git, was put there by the user and is left alone.
       if (real_path(folder) != folder) continue;
       const auto entries = glob(folder, "{*,.[!.]*}");
       if (entries.empty()) {

@@ -18,19 +18,19 @@ struct ToolchainName {
   std::string title() const;
 };
 
-/// Reads "gcc-12", "GCC 12" or "cuda=12.4". Throws InputError, with the choices, for one that cannot be fetched.
+/// Parses "gcc-12", "GCC 12" or "cuda=12.4". Throws InputError, listing the choices, for an unknown toolchain.
 ToolchainName parse_toolchain_name(std::string_view typed);
 
 /// The versions of this kind, oldest first.
 Strings toolchain_versions(std::string_view kind);
 
-/// The table's entries outside its rows.
+/// The top-level keys of the table.
 const Row& toolchain_settings();
 
-/// "linux-64".
+/// conda's name for this platform, such as "linux-64".
 std::string conda_subdir();
 
-/// What to ask conda for on this machine.
+/// The conda packages that make up the toolchain on this machine.
 Strings toolchain_packages(const ToolchainName& name, const Facts& machine);
 
 }  // namespace torchmake

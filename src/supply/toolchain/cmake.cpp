@@ -16,10 +16,10 @@ TriedTool try_cmake(const ToolNeed& need, const fs::path& program, std::string_v
   const Output output = run_probe(request, {program, "-P", scratch.path() / "trial.cmake"});
   if (!output.ok()) return tl::unexpected(first_match(output.err, "(.+)"));
 
-  // Its own folder may hold a Python or a compiler, which must not come first on PATH with it.
+  // A wrapper goes on PATH, because CMake's own folder may also hold a Python or a compiler that would hide the user's.
   const fs::path folder = toolchain_store() / ".select" / folder_key(program.string());
   write_wrapper(folder / "cmake", {program});
-  // scikit-build-core prefers Python's cmake module to PATH, unless the second is set.
+  // scikit-build-core prefers Python's cmake module to the cmake on PATH, unless CMAKE_EXECUTABLE is set.
   return SuppliedTool{fmt::format("{}CMake {} ({})", whose, version, program.string()),
                       {{"PATH", need.prepended("PATH", folder, ":")}, {"CMAKE_EXECUTABLE", folder / "cmake"}}};
 }
@@ -33,7 +33,7 @@ std::optional<SuppliedTool> find_installed_cmake(const ToolNeed& need) {
   return std::nullopt;
 }
 
-/// The oldest series first, since each new one drops support for old projects.
+/// The oldest major version comes first, because each new one drops support for old projects.
 std::vector<ToolchainName> private_cmakes(const ToolNeed& need) {
   std::vector<ToolchainName> names;
   for (const auto& major : toolchain_versions("cmake")) {

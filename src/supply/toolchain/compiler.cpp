@@ -1,6 +1,6 @@
-// A compiler is half of the matter: what it builds has to load in the user's Python, beside the libstdc++ that torch
-// has already brought in. A run path cannot replace a library that is loaded. So a GCC no newer than that libstdc++ is
-// preferred, and a newer private one links its own in, hidden. Neither leaves a run path into the cache.
+// An extension must load beside the libstdc++ that torch has already loaded, and an RPATH cannot replace a loaded
+// library. So torchmake prefers a GCC that is no newer than that libstdc++. A newer private GCC links its own libstdc++
+// statically, with hidden symbols. In neither case does the extension get an RPATH into the cache.
 #include <fmt/core.h>
 
 #include "core/knowledge/tables.hpp"
@@ -14,7 +14,7 @@
 namespace torchmake {
 namespace {
 
-/// It uses the parts of libstdc++ whose symbols have been given new versions.
+/// This source uses the parts of libstdc++ whose symbols got new versions in recent releases.
 constexpr std::string_view k_library_trial = R"(
 #include <condition_variable>
 #include <iostream>
@@ -29,7 +29,7 @@ struct GccPrograms {
 
 bool compiles_cuda(const ToolNeed& need) { return need.facts.is("cuda.used", "true") && need.facts.has("cuda.nvcc"); }
 
-/// One GCC serves for C++ and as nvcc's host, so it has to meet the limits of both torch and the toolkit.
+/// The same GCC compiles C++ and is nvcc's host compiler, so it must meet the limits of both torch and the toolkit.
 ToolNeed narrowed_to_gcc(ToolNeed need) {
   UseTool& choice = need.choice;
   if (contains(need.facts.text(choice.tool + ".id"), "clang")) choice.min = choice.max = "";
@@ -51,13 +51,14 @@ bool runtime_serves_gcc(const ToolNeed& need, const std::string& version) {
 
 bool outruns_runtime(const ToolNeed& need, const fs::path& cxx) {
   const Output library = capture({{cxx, "-print-file-name=libstdc++.so"}, need.environment});
-  // libstdc++.so.6.0.N has the symbols of GLIBCXX_3.4.N. Red Hat's toolsets have a script there, and need nothing new.
+  // libstdc++.so.6.0.N provides GLIBCXX_3.4.N. Red Hat's toolsets have a linker script instead, and need no new
+  // symbols.
   const std::string number = first_match(real_path(trim(library.out)).string(), R"(\.so\.6\.0\.(\d+)$)");
   return !number.empty() && std::is_gt(compare_versions("3.4." + number, need.facts.text("libstdcxx.glibcxx")));
 }
 
 Variables selecting_gcc(const ToolNeed& need, const GccPrograms& gcc) {
-  // PyTorch's build gives nvcc CUDAHOSTCXX, and an extension's gives it CC.
+  // PyTorch's build takes nvcc's host compiler from CUDAHOSTCXX, and an extension's build takes it from CC.
   Variables variables = {{"CC", gcc.cc}, {"CXX", gcc.cxx}};
   if (compiles_cuda(need)) variables["CUDAHOSTCXX"] = gcc.cxx;
   for (const std::string name : {"CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_HOST_COMPILER", "CUDAHOSTCXX"}) {
@@ -136,8 +137,8 @@ std::vector<ToolchainName> private_gccs(const ToolNeed& asked) {
   return names;
 }
 
-/// conda's GCC sees only its own sysroot. These scripts let it find the system's other headers and libraries too, and
-/// last: Debian's Python.h needs one.
+/// conda's GCC searches only its own sysroot. These wrapper scripts add the system's header and library folders at the
+/// end of the search path. Debian's Python.h needs a header from there.
 GccPrograms wrap_private_gcc(const GccPrograms& real, const fs::path& folder, bool links_runtime_in) {
   const std::string multiarch = host_architecture() + "-linux-gnu";
   write_file(folder / "specs",
@@ -162,7 +163,7 @@ TriedTool adopt_gcc(const ToolNeed& need, const PrivateToolchain& toolchain) {
   const std::string stem = toolchain.folder / "bin" / conda_triple();
   const GccPrograms real{stem + "-gcc", stem + "-g++"};
   const std::string description = fmt::format("the private GCC {}, with its own linker", toolchain.version);
-  // Older ones link against conda's newest libstdc++, so the version has to tell, and then the trial.
+  // Even an old conda GCC links against conda's newest libstdc++, so check GCC's version first, and then run the trial.
   if (runtime_serves_gcc(need, toolchain.version)) {
     if (auto tool = try_gcc(need, wrap_private_gcc(real, toolchain.folder / "use", false), description)) return tool;
   }

@@ -14,12 +14,12 @@
 namespace torchmake {
 namespace {
 
-/// Python is the one downloader that every such machine has, and it follows the user's proxy settings.
+/// Python does the download, because curl and wget may be missing. It follows the user's proxy settings.
 constexpr const char* k_download_script =
     "import socket, sys, urllib.request; socket.setdefaulttimeout(60); urllib.request.urlretrieve(*sys.argv[1:])";
 
 std::optional<fs::path> installed_conda(const fs::path& store, const Variables& environment) {
-  // Often they are shell functions, and only a variable tells where the program is.
+  // mamba and conda are often shell functions, and then only a variable tells where the program is.
   for (const std::string name : {"micromamba", "$MAMBA_EXE", "mamba", "conda", "$CONDA_EXE"}) {
     const auto program = name.starts_with('$') ? variable(environment, name.substr(1)) : name;
     if (auto path = program ? find_program(*program, environment) : std::nullopt) return path;
@@ -38,7 +38,7 @@ std::string sha256_text(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-/// Below a guardian, so that a kill leaves nothing running. Both streams are in `out`.
+/// Runs a command that ends if torchmake is killed. The result's `out` holds both stdout and stderr.
 Output run_guarded(const Command& command, const GuardOptions& options) {
   Output output;
   EventLoop loop;
@@ -72,8 +72,8 @@ std::string failure_words(const Output& output) {
   return join(kept, " ");
 }
 
-/// These programs list every environment in ~/.conda and keep state in ~/.cache. So they get a home that shows them
-/// the user's settings and certificates, but not those places.
+/// conda and mamba list every environment in ~/.conda and keep state in ~/.cache. So they get a temporary home with
+/// links to the user's settings and certificates, but not to those two folders.
 void mirror_home(const fs::path& home, const fs::path& mirror) {
   fs::create_directories(mirror / ".conda");
   for (const auto& entry : glob(home, "{*,.[!.]*,.conda/{.condarc,condarc*}}")) {
@@ -121,7 +121,7 @@ void CondaInstaller::download(const FileLock& lock) {
 
 void CondaInstaller::create(const fs::path& prefix, const Strings& packages, const FileLock& lock) {
   if (!m_program) download(lock);
-  // Downloads are never kept, so a broken one is never met again. The prefix holds hard links to their files.
+  // Downloads are deleted afterwards, so a damaged download is never reused. The prefix has hard links to their files.
   const fs::path scratch = m_store / ".downloads";
   fs::remove_all(scratch);
   Variables environment = m_environment;
@@ -132,7 +132,7 @@ void CondaInstaller::create(const fs::path& prefix, const Strings& packages, con
   environment["CONDA_ALWAYS_SOFTLINK"] = environment["MAMBA_ALWAYS_SOFTLINK"] = "false";
   environment["CONDA_REGISTER_ENVS"] = "false";
 
-  // The user's pins are for their own environments, and often hold the very version that is to be escaped.
+  // The user's pins are meant for their own environments, and often name the very version that has to be replaced.
   Strings words = {*m_program, "create", "--yes", "--no-pin", "--override-channels", "-c", "conda-forge", "-p", prefix};
   if (m_program->filename() == "conda") words.emplace_back("--no-default-packages");
   append(words, packages);

@@ -10,13 +10,13 @@
 
 namespace torchmake {
 
-/// The program that makes conda environments: the user's micromamba, mamba or conda, else a micromamba of our own.
+/// Creates conda environments with the user's micromamba, mamba or conda, or else with a downloaded micromamba.
 class CondaInstaller {
  public:
   /// `store` is the folder of the private toolchains.
   CondaInstaller(fs::path store, const Facts& machine, Variables environment);
 
-  /// "with micromamba", or where it would first be downloaded from. Throws SystemError if none can be had.
+  /// "with micromamba", plus its download address if it is not installed. Throws SystemError if there is no download.
   std::string description() const;
   bool needs_download() const { return !m_program; }
 

@@ -7,9 +7,9 @@
 namespace torchmake {
 namespace {
 
-/// Asks the build's compiler which linker it now calls, and has it link a program.
+/// Checks that the build's compiler calls the linker in `folder`, and that it can link a program.
 TriedTool try_linker(const ToolNeed& need, const fs::path& folder, std::string_view whose) {
-  // Compiles at run time read no LDFLAGS.
+  // COMPILER_PATH is for extensions that are compiled at run time, because those builds ignore LDFLAGS.
   const Variables variables = {{"LDFLAGS", need.prepended("LDFLAGS", "-B" + folder.string(), " ")},
                                {"COMPILER_PATH", need.prepended("COMPILER_PATH", folder, ":")}};
   const ProbeRequest request{.environment = need.environment_with(variables)};
@@ -43,7 +43,7 @@ std::vector<ToolchainName> private_linkers(const ToolNeed&) {
 TriedTool adopt_linker(const ToolNeed& need, const PrivateToolchain& toolchain) {
   const std::string stem = toolchain.folder / "bin" / conda_triple();
   const fs::path folder = toolchain.folder / "use";
-  // Left alone, it would look for the libraries that others need in conda's sysroot.
+  // Without --sysroot=/, this ld would look for the dependencies of shared libraries in conda's sysroot.
   for (const char* name : {"ld", "ld.bfd"}) write_wrapper(folder / name, {stem + "-ld", "--sysroot=/"});
   write_wrapper(folder / "as", {stem + "-as"});
   return try_linker(need, folder, "the private ");

@@ -28,7 +28,7 @@ std::string installed_version(const fs::path& prefix, const std::string& request
   throw SystemError(fmt::format("{} was not installed", package));
 }
 
-/// Compilers are named in variables that build systems split at spaces, and in GCC's own spec files.
+/// The store's path goes into variables that build systems split at spaces, and into GCC's spec files.
 void require_plain_store() {
   if (RE2::PartialMatch(toolchain_store().string(), R"([\s"'\\$%:;,`])")) {
     throw SystemError(
@@ -39,7 +39,7 @@ void require_plain_store() {
 }
 
 void discard_toolchain(const fs::path& folder) {
-  fs::remove(folder / k_manifest);  // First, so that what a kill leaves is not used.
+  fs::remove(folder / k_manifest);  // Removed first, so that a partly deleted toolchain is never used.
   fs::remove_all(folder);
 }
 

@@ -1,5 +1,5 @@
-// The private toolchains in torchmake's cache. A conda environment cannot be moved, so each is made in place, and
-// counts only once its toolchain.json has been written.
+// The private toolchains, which torchmake fetches into its cache. A conda environment cannot be moved, so each
+// toolchain is created in its final folder, and is complete only once its toolchain.json has been written.
 #pragma once
 
 #include <cstdint>
@@ -15,20 +15,20 @@ namespace torchmake {
 
 struct PrivateToolchain {
   std::string name;     ///< "gcc-12".
-  std::string version;  ///< "12.4.0". Empty for one that a kill left incomplete.
+  std::string version;  ///< "12.4.0". Empty if the fetch was interrupted.
   fs::path folder;
 };
 
 fs::path toolchain_store();
 
-/// All of them, by name, incomplete ones included.
+/// All private toolchains, sorted by name, including incomplete ones.
 std::vector<PrivateToolchain> private_toolchains();
 std::optional<PrivateToolchain> fetched_toolchain(const ToolchainName& name);
 std::uint64_t toolchain_bytes(const PrivateToolchain& toolchain);
 
-/// What fetching it would do. Throws SystemError where it cannot be done.
+/// Describes the fetch, so that the user can agree to it. Throws SystemError if the fetch is not possible.
 Fix toolchain_offer(const ToolchainName& name, const Facts& machine, const Variables& environment);
-/// Fetches it unless it is there, after waiting for any other fetch. Throws SystemError, and then leaves none of it.
+/// Waits for any other fetch, then fetches the toolchain if it is missing. Cleans up and throws SystemError on failure.
 PrivateToolchain fetch_toolchain(const ToolchainName& name, const Facts& machine, const Variables& environment);
 
 /// Throws SystemError while a fetch is under way.

@@ -10,7 +10,7 @@ namespace torchmake {
 
 struct ToolNeed {
   UseTool choice;
-  Facts facts;  ///< With the derived ones.
+  Facts facts;  ///< Includes the derived facts.
   Variables environment;
 
   bool allows(std::string_view version) const;
@@ -21,14 +21,14 @@ struct ToolNeed {
   std::string prepended(std::string_view name, const std::string& front, std::string_view separator) const;
 };
 
-/// A tool that works, or what is wrong with it.
+/// A tool that works, or the reason why the tool does not work.
 using TriedTool = tl::expected<SuppliedTool, std::string>;
 
 struct ToolSupplier {
   std::optional<SuppliedTool> (*find_installed)(const ToolNeed&);
-  /// The private toolchains that would do, best first. Throws SystemError, with advice, if there is none.
+  /// The suitable private toolchains, best first. Throws SystemError, with advice, if there is none.
   std::vector<ToolchainName> (*private_choices)(const ToolNeed&);
-  /// Readies a fetched one for this build, and tries it.
+  /// Sets up a fetched toolchain for this build, and checks that it works.
   TriedTool (*adopt)(const ToolNeed&, const PrivateToolchain&);
 };
 
@@ -40,7 +40,7 @@ ToolSupplier toolkit_supplier();
 /// Writes a script that runs `words`, followed by its own arguments.
 void write_wrapper(const fs::path& script, const Strings& words);
 
-/// A short name for a folder that stands for this text.
+/// An eight-digit hash of the text, for use in a folder name.
 std::string folder_key(std::string_view text);
 
 /// "x86_64-conda-linux-gnu".

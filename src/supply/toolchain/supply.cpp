@@ -17,7 +17,7 @@ std::optional<ToolSupplier> supplier_of(const UseTool& choice) {
   return std::nullopt;
 }
 
-/// Runs the step for a tool that can be supplied, and returns what the system refuses as an error.
+/// Calls `step` with the tool's supplier, and turns system and file exceptions into an error value.
 template <typename Step>
 auto supplying(const UseTool& choice, const Facts& facts, const Variables& environment, const Step& step)
     -> std::invoke_result_t<Step, ToolSupplier, ToolNeed> {
@@ -32,7 +32,7 @@ auto supplying(const UseTool& choice, const Facts& facts, const Variables& envir
   }
 }
 
-/// Its error is empty for the one that is in use already.
+/// The error is an empty string if the build already uses this toolchain.
 TriedTool try_private(const ToolSupplier& supplier, const ToolNeed& need, const PrivateToolchain& toolchain) {
   TriedTool tool = supplier.adopt(need, toolchain);
   if (!tool) {

@@ -1,5 +1,5 @@
-// Supplies the tool that a fix's `use` names: cxx, nvcc.host, linker, cmake or cuda. In each call, `facts` and
-// `environment` are those of the build that needs it.
+// Finds or fetches the tool that a fix's `use` key names: cxx, nvcc.host, linker, cmake or cuda. In each function,
+// `facts` and `environment` belong to the build that needs the tool.
 #pragma once
 
 #include <tl/expected.hpp>
@@ -14,18 +14,18 @@ namespace torchmake {
 
 struct SuppliedTool {
   std::string description;  ///< "GCC 12.2.0 in /usr/bin".
-  /// Set over `environment`, these select it. Those that hold a list or flags, such as PATH, keep what it had.
+  /// The variables that select the tool. Lists and flags, such as PATH, include their value from `environment`.
   Variables variables;
 };
 
-/// An installed or already fetched tool within the bounds that passes a trial, other than the one in use.
+/// Finds an installed or already fetched tool that has an allowed version, passes a trial and is not already in use.
 std::optional<SuppliedTool> find_tool(const UseTool& choice, const Facts& facts, const Variables& environment);
 
-/// What fetch_tool would do, as `text` and `run`, to ask consent for. The error says why nothing can be fetched, and
-/// what to do instead; it is empty for a tool that is never supplied, such as Python. Uses no network.
+/// Describes what fetch_tool would do, so that the user can agree to it. Uses no network. The error says why nothing
+/// can be fetched and what to do instead. The error is empty for a tool that is never fetched, such as Python.
 tl::expected<Fix, std::string> offer_tool(const UseTool& choice, const Facts& facts, const Variables& environment);
 
-/// Fetches it into torchmake's cache and tries it. This can take minutes, and prints nothing. The error says why not.
+/// Fetches the tool into torchmake's cache and checks that it works. This can take minutes, and prints nothing.
 tl::expected<SuppliedTool, std::string> fetch_tool(const UseTool& choice, const Facts& facts,
                                                    const Variables& environment);
 

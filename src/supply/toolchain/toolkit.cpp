@@ -1,6 +1,6 @@
-// A pip torch brings NVIDIA's libraries and their headers as wheels, but no compiler, and in a layout that no build
-// system reads. conda-forge has the compiler, in another such layout. A private CUDA_HOME is links to both, arranged
-// as NVIDIA's installer would. So an extension compiles against the very libraries that torch loads.
+// A torch from pip installs NVIDIA's libraries and headers as wheels, but no nvcc. conda-forge has nvcc. Build systems
+// understand the layout of neither. A private CUDA_HOME is a folder of links to both, laid out as NVIDIA's installer
+// would do it. So an extension compiles against the same libraries that torch loads.
 #include <fmt/core.h>
 
 #include "core/knowledge/gpus.hpp"
@@ -17,7 +17,7 @@ namespace {
 /// ATen/cuda/CUDAContext.h includes these.
 constexpr std::array k_needed_headers = {"cuda_runtime_api.h", "cublas_v2.h", "cusparse.h", "cusolverDn.h"};
 
-/// What torch was built with, where the build is an extension's.
+/// The CUDA version of the installed torch. Unset when PyTorch itself is being built.
 std::optional<Version> torch_toolkit(const ToolNeed& need) {
   return need.facts.is("project.kind", "pytorch") ? std::nullopt : need.facts.version("torch.cuda");
 }
@@ -34,7 +34,8 @@ bool toolkit_suits(const ToolNeed& need, const std::string& version) {
   return !std::is_lt(bound("torch.cuda_min")) && !std::is_gt(bound("torch.cuda_max"));
 }
 
-/// Lower is better: the nearest to torch's own, else one that PyTorch's own builds use and that the driver runs.
+/// Lower is better. For an extension, the version nearest to torch's CUDA wins. For PyTorch, the order is: versions
+/// that the driver supports, versions that official wheels use, newer versions.
 std::pair<int, int> toolkit_rank(const ToolNeed& need, const std::string& text) {
   const Version version = *Version::parse(text);
   if (const auto torch = torch_toolkit(need)) return {std::abs(version.part(1) - torch->part(1)), version.part(1)};
@@ -52,7 +53,7 @@ TriedTool try_toolkit(const ToolNeed& need, const fs::path& home, const fs::path
   for (const std::string header : k_needed_headers) {
     if (glob(home, "{include,targets/*/include}/" + header).empty()) return tl::unexpected("it lacks " + header);
   }
-  // Whether nvcc takes the host compiler is the next question, and has its own answer.
+  // The host compiler is not checked here. If nvcc rejects it, a separate fix replaces it.
   Variables variables = {{"CUDA_HOME", home}};
   for (const std::string name : {"CUDA_PATH", "CUDA_TOOLKIT_ROOT_DIR", "CUDACXX", "CMAKE_CUDA_COMPILER"}) {
     if (variable(need.environment, name)) variables[name] = name.starts_with("CUDA_") ? home : nvcc;
@@ -65,7 +66,7 @@ std::optional<SuppliedTool> find_installed_toolkit(const ToolNeed& need) {
   for (int index = 0; need.facts.has(fmt::format("toolkit.{}.home", index)); ++index) {
     const std::string key = fmt::format("toolkit.{}.", index);
     const auto version = need.facts.version(key + "version");
-    // A misnamed toolkit is the one that the build was told to use.
+    // With cuda.misnamed, the build was pointed at a wrong path, so the toolkit at cuda.home is not in use yet.
     const bool in_use = need.facts.get(key + "home") == need.facts.get("cuda.home") && !need.facts.has("cuda.misnamed");
     if (version && !in_use) ranked.emplace(toolkit_rank(need, version->text()), key);
   }
@@ -75,7 +76,7 @@ std::optional<SuppliedTool> find_installed_toolkit(const ToolNeed& need) {
   return std::nullopt;
 }
 
-/// The folders of the installed torch's NVIDIA wheels: one for all since CUDA 13, and one for each library before.
+/// The folders of the installed torch's NVIDIA wheels. CUDA 13 has a single folder, and older versions one per library.
 std::vector<fs::path> wheel_folders(const ToolNeed& need) {
   const auto toolkit = torch_toolkit(need);
   const auto torch = need.facts.get("torch.path");
@@ -116,7 +117,7 @@ std::vector<ToolchainName> private_toolkits(const ToolNeed& need) {
   return names;
 }
 
-/// The first to supply a name keeps it.
+/// Creates the link unless a file of that name exists.
 void link_once(const fs::path& target, const fs::path& link) {
   if (!fs::exists(fs::symlink_status(link))) fs::create_symlink(target, link);
 }
@@ -127,7 +128,7 @@ void link_contents(const fs::path& from, const fs::path& into) {
 }
 
 void assemble_home(const fs::path& prefix, const std::vector<fs::path>& wheels, const fs::path& home) {
-  // nvcc finds the rest from where its own file is, so that cannot be a symbolic link.
+  // nvcc finds the rest of the toolkit relative to its own real path, so nvcc cannot be a symbolic link.
   fs::create_directories(home / "bin");
   if (std::error_code error; fs::create_hard_link(prefix / "bin/nvcc", home / "bin/nvcc", error), error) {
     fs::copy_file(prefix / "bin/nvcc", home / "bin/nvcc");
