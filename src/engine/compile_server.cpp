@@ -2,8 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <utility>
-
 #include "core/model/error.hpp"
 #include "sys/environment.hpp"
 

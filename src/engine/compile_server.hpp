@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/accelerate/strategies.hpp"
+#include "engine/schedule/processes.hpp"
 #include "engine/schedule/scheduler.hpp"
-#include "engine/schedule/step_watch.hpp"
 #include "sys/supervisor.hpp"
 
 namespace torchmake {
@@ -45,7 +45,7 @@ class CompileServer final : public StageService {
 
   Hooks m_hooks;
   Accelerator m_accelerator;
-  CostBook m_costs;
+  CostHistory m_costs;
   Scheduler m_scheduler;
   StepWatch m_steps;
   std::vector<UnreadGraph> m_unread_graphs;

@@ -14,11 +14,6 @@
 namespace torchmake {
 namespace {
 
-bool can_be_written(fs::path folder) {
-  while (!is_folder(folder) && folder.has_relative_path()) folder = folder.parent_path();
-  return is_writable(folder);
-}
-
 /// Returns false if another user owns the folder. That would be unsafe, because torchmake runs programs from it.
 bool make_private_folder(const fs::path& folder) {
   mkdir(folder.c_str(), S_IRWXU);

@@ -74,6 +74,11 @@ std::optional<std::int64_t> placed_at(const fs::path& path) { return file_time(p
 
 std::optional<std::int64_t> content_changed_at(const fs::path& path) { return file_time(path, &stat::st_ctim, true); }
 
+bool can_be_written(fs::path folder) {
+  while (!is_folder(folder) && folder.has_relative_path()) folder = folder.parent_path();
+  return folder.empty() || is_writable(folder);
+}
+
 fs::path real_path(const fs::path& path) {
   std::error_code error;
   const auto resolved = fs::weakly_canonical(fs::absolute(path, error), error);

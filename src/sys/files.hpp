@@ -23,6 +23,8 @@ bool is_file(const fs::path& path);
 bool is_folder(const fs::path& path);
 bool is_executable(const fs::path& path);
 bool is_writable(const fs::path& path);
+/// Whether a folder is writable or, if it does not exist yet, can be created.
+bool can_be_written(fs::path folder);
 
 /// The modification time (mtime) of a file or of a link itself, in nanoseconds since 1970.
 std::optional<std::int64_t> changed_at(const fs::path& path);

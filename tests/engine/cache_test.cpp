@@ -4,8 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "core/model/words.hpp"
-#include "engine/accelerate/hosts.hpp"
 #include "engine/accelerate/precompiled_header.hpp"
+#include "engine/accelerate/speedups.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
 
@@ -27,8 +27,8 @@ class RealCcache : public testing::Test {
   CompilerCache cache() const { return choose_cache({.state = m_folder.path()}, m_facts, m_environment); }
   void put(const std::string& name, std::string_view text) const { write_file(m_folder.path() / name, text); }
 
-  bool takes(const std::string& line) const {
-    return cache().takes(shell_words(line), parse_compile(shell_words(line), m_folder.path()));
+  bool can_cache(const std::string& line) const {
+    return cache().can_cache(shell_words(line), parse_compile(shell_words(line), m_folder.path()));
   }
 
   CachedCall call(const std::string& line) const {
@@ -63,12 +63,12 @@ TEST_F(RealCcache, AnEditToWhatOnlyTheHostCompilesIsSeen) {
 }
 
 TEST_F(RealCcache, NvccIsNotCachedWithoutItsDependencyFile) {
-  EXPECT_TRUE(takes("nvcc --generate-dependencies-with-compile --dependency-output a.d -c a.cu -o a.o"));
-  EXPECT_FALSE(takes("nvcc -c a.cu -o a.o"));
-  EXPECT_FALSE(takes("nvcc @flags -c a.cu -o a.o"));
+  EXPECT_TRUE(can_cache("nvcc --generate-dependencies-with-compile --dependency-output a.d -c a.cu -o a.o"));
+  EXPECT_FALSE(can_cache("nvcc -c a.cu -o a.o"));
+  EXPECT_FALSE(can_cache("nvcc @flags -c a.cu -o a.o"));
   m_environment["CCACHE_NODEPEND"] = "1";
-  EXPECT_FALSE(takes("nvcc -MD -MF a.d -c a.cu -o a.o"));
-  EXPECT_TRUE(takes("c++ -c a.cpp -o a.o"));
+  EXPECT_FALSE(can_cache("nvcc -MD -MF a.d -c a.cu -o a.o"));
+  EXPECT_TRUE(can_cache("c++ -c a.cpp -o a.o"));
 }
 
 TEST_F(RealCcache, AnEditToAnEmbeddedFileIsSeen) {

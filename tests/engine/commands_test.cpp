@@ -1,8 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "engine/accelerate/linker.hpp"
+#include "engine/accelerate/speedups.hpp"
 #include "engine/command/compile_command.hpp"
-#include "engine/command/dependency_file.hpp"
 
 namespace torchmake {
 namespace {
@@ -51,11 +50,11 @@ TEST(DependencyFile, EscapedNamesSurvive) {
 
 TEST(QuickLinker, OnlyForLargeLinksThatNameNoLinker) {
   Strings link(50, "part.o");
-  EXPECT_TRUE(suits_quick_linker(link));
-  EXPECT_FALSE(suits_quick_linker({"c++", "a.o", "-o", "a"}));
+  EXPECT_TRUE(suits_fast_linker(link));
+  EXPECT_FALSE(suits_fast_linker({"c++", "a.o", "-o", "a"}));
   for (const char* flag : {"-fuse-ld=gold", "-B/opt/bin", "-flto=auto", "-Wl,-Tscript"}) {
     link.back() = flag;
-    EXPECT_FALSE(suits_quick_linker(link)) << flag;
+    EXPECT_FALSE(suits_fast_linker(link)) << flag;
   }
 }
 

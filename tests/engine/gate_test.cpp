@@ -68,22 +68,22 @@ TEST(Gate, AJobWhoseHeaderIsNotReadyGoesLast) {
   EXPECT_THAT(admitted(gate, {}, 1), ElementsAre(2, 1));
 }
 
-TEST(CostBook, AStepIsKnownFromEarlierBuildsElseByItsKind) {
+TEST(CostHistory, AStepIsKnownFromEarlierBuildsElseByItsKind) {
   const TemporaryFolder folder;
-  CostBook first(folder.path() / "costs");
+  CostHistory first(folder.path() / "costs");
   for (const int mib : {100, 200, 300, 400, 5000}) first.record(std::to_string(mib), "kind", {2.5, mib});
   EXPECT_EQ(first.expected("new", "kind", {1, 999}).mib, 400);
   EXPECT_EQ(first.expected("new", "other", {1, 999}).mib, 999);
   first.save();
-  const StepCost cost = CostBook(folder.path() / "costs").expected("5000", "kind", {});
+  const StepCost cost = CostHistory(folder.path() / "costs").expected("5000", "kind", {});
   EXPECT_EQ(cost.mib, 5000);
   EXPECT_EQ(cost.seconds, 2.5);
 }
 
-TEST(CostBook, ANewerFormatIsLeftAlone) {
+TEST(CostHistory, ANewerFormatIsLeftAlone) {
   const TemporaryFolder folder;
   write_file(folder.path() / "costs", "format 2\n1\t2\tstep\n");
-  CostBook book(folder.path() / "costs");
+  CostHistory book(folder.path() / "costs");
   EXPECT_FALSE(book.recorded("step"));
   book.record("other", "kind", {});
   book.save();

@@ -6,12 +6,12 @@ namespace torchmake {
 namespace {
 
 TEST(FileSaidMissing, NamesTheFileWhereAToolDoes) {
-  EXPECT_EQ(file_said_missing("a.cpp:1:10: fatal error: gen/config.h: No such file or directory"), "config.h");
-  EXPECT_EQ(file_said_missing("a.cpp:1:10: fatal error: 'gen/config.h' file not found"), "config.h");
-  EXPECT_EQ(file_said_missing("ld: cannot find -lnccl: No such file or directory"), "libnccl.");
-  EXPECT_EQ(file_said_missing("ld.lld: error: unable to find library -lnccl"), "libnccl.");
-  EXPECT_EQ(file_said_missing("FileNotFoundError: [Errno 2] No such file or directory: 'ops'"), "");
-  EXPECT_EQ(file_said_missing("a.cpp:2:1: error: 'total' was not declared in this scope"), std::nullopt);
+  EXPECT_EQ(missing_file_name("a.cpp:1:10: fatal error: gen/config.h: No such file or directory"), "config.h");
+  EXPECT_EQ(missing_file_name("a.cpp:1:10: fatal error: 'gen/config.h' file not found"), "config.h");
+  EXPECT_EQ(missing_file_name("ld: cannot find -lnccl: No such file or directory"), "libnccl.");
+  EXPECT_EQ(missing_file_name("ld.lld: error: unable to find library -lnccl"), "libnccl.");
+  EXPECT_EQ(missing_file_name("FileNotFoundError: [Errno 2] No such file or directory: 'ops'"), "");
+  EXPECT_EQ(missing_file_name("a.cpp:2:1: error: 'total' was not declared in this scope"), std::nullopt);
 }
 
 TEST(NinjaCall, SeparatesOptionsFromTargets) {

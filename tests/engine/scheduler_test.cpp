@@ -67,7 +67,7 @@ class SchedulerTest : public testing::Test {
   std::vector<int> started() { return std::exchange(m_started, {}); }
 
   FakeProcesses m_processes;
-  CostBook m_costs{{}};
+  CostHistory m_costs{{}};
   Scheduler m_scheduler{{.cores = 2, .memory_mib = 8000}, m_costs, m_processes};
   std::map<int, ShimReply> m_replies;
   std::vector<int> m_started;
@@ -165,7 +165,7 @@ TEST(Tasks, RunSideBySideInRealShims) {
   ASSERT_TRUE(capture({{"mkfifo", folder.path() / "pipe"}}).ok());
   const Attempt passes{
       {{{"sh", "-c", "echo met > pipe"}}, {{"sh", "-c", "cat pipe > note"}}, {{"cat", "note"}, {}, {}, {0, 1}}}};
-  CostBook costs({});
+  CostHistory costs({});
   Scheduler scheduler({.cores = 2, .memory_mib = 8000}, costs, system_processes());
   EventLoop loop;
   loop.serve(folder.path() / "socket", [&](std::string_view line, const EventLoop::Respond& respond) {

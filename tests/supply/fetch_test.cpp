@@ -21,15 +21,15 @@ Strings described(const Requirements& requirements) {
   Strings lines;
   lines.reserve(requirements.entries.size());
   for (const auto& entry : requirements.entries)
-    lines.push_back(entry.wanted.name + entry.wanted.specifier + "@" + std::to_string(entry.line));
+    lines.push_back(entry.spec.name + entry.spec.specifier + "@" + std::to_string(entry.line));
   return lines;
 }
 
 TEST(SourceSpec, ReadsNamesInAnySpelling) {
-  const auto wanted = parse_requirement("Flash_Attn[dev] == 2.5.8+cu118 ; python_version >= '3.9'", "");
-  EXPECT_EQ(wanted->name, "flash-attn");
-  EXPECT_EQ(wanted->exact_version(), "2.5.8");
-  EXPECT_EQ(wanted->marker, "python_version >= '3.9'");
+  const auto spec = parse_requirement("Flash_Attn[dev] == 2.5.8+cu118 ; python_version >= '3.9'", "");
+  EXPECT_EQ(spec->name, "flash-attn");
+  EXPECT_EQ(spec->exact_version(), "2.5.8");
+  EXPECT_EQ(spec->marker, "python_version >= '3.9'");
   EXPECT_EQ(parse_requirement("pytorch-scatter (>=2, <3)", "")->name, "torch-scatter");
   EXPECT_EQ(parse_requirement("mmcv==2.*", "")->exact_version(), "");
   EXPECT_EQ(parse_requirement("mmcv>=2,==2.1.0", "")->exact_version(), "2.1.0");
@@ -78,7 +78,7 @@ TEST(Requirements, ReadsOptionsAsPipDoes) {
       join(read.index_options(), " "),
       "--index-url http://a/simple --trusted-host a --pre --extra-index-url http://b/simple --find-links http://c");
   EXPECT_EQ(described(read), (Strings{"apex@5", "@6"}));
-  EXPECT_EQ(read.entries[1].wanted.marker, "sys_platform == 'linux'");
+  EXPECT_EQ(read.entries[1].spec.marker, "sys_platform == 'linux'");
   EXPECT_EQ(described({.entries = read.ignored}), (Strings{"torch@4", "--config-settings@5", "--find-links@5"}));
   EXPECT_THROW(requirements_in("r.txt", "-r https://example.org/r.txt\n"), InputError);
 }
@@ -88,7 +88,7 @@ TEST(Requirements, ReadsCondasFormat) {
       "environment.yml",
       "name: a\ndependencies:\n- pytorch::pytorch=1.12.1=py3.8_cuda11.3\n- pip:\n  - submodules/knn\n  - mmcv>=2\n");
   EXPECT_EQ(described(read), (Strings{"pytorch==1.12.1@3", "@5", "mmcv>=2@6"}));
-  EXPECT_TRUE(read.entries[1].wanted.location.ends_with("/submodules/knn"));
+  EXPECT_TRUE(read.entries[1].spec.location.ends_with("/submodules/knn"));
   EXPECT_EQ(described(requirements_in("e.yml", "dependencies: ['mmcv >=1.5,<2']")), Strings{"mmcv>=1.5,<2@1"});
   EXPECT_THROW(requirements_in("e.yml", "name: a\n"), InputError);
 }

@@ -2,16 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
-
 #include "core/model/error.hpp"
 #include "core/model/words.hpp"
-#include "engine/command/dependency_file.hpp"
 #include "engine/shim/shim.hpp"
 #include "host/machine/probes.hpp"
 #include "sys/environment.hpp"
-#include "sys/files.hpp"
 #include "sys/process.hpp"
 
 namespace torchmake {
@@ -19,7 +14,7 @@ namespace {
 
 struct CcacheSetting {
   std::string value;
-  bool is_users = false;
+  bool is_set_by_user = false;
 };
 
 /// From lines such as "(default) base_dir = " and "(/etc/ccache.conf) max_size = 5G".
@@ -35,12 +30,6 @@ std::map<std::string, CcacheSetting> ccache_settings(const std::string& ccache, 
   return settings;
 }
 
-/// ccache fails every compile when it cannot write, as under a read-only home.
-bool can_be_written(fs::path folder) {
-  while (!is_folder(folder) && folder.has_relative_path()) folder = folder.parent_path();
-  return folder.empty() || is_writable(folder);
-}
-
 CompilerCache set_up_ccache(const std::string& ccache, const CacheRequest& request, const Variables& environment) {
   auto settings = ccache_settings(ccache, environment);
   // A single invalid setting makes ccache fail every compile. So does a read-only cache folder.
@@ -48,16 +37,16 @@ CompilerCache set_up_ccache(const std::string& ccache, const CacheRequest& reque
   if (settings["disable"].value == "true") return {.reason = "ccache is disabled"};
   if (!can_be_written(settings["cache_dir"].value)) return {.reason = "ccache's folder is read-only"};
   CompilerCache cache{.kind = CompilerCache::Kind::ccache, .command = {ccache}, .reason = "it is installed"};
-  const auto is_free = [&](const char* name) { return settings.contains(name) && !settings[name].is_users; };
+  const auto is_default = [&](const char* name) { return settings.contains(name) && !settings[name].is_set_by_user; };
   const auto is = [&](const char* name, const char* value) {
     return settings.contains(name) && settings[name].value == value;
   };
-  if (is_free("base_dir") && !request.root.empty()) cache.environment["CCACHE_BASEDIR"] = request.root;
-  if (is_free("hash_dir") && !request.will_debug) cache.environment["CCACHE_NOHASHDIR"] = "1";
-  cache.calls_back = is_free("prefix_command");
+  if (is_default("base_dir") && !request.root.empty()) cache.environment["CCACHE_BASEDIR"] = request.root;
+  if (is_default("hash_dir") && !request.will_debug) cache.environment["CCACHE_NOHASHDIR"] = "1";
+  cache.calls_back = is_default("prefix_command");
   if (cache.calls_back) cache.environment["CCACHE_PREFIX"] = k_miss_stub;
-  cache.may_trust_dependencies = (is_free("depend_mode") || is("depend_mode", "true")) && !is("direct_mode", "false") &&
-                                 !is("run_second_cpp", "false");
+  cache.may_use_depend_mode = (is_default("depend_mode") || is("depend_mode", "true")) && !is("direct_mode", "false") &&
+                              !is("run_second_cpp", "false");
   cache.environment["CCACHE_EXTRAFILES"] = settings["extra_files_to_hash"].value;
   if (request.url.empty()) return cache;
   const bool has_new_name = settings.contains("remote_storage");
@@ -85,14 +74,11 @@ CompilerCache set_up_sccache(const std::string& sccache, const CacheRequest& req
 }
 
 HiddenInputs hidden_inputs(const fs::path& folder, const Facts& facts, const Variables& environment) {
-  const auto values = [&](const Strings& keys) {
-    Strings found;
-    found.reserve(keys.size());
-    for (const auto& key : keys) found.push_back(facts.text(key));
-    return join(found, "\n");
+  const auto tool = [&](const std::string& role) {
+    return facts.text(role + ".id") + "\n" + facts.text(role + ".version");
   };
-  HiddenInputs hidden{folder, values({"cxx.id", "cxx.version", "cc.id", "cc.version"}),
-                      values({"cuda.version", "nvcc.host.id", "nvcc.host.version"}) + nvcc_variables(environment)};
+  HiddenInputs hidden{folder, tool("cxx") + "\n" + tool("cc"),
+                      facts.text("cuda.version") + "\n" + tool("nvcc.host") + nvcc_variables(environment)};
   const std::string processor = read_file("/proc/cpuinfo").value_or("");
   for (const char* field : {"model name", "flags", "CPU implementer", "CPU part", "Features"})
     hidden.machine += first_match(processor, fmt::format(R"(^{}\s*(:.*))", field));
@@ -124,10 +110,10 @@ fs::path HiddenInputs::file_for(const Strings& command) const {
   return file;
 }
 
-bool CompilerCache::takes(const Strings& stock, const std::optional<CompileCommand>& compile) const {
+bool CompilerCache::can_cache(const Strings& stock, const std::optional<CompileCommand>& compile) const {
   if (command.empty() || !contains(stock, "-c")) return false;
-  return kind == Kind::users || !calls_nvcc(stock) || sees_nvcc_passes ||
-         (may_trust_dependencies && compile && lists_every_input(*compile));
+  return kind == Kind::custom || !calls_nvcc(stock) || sees_nvcc_passes ||
+         (may_use_depend_mode && compile && lists_every_input(*compile));
 }
 
 CachedCall CompilerCache::call_for(const Strings& stock, const std::optional<CompileCommand>& compile) const {
@@ -138,10 +124,11 @@ CachedCall CompilerCache::call_for(const Strings& stock, const std::optional<Com
     const fs::path source = direct.path(direct.source);
     if (const fs::path forwarded = forwarded_source(source); forwarded != source) direct.source = forwarded;
     call.command = direct.words();
-    const bool is_tried_compiler = direct.language != Language::cuda || calls_nvcc(stock);
-    if (may_trust_dependencies && is_tried_compiler && lists_every_input(direct)) call.variables["CCACHE_DEPEND"] = "1";
+    const bool is_supported_compiler = direct.language != Language::cuda || calls_nvcc(stock);
+    if (may_use_depend_mode && is_supported_compiler && lists_every_input(direct))
+      call.variables["CCACHE_DEPEND"] = "1";
   }
-  if (kind != Kind::users) {
+  if (kind != Kind::custom) {
     std::string& files = call.variables[kind == Kind::ccache ? "CCACHE_EXTRAFILES" : "SCCACHE_EXTRAFILES"];
     files += (files.empty() ? "" : ":") + hidden.file_for(stock).string();
   }

@@ -38,19 +38,19 @@ struct CachedCall {
 
 /// The program that compiles go through: ccache, sccache or a launcher that the user set.
 struct CompilerCache {
-  enum class Kind : std::uint8_t { users, ccache, sccache };
+  enum class Kind : std::uint8_t { custom, ccache, sccache };
 
-  Kind kind = Kind::users;  ///< A custom launcher gets every compile unchanged, and its failure is final.
-  Strings command;          ///< Empty for none.
-  Variables environment;    ///< Set for this run only.
+  Kind kind = Kind::custom;  ///< A custom launcher gets every compile unchanged, and its failure is final.
+  Strings command;           ///< Empty for none.
+  Variables environment;     ///< Set for this run only.
   HiddenInputs hidden;
   bool calls_back = false;
-  bool may_trust_dependencies = false;
+  bool may_use_depend_mode = false;
   bool sees_nvcc_passes = false;
   std::string reason;
 
   /// Whether the cache is sure to return the right object. `compile` is the result of parse_compile for `stock`.
-  bool takes(const Strings& stock, const std::optional<CompileCommand>& compile) const;
+  bool can_cache(const Strings& stock, const std::optional<CompileCommand>& compile) const;
 
   /// Throws SystemError.
   CachedCall call_for(const Strings& stock, const std::optional<CompileCommand>& compile) const;

@@ -1,7 +1,5 @@
 #include "engine/accelerate/includes.hpp"
 
-#include <algorithm>
-
 #include "core/knowledge/name_set.hpp"
 
 namespace torchmake {
@@ -15,7 +13,7 @@ const Strings& listed_headers() {
 }
 
 /// Whether a pragma or a system macro changes how all that follows is compiled, the standard library included.
-bool changes_all_after(const Directive& directive) {
+bool affects_later_code(const Directive& directive) {
   static const NameSet k_macros(k_precompile_data, "library_macros");
   static const NameSet k_pragmas(k_precompile_data, "lasting_pragmas");
   return (directive.kind == Directive::Kind::pragma ? k_pragmas : k_macros).contains(directive.name);
@@ -86,21 +84,21 @@ std::optional<HeaderSet> IncludeGraph::precompilable(const fs::path& source) {
     reaches_system = reaches_system || directive.kind == pragma || (sets_macro && is_system_macro(directive.name));
   }
   IncludeWalk read = walk(*file);
-  std::erase_if(read.switches, [](const auto& each) { return !changes_all_after(*each.directive); });
-  std::ranges::sort(read.influences);
-  read.influences.erase(std::unique(read.influences.begin(), read.influences.end()), read.influences.end());
+  std::erase_if(read.switches, [](const auto& each) { return !affects_later_code(*each.directive); });
+  std::ranges::sort(read.macro_uses);
+  read.macro_uses.erase(std::unique(read.macro_uses.begin(), read.macro_uses.end()), read.macro_uses.end());
   HeaderSet headers = 0;
   for (std::size_t bit = 0; bit < m_closures.size(); ++bit) {
     const auto& closure = m_closures[bit];
     const auto holds = [&](std::size_t member) { return std::binary_search(closure.begin(), closure.end(), member); };
-    const auto turn = [&](std::size_t member) { return grown_entry(read.turn, member); };
+    const auto position = [&](std::size_t member) { return grown_entry(read.position, member); };
     const auto is_from_outside = [&](const auto& pair) { return holds(pair.first) && !holds(pair.second); };
     const auto comes_before = [&](const auto& change) {
       return !holds(change.file) &&
-             std::ranges::any_of(closure, [&](std::size_t member) { return turn(member) > change.files_before; });
+             std::ranges::any_of(closure, [&](std::size_t member) { return position(member) > change.files_before; });
     };
-    if (!closure.empty() && !contains(closure, 0U, turn) && std::ranges::none_of(read.influences, is_from_outside) &&
-        std::ranges::none_of(read.switches, comes_before)) {
+    if (!closure.empty() && !contains(closure, 0U, position) &&
+        std::ranges::none_of(read.macro_uses, is_from_outside) && std::ranges::none_of(read.switches, comes_before)) {
       headers |= HeaderSet{1} << bit;
     }
   }
@@ -125,6 +123,44 @@ std::int64_t IncludeGraph::weight(HeaderSet headers) {
     if ((headers >> bit & 1U) != 0) add(m_closures[bit]);
   }
   return known->second;
+}
+
+std::vector<HeaderSet> choose_header_sets(const std::vector<HeaderSet>& files,
+                                          const std::function<std::int64_t(HeaderSet)>& weight) {
+  // Building a precompiled header costs about as much time as it saves on three files.
+  constexpr std::int64_t k_break_even_files = 3;
+  // A precompiled header takes hundreds of megabytes, so it must add at least this much to the total saving.
+  constexpr std::int64_t k_least_percent = 1;
+  struct Kind {
+    std::int64_t count = 0;
+    std::int64_t saved = 0;
+  };
+  std::map<HeaderSet, Kind> kinds;
+  for (const auto file : files) ++kinds[file].count;
+  std::set<HeaderSet> candidates;
+  for (const auto& one : kinds) {
+    for (const auto& other : kinds) candidates.insert(one.first & other.first);
+  }
+  std::vector<HeaderSet> chosen;
+  for (std::int64_t total = 0;;) {
+    std::pair<std::int64_t, HeaderSet> best = {0, 0};
+    for (const auto candidate : candidates) {
+      const std::int64_t cost = weight(candidate);
+      std::int64_t gain = -k_break_even_files * cost;
+      for (const auto& [headers, kind] : kinds) {
+        if (is_within(candidate, headers) && cost > kind.saved) gain += kind.count * (cost - kind.saved);
+      }
+      best = std::max(best, {gain, candidate});
+    }
+    if (best.first * 100 <= total * k_least_percent) break;
+    total += best.first;
+    chosen.push_back(best.second);
+    for (auto& [headers, kind] : kinds) {
+      if (is_within(best.second, headers)) kind.saved = std::max(kind.saved, weight(best.second));
+    }
+  }
+  std::ranges::sort(chosen, std::greater(), weight);
+  return chosen;
 }
 
 }  // namespace torchmake

@@ -2,13 +2,10 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
 #include "engine/accelerate/includes.hpp"
-#include "engine/command/dependency_file.hpp"
-#include "sys/files.hpp"
 
 namespace torchmake {
 
@@ -72,11 +69,11 @@ void PrecompiledHeader::finish_making(bool succeeded, const fs::path& ran_in) {
     if (const fs::path path = plain_path(ran_in / input); path != m_header) m_inputs.push_back(path);
   }
   // Distrust the header if an input changed during the compile, or is missing because its name was parsed wrongly.
-  const auto is_unsure = [&](const std::string& input) {
+  const auto is_unreliable = [&](const std::string& input) {
     const auto changed = content_changed_at(input);
     return !changed || changed > started;
   };
-  if (!succeeded || m_inputs.empty() || std::ranges::any_of(m_inputs, is_unsure)) return;
+  if (!succeeded || m_inputs.empty() || std::ranges::any_of(m_inputs, is_unreliable)) return;
   const std::string made = stamp();
   write_file(beside(".inputs"), DependencyFile{made, m_inputs}.text());
   m_stamp = made;

@@ -2,11 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "core/report/json.hpp"
-#include "engine/accelerate/includes.hpp"
-#include "sys/files.hpp"
 
 namespace torchmake {
 namespace {
@@ -42,8 +38,8 @@ void Precompiler::learn(std::string_view database, const std::vector<fs::path>& 
     if (!output.ends_with(".o") || !is_cxx_source(source)) continue;
     const fs::path folder = step.value("directory", "");
     FlagSet& set = m_sets[flag_set_key(step.value("command", ""), source, output)];
-    const auto add = [&](const fs::path& file, bool to_come) {
-      if (!contains(set.members, file, &Member::source)) set.members.push_back({file, to_come});
+    const auto add = [&](const fs::path& file, bool is_pending) {
+      if (!contains(set.members, file, &Member::source)) set.members.push_back({file, is_pending});
     };
     const fs::path file = forwarded_source((folder / source).lexically_normal());
     if (set.members.empty()) {
@@ -67,14 +63,14 @@ std::pair<Precompiler::FlagSet*, Precompiler::Member*> Precompiler::find(const C
 bool Precompiler::expect(const CompileCommand& command) {
   const auto [set, member] = find(command);
   if (set == nullptr) return false;
-  member->to_come = true;
-  return set->hits + set->misses + std::ranges::count(set->members, true, &Member::to_come) >= m_least_files;
+  member->is_pending = true;
+  return set->hits + set->misses + std::ranges::count(set->members, true, &Member::is_pending) >= m_least_files;
 }
 
 void Precompiler::note_hit(const CompileCommand& command) {
   if (const auto [set, member] = find(command); set != nullptr) {
     ++set->hits;
-    member->to_come = false;
+    member->is_pending = false;
   }
 }
 
@@ -110,21 +106,21 @@ Precompiler::Offer Precompiler::offer(const CompileCommand& command) {
   if (set == nullptr) return {};
   const bool is_bulk = expect(command);
   ++set->misses;
-  member->to_come = false;
+  member->is_pending = false;
   // A small rebuild is not worth a plan, unless an earlier build left precompiled headers.
   if (set->members.size() < m_least_files || (!is_bulk && !is_folder(m_folder))) return {};
   if (!set->graph) make_plan(*set, command);
   const auto headers = member->planned = set->planned_for(set->graph->precompilable(member->source));
   if (!headers) return {};
   Offer offer{.header = &header_for(*set, *headers, command)};
-  std::size_t to_come = 0;
+  std::size_t pending = 0;
   for (const auto& other : set->members) {
     offer.planned_files += static_cast<std::size_t>(other.planned == headers);
-    to_come += static_cast<std::size_t>(other.planned == headers && other.to_come);
+    pending += static_cast<std::size_t>(other.planned == headers && other.is_pending);
   }
   // Assume that the remaining files miss the cache at the same rate as the files so far.
-  const std::size_t expected = ++set->requests[*headers] + to_come * set->misses / (set->misses + set->hits);
-  offer.repays = expected >= m_least_files && has_room(m_folder.parent_path());
+  const std::size_t expected = ++set->requests[*headers] + pending * set->misses / (set->misses + set->hits);
+  offer.is_worth_building = expected >= m_least_files && has_room(m_folder.parent_path());
   return offer;
 }
 

@@ -15,7 +15,7 @@ class Precompiler {
   struct Offer {
     PrecompiledHeader* header = nullptr;
     std::size_t planned_files = 0;
-    bool repays = false;  ///< Enough files will use the header to save time overall.
+    bool is_worth_building = false;  ///< Enough files will use the header to save time overall.
   };
 
   /// `compiler` is the compiler's name and version. About `cores` files start to compile before a header is ready.
@@ -36,7 +36,7 @@ class Precompiler {
  private:
   struct Member {
     fs::path source;
-    bool to_come = false;
+    bool is_pending = false;
     std::optional<HeaderSet> planned;
   };
 

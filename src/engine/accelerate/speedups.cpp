@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/model/error.hpp"
-#include "engine/accelerate/linker.hpp"
 #include "sys/environment.hpp"
+#include "sys/process.hpp"
 
 namespace torchmake {
 namespace {
@@ -30,7 +30,49 @@ int cores_for(const BuildVariables& variables, const Facts& facts) {
   return 1;
 }
 
+/// The -fuse-ld values of the fast linkers that are installed, best first.
+Strings fast_linkers(const Variables& environment) {
+  Strings names = {"mold", "lld"};
+  std::erase_if(names, [&](const std::string& name) { return !find_program("ld." + name, environment); });
+  return names;
+}
+
 }  // namespace
+
+CompileHosts choose_hosts(const std::string& list, const Variables& environment) {
+  if (list.empty()) return {};
+  const auto distcc = find_program("distcc", environment);
+  if (!distcc) throw InputError("--hosts needs distcc, which is not installed");
+  std::string hosts;
+  for (const auto& word : split(list, ", ;\t\n")) {
+    const bool is_option =
+        word == "lzo" || word == "cpp" || word == "down" || word == "auth" || word.starts_with("auth=");
+    hosts += (is_option ? "," : " ") + word;
+  }
+  // distcc's fallback is turned off, because it would compile locally without waiting for free memory.
+  CompileHosts chosen{*distcc, {{"DISTCC_HOSTS", std::string(trim(hosts))}, {"DISTCC_FALLBACK", "0"}}};
+  Variables asked = environment;
+  asked["DISTCC_HOSTS"] = hosts;
+  const Output answer = capture({{*distcc, "-j"}, asked});
+  chosen.slots = static_cast<int>(parse_integer(answer.out).value_or(0));
+  if (chosen.slots < 1) throw InputError(fmt::format("distcc cannot use --hosts '{}': {}", list, trim(answer.err)));
+  return chosen;
+}
+
+bool suits_fast_linker(const Strings& command) {
+  constexpr int k_many_objects = 40;
+  int objects = 0;
+  for (const std::string_view word : command) {
+    const auto starts = [&](const char* start) { return word.starts_with(start); };
+    if (std::ranges::any_of(std::array{"-fuse-ld", "--ld-path", "-B", "-flto", "-T", "-Wl,-T", "-Wl,--script"},
+                            starts) ||
+        word.ends_with("nvcc") || word == "-c") {
+      return false;
+    }
+    objects += word.starts_with('@') ? k_many_objects : static_cast<int>(word.ends_with(".o"));
+  }
+  return objects >= k_many_objects;
+}
 
 Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, const BuildVariables& variables,
                          const Facts& facts) {
@@ -56,7 +98,7 @@ Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, c
     if (facts.is("cxx.id", "gcc") && chosen.memory_mib / chosen.cores >= k_plenty_mib_a_core)
       chosen.precompiler_flags = {"--param", "ggc-min-heapsize=1048576"};
   }
-  chosen.linkers = quick_linkers(environment);
+  chosen.linkers = fast_linkers(environment);
   if (!chosen.linkers.empty()) used.push_back(chosen.linkers.front() + " for large links");
 
   if (!used.empty()) chosen.explained.push_back({"speed", join(used, ", "), "--plain turns them off"});
@@ -64,8 +106,9 @@ Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, c
   if (chosen.hosts.slots > 0) {
     if (!sees_compiles)
       throw InputError("--hosts works with ccache or no cache, and not with another launcher or prefix");
-    chosen.explained.push_back({"hosts", chosen.hosts.environment["DISTCC_HOSTS"],
-                                fmt::format("--hosts: {} at once there", counted(chosen.hosts.slots, "compile"))});
+    chosen.explained.push_back(
+        {"hosts", chosen.hosts.environment["DISTCC_HOSTS"],
+         fmt::format("--hosts: up to {} at once on these machines", counted(chosen.hosts.slots, "compile"))});
   }
   return chosen;
 }

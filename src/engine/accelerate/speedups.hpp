@@ -1,8 +1,9 @@
 #pragma once
 
+#include "core/model/finding.hpp"
 #include "engine/accelerate/cache.hpp"
-#include "engine/accelerate/hosts.hpp"
 #include "host/settings/variables.hpp"
+#include "sys/files.hpp"
 
 namespace torchmake {
 
@@ -18,6 +19,16 @@ struct BuildPlace {
   fs::path state;  ///< The folder for this run's state.
   bool develop = false;
 };
+
+/// Other machines that compile, through distcc.
+struct CompileHosts {
+  std::string distcc;  ///< Empty for none.
+  Variables environment;
+  int slots = 0;
+};
+
+/// Parses distcc's host list, and also accepts commas between the hosts. Throws InputError.
+CompileHosts choose_hosts(const std::string& list, const Variables& environment);
 
 /// How compiles and links are made faster.
 struct Speedups {
@@ -37,5 +48,8 @@ struct Speedups {
 /// Throws InputError if a requested speed-up is not available.
 Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, const BuildVariables& variables,
                          const Facts& facts);
+
+/// Whether the command is a link that is large enough to gain from a fast linker, and has no linker-specific flags.
+bool suits_fast_linker(const Strings& command);
 
 }  // namespace torchmake

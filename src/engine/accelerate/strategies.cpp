@@ -1,9 +1,6 @@
 #include "engine/accelerate/strategies.hpp"
 
-#include <set>
-
 #include "core/model/error.hpp"
-#include "engine/accelerate/linker.hpp"
 
 namespace torchmake {
 namespace {
@@ -33,7 +30,7 @@ class Strategy {
   virtual Attempt attempt(StepState& step) const = 0;
   virtual void finish(StepState& /*step*/, Outcome /*outcome*/) const {}
   /// Whether its failure is the step's failure, with no other strategy tried.
-  virtual bool has_last_word(const StepState& /*step*/) const { return false; }
+  virtual bool failure_is_final(const StepState& /*step*/) const { return false; }
 };
 
 class ThroughCache final : public Strategy {
@@ -46,8 +43,8 @@ class ThroughCache final : public Strategy {
   void finish(StepState& step, Outcome outcome) const override {
     if (outcome == Outcome::cache_hit && step.compile) step.shared.precompiler.note_hit(*step.compile);
   }
-  bool has_last_word(const StepState& step) const override {
-    return step.speedups().cache.kind == CompilerCache::Kind::users;
+  bool failure_is_final(const StepState& step) const override {
+    return step.speedups().cache.kind == CompilerCache::Kind::custom;
   }
 };
 
@@ -77,12 +74,12 @@ class WithPrecompiledHeader final : public Strategy {
     if (outcome == Outcome::succeeded) step.offer.header->complete_dependencies(*step.compile);
   }
   /// After a cache miss, the outer step, which called ccache, is the one that falls back on the stock command.
-  bool has_last_word(const StepState& step) const override { return step.is_cache_miss; }
+  bool failure_is_final(const StepState& step) const override { return step.is_cache_miss; }
 };
 
 class MakeHeaderFirst final : public Strategy {
   bool applies(const StepState& step) const override {
-    return step.offer.repays && step.offer.header != nullptr && step.offer.header->can_be_made() &&
+    return step.offer.is_worth_building && step.offer.header != nullptr && step.offer.header->can_be_made() &&
            !step.offer.header->is_current();
   }
   Attempt attempt(StepState& step) const override {
@@ -96,7 +93,7 @@ class MakeHeaderFirst final : public Strategy {
 
 class WithFastLinker final : public Strategy {
   bool applies(const StepState& step) const override {
-    return !step.speedups().linkers.empty() && suits_quick_linker(step.stock);
+    return !step.speedups().linkers.empty() && suits_fast_linker(step.stock);
   }
   Attempt attempt(StepState& step) const override {
     step.linker = step.speedups().linkers.front();
@@ -111,7 +108,7 @@ class StockCommand final : public Strategy {
   void finish(StepState& step, Outcome outcome) const override {
     if (outcome == Outcome::succeeded) std::erase(step.shared.speedups.linkers, step.linker);
   }
-  bool has_last_word(const StepState& /*step*/) const override { return true; }
+  bool failure_is_final(const StepState& /*step*/) const override { return true; }
 };
 
 const ThroughCache k_through_cache;
@@ -139,8 +136,8 @@ class AcceleratedStep final : public Step {
 
   StepNeeds needs() const override {
     StepNeeds needs = m_needs;
-    needs.starts_with_lookup = needs.starts_with_lookup && !m_spent.contains(&k_through_cache);
-    needs.may_go_remote = needs.may_go_remote && !m_spent.contains(&k_on_another_machine);
+    needs.starts_with_lookup = needs.starts_with_lookup && !m_tried.contains(&k_through_cache);
+    needs.may_go_remote = needs.may_go_remote && !m_tried.contains(&k_on_another_machine);
     return needs;
   }
 
@@ -152,11 +149,11 @@ class AcceleratedStep final : public Step {
     m_state.has_remote_slot = remote;
     for (const Strategy* strategy : k_strategies) {
       try {
-        if (m_spent.contains(strategy) || !strategy->applies(m_state)) continue;
+        if (m_tried.contains(strategy) || !strategy->applies(m_state)) continue;
         m_current = strategy;
         return strategy->attempt(m_state);
       } catch (const std::runtime_error&) {
-        m_spent.insert(strategy);
+        m_tried.insert(strategy);
       }
     }
     m_current = &k_stock_command;
@@ -174,15 +171,15 @@ class AcceleratedStep final : public Step {
       is_done = false;
     }
     if (outcome == Outcome::out_of_memory) return false;
-    m_spent.insert(m_current);
-    return is_done || m_current->has_last_word(m_state);
+    m_tried.insert(m_current);
+    return is_done || m_current->failure_is_final(m_state);
   }
 
  private:
   StepState m_state;
   StepNeeds m_needs;
   const Strategy* m_current = nullptr;
-  std::set<const Strategy*> m_spent;
+  std::set<const Strategy*> m_tried;
 };
 
 StepNeeds needs_of(const StepState& step, const ShimRequest& request) {
@@ -219,7 +216,7 @@ std::unique_ptr<Step> accelerated_step(Accelerator& accelerator, const ShimReque
   step.keeps_cmake_header = expanded && !has_many_alike;
   const CompilerCache& cache = accelerator.speedups.cache;
   step.may_use_cache = request.shim == Shim::launcher && !(step.keeps_cmake_header && cache.calls_back) &&
-                       cache.takes(step.stock, step.compile);
+                       cache.can_cache(step.stock, step.compile);
   if (step.compile && !step.may_use_cache && !step.keeps_cmake_header)
     step.offer = accelerator.precompiler.offer(*step.compile);
   StepNeeds needs = needs_of(step, request);

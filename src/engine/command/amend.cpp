@@ -25,7 +25,7 @@ int standard_year(const std::string& name) {
   return k_years.contains(name) ? k_years.at(name) : static_cast<int>(parse_integer(name).value_or(0));
 }
 
-void raise_standard(Strings& command, const std::string& wanted, Language language) {
+void raise_standard(Strings& command, const std::string& minimum, Language language) {
   // nvcc also takes the standard as a word of its own, after --std.
   static const LazyRE2 k_standard = {R"(((?:--?std=)?(?:c|gnu)\+\+)(\d\w))"};
   bool is_named = false;
@@ -34,9 +34,9 @@ void raise_standard(Strings& command, const std::string& wanted, Language langua
     std::string standard;
     if (!RE2::FullMatch(word, *k_standard, &flag, &standard)) continue;
     is_named = true;
-    if (standard_year(standard) < standard_year(wanted)) word = flag + wanted;
+    if (standard_year(standard) < standard_year(minimum)) word = flag + minimum;
   }
-  if (!is_named) command.push_back((language == Language::cuda ? "-std=c++" : "-std=gnu++") + wanted);
+  if (!is_named) command.push_back((language == Language::cuda ? "-std=c++" : "-std=gnu++") + minimum);
 }
 
 void redefine_macro(Strings& command, const std::string& definition) {

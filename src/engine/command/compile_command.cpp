@@ -1,6 +1,5 @@
 #include "engine/command/compile_command.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "core/model/words.hpp"
@@ -121,12 +120,37 @@ fs::path forwarded_source(const fs::path& source) {
 }
 
 int nvcc_threads(const CompileCommand& command, int cores) {
-  Strings asked = command.values("--threads");
-  for (const auto& value : command.values("-t")) asked.push_back(value);
+  const Strings asked = concatenated(command.values("--threads"), command.values("-t"));
   long long threads = 1;
   for (const auto& value : asked) threads = parse_integer(replace_all(value, "=", "")).value_or(threads);
   const auto targets = static_cast<int>(command.values("-gencode").size() + command.values("--generate-code").size());
   return std::clamp(threads == 0 ? cores : static_cast<int>(threads), 1, std::max(targets, 1));
+}
+
+DependencyFile DependencyFile::parse(std::string_view text) {
+  const auto colon = std::min(text.find(": "), text.find(":\n"));
+  if (colon == std::string_view::npos) return {};
+  DependencyFile file{.target = std::string(text.substr(0, colon)), .inputs = {""}};
+  for (std::size_t i = colon + 1; i < text.size() && text[i] != '\n'; ++i) {
+    const char next = i + 1 < text.size() ? text[i + 1] : '\0';
+    if ((text[i] == '\\' && (next == ' ' || next == '#' || next == ':')) || (text[i] == '$' && next == '$')) {
+      file.inputs.back() += text[++i];
+    } else if (text[i] == ' ' || text[i] == '\t' || (text[i] == '\\' && next == '\n')) {
+      if (text[i] == '\\') ++i;
+      file.inputs.emplace_back();
+    } else {
+      file.inputs.back() += text[i];
+    }
+  }
+  std::erase(file.inputs, "");
+  return file;
+}
+
+std::string DependencyFile::text() const {
+  std::string rule = target + ":";
+  for (const auto& input : inputs)
+    rule += " \\\n " + replace_all(replace_all(replace_all(input, " ", "\\ "), "#", "\\#"), "$", "$$");
+  return rule + "\n";
 }
 
 }  // namespace torchmake

@@ -45,4 +45,13 @@ fs::path forwarded_source(const fs::path& source);
 /// How many architectures nvcc compiles at once, each with its own memory.
 int nvcc_threads(const CompileCommand& command, int cores);
 
+/// The first rule of a file that a compiler wrote for -MD.
+struct DependencyFile {
+  std::string target;  ///< As written.
+  Strings inputs;
+
+  static DependencyFile parse(std::string_view text);
+  std::string text() const;
+};
+
 }  // namespace torchmake

@@ -1,8 +1,6 @@
 #include "engine/command/directives.hpp"
 
-#include <algorithm>
 #include <cctype>
-#include <optional>
 
 namespace torchmake {
 namespace {
@@ -30,10 +28,10 @@ Directive read_condition(Directive::Kind kind, std::string_view text) {
   directive.any_suffices = contains(shape, "||");
   for (const auto& term : split(replace_all(shape, "(n)", "n"), directive.any_suffices ? "|" : "&")) {
     if (term != "dn" && term != "!dn") {
-      directive.wanted.clear();
+      directive.must_be_defined.clear();
       break;
     }
-    directive.wanted.push_back(term == "dn");
+    directive.must_be_defined.push_back(term == "dn");
   }
   return directive;
 }
@@ -52,7 +50,7 @@ std::optional<Directive> read_directive(std::string_view line) {
   if (keyword == "ifdef" || keyword == "ifndef" || keyword == "elifdef" || keyword == "elifndef") {
     return Directive{.kind = keyword.starts_with("if") ? open : alternative,
                      .tested = {std::string(next_token(line))},
-                     .wanted = {keyword.ends_with("ifdef")}};
+                     .must_be_defined = {keyword.ends_with("ifdef")}};
   }
   if (keyword == "if" || keyword == "elif") return read_condition(keyword == "if" ? open : alternative, line);
   if (keyword == "else") return Directive{.kind = alternative, .is_else = true};
@@ -65,7 +63,8 @@ std::optional<Directive> read_directive(std::string_view line) {
 void drop_include_guard(std::vector<Directive>& directives) {
   using enum Directive::Kind;
   const bool is_guarded = directives.size() > 2 && directives[0].kind == open && directives[1].kind == define &&
-                          directives[0].wanted == std::vector{false} && directives[0].tested[0] == directives[1].name;
+                          directives[0].must_be_defined == std::vector{false} &&
+                          directives[0].tested[0] == directives[1].name;
   if (!is_guarded) return;
   int depth = 0;
   const auto end = std::ranges::find_if(directives, [&](const Directive& directive) {
@@ -81,11 +80,11 @@ Truth judge_condition(const Directive& condition, const std::function<Truth(std:
   Truth result = condition.any_suffices ? Truth::no : Truth::yes;
   for (std::size_t i = 0; i < condition.tested.size(); ++i) {
     const Truth defined = is_defined(i);
-    if (i >= condition.wanted.size()) continue;
-    const Truth term = condition.wanted[i] ? defined : negated(defined);
+    if (i >= condition.must_be_defined.size()) continue;
+    const Truth term = condition.must_be_defined[i] ? defined : negated(defined);
     result = condition.any_suffices ? std::max(result, term) : std::min(result, term);
   }
-  return condition.wanted.empty() && !condition.is_else ? Truth::unknown : result;
+  return condition.must_be_defined.empty() && !condition.is_else ? Truth::unknown : result;
 }
 
 /// Takes the next line off the front, with those that a backslash joins to it.

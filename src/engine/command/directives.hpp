@@ -16,7 +16,7 @@ struct Directive {
   Strings tested;    ///< The macros in a condition.
 
   /// For a condition made only of `defined` tests: false for each negated test. Empty for other conditions and `#else`.
-  std::vector<bool> wanted;
+  std::vector<bool> must_be_defined;
   bool any_suffices = false;
   bool is_else = false;
 };

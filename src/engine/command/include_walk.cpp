@@ -37,16 +37,16 @@ std::optional<std::size_t> IncludeWalker::resolve(const std::string& name, const
 
 void IncludeWalker::visit(std::size_t file, IncludeWalk& walk) {
   using enum Directive::Kind;
-  if (grown_entry(walk.turn, file) != 0) return;
+  if (grown_entry(walk.position, file) != 0) return;
   walk.files.push_back(file);
-  walk.turn[file] = walk.files.size();
+  walk.position[file] = walk.files.size();
   const SourceLibrary::File& source = m_library.file(file);
   Branches branches;
   for (std::size_t i = 0; i < source.macros.size(); ++i) {
     const Directive& directive = source.outline.directives[i];
     branches.follow(directive, [&](std::size_t term) {
       const IncludeWalk::Macro& macro = grown_entry(walk.macros, source.macros[i][term]);
-      if (macro.setter && macro.setter != file) walk.influences.emplace_back(file, *macro.setter);
+      if (macro.setter && macro.setter != file) walk.macro_uses.emplace_back(file, *macro.setter);
       const bool is_known = macro.is_set || walk.knows_system_macros || !is_system_macro(directive.tested[term]);
       return is_known ? macro.defined : Truth::unknown;
     });

@@ -68,10 +68,10 @@ struct IncludeWalk {
 
   bool knows_system_macros = false;  ///< Otherwise a condition on such a macro has an unknown result.
   std::vector<Macro> macros;
-  std::vector<std::size_t> files;  ///< In the order in which they were opened.
-  std::vector<std::size_t> turn;   ///< For each file of the library, its 1-based index in `files`, or 0.
+  std::vector<std::size_t> files;     ///< In the order in which they were opened.
+  std::vector<std::size_t> position;  ///< For each file of the library, its 1-based index in `files`, or 0.
   /// Each file that tested a macro, with the other file that had set it.
-  std::vector<std::pair<std::size_t, std::size_t>> influences;
+  std::vector<std::pair<std::size_t, std::size_t>> macro_uses;
   std::vector<Switch> switches;
   std::set<std::string> missing;  ///< The included names that are nowhere on the search path.
 

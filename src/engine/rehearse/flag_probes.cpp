@@ -1,17 +1,9 @@
-#include <algorithm>
 
-#include "engine/rehearse/graph.hpp"
 #include "engine/rehearse/probes.hpp"
+#include "host/machine/probes.hpp"
 
 namespace torchmake {
 namespace {
-
-std::string first_error_line(const std::string& messages) {
-  for (const auto& line : split(messages, "\n")) {
-    if (contains(line, "error") || contains(line, "fatal")) return line;
-  }
-  return "";
-}
 
 /// Whether the message names a file that the build generates, such as CMake's module map for a C++20 file. GCC does not
 /// report a missing module map as a missing file.
@@ -25,16 +17,16 @@ bool names_generated_file(const BuildGraph& graph, const std::string& message) {
 
 /// If the probe and the real source fail with the same error, the command is at fault, and no generated header can
 /// help. So the failure is reported without waiting for generators and external projects.
-void confirm_refusal(Waves& waves, std::size_t id, const std::string& probe_messages) {
+void confirm_flag_error(Waves& waves, std::size_t id, const std::string& probe_messages) {
   const GraphStep& step = waves.graph()[id];
-  const std::string refusal = first_error_line(probe_messages);
-  if (refusal.empty() || file_said_missing(refusal) || names_generated_file(waves.graph(), refusal) ||
+  const std::string error = first_match(probe_messages, "^(.*(?:error|fatal).*)$");
+  if (error.empty() || missing_file_name(error) || names_generated_file(waves.graph(), error) ||
       waves.graph().before({id}).empty())
     return;
   fs::create_directories(fs::absolute(step.output).parent_path());
   const Output real = run_together({waves.outside_ninja(id)}, 1).front();
   fs::remove(step.output);
-  if (!real.ok() && contains(real.err, refusal)) throw fault_of(step, step.command, real.out + real.err);
+  if (!real.ok() && contains(real.err, error)) throw fault_of(step, step.command, real.out + real.err);
 }
 
 }  // namespace
@@ -65,7 +57,7 @@ StepIds try_flag_sets(Waves& waves, const std::vector<StepIds>& sets) {
   StepIds suspects;
   for (std::size_t i = 0; i < tried.size(); ++i) {
     if (outputs[i].ok()) continue;
-    if (suspects.empty()) confirm_refusal(waves, tried[i], outputs[i].err);
+    if (suspects.empty()) confirm_flag_error(waves, tried[i], outputs[i].err);
     suspects.push_back(tried[i]);
   }
   return suspects;

@@ -9,13 +9,13 @@
 #include "core/model/error.hpp"
 #include "core/model/words.hpp"
 #include "sys/environment.hpp"
+#include "sys/process.hpp"
 
 namespace torchmake {
 namespace {
 
 std::string ask_ninja(const NinjaCall& call, const Strings& tool) {
-  Strings words = {call.command.front(), "-f", call.manifest, "-t"};
-  append(words, tool);
+  const Strings words = concatenated({call.command.front(), "-f", call.manifest, "-t"}, tool);
   Output output = std::move(run_together({{words}}, 1).front());
   if (!output.ok()) throw SystemError("ninja -t " + tool.front() + " failed");
   return std::move(output.out);
@@ -40,12 +40,6 @@ Strings compiler_call(const std::string& line) {
 
 }  // namespace
 
-Strings NinjaCall::with(const Strings& arguments) const {
-  Strings words = command;
-  append(words, arguments);
-  return words;
-}
-
 std::optional<NinjaCall> parse_ninja_call(const Strings& words) {
   NinjaCall call{.command = {words.front()}};
   for (std::size_t i = 1; i < words.size(); ++i) {
@@ -69,8 +63,7 @@ Strings due_commands(const NinjaCall& call, const fs::path& scratch) {
   // On the manifest itself, a dry run ends at "Re-running CMake".
   const fs::path wrapper = scratch / "dry-run.ninja";
   write_file(wrapper, "include " + call.manifest + "\n");
-  Strings words = {call.command.front(), "-f", wrapper, "-n", "-v", "-j1"};
-  append(words, call.targets);
+  const Strings words = concatenated({call.command.front(), "-f", wrapper, "-n", "-v", "-j1"}, call.targets);
   Variables environment = current_environment();
   environment["NINJA_STATUS"] = "";
   const Output output = std::move(run_together({{words, environment}}, 1).front());
@@ -78,9 +71,7 @@ Strings due_commands(const NinjaCall& call, const fs::path& scratch) {
 }
 
 BuildGraph::BuildGraph(const NinjaCall& call, const Strings& due) {
-  Strings tool = call.targets;
-  tool.insert(tool.begin(), "graph");
-  read_vertices(ask_ninja(call, tool));
+  read_vertices(ask_ninja(call, concatenated({"graph"}, call.targets)));
   add_steps();
   read_commands(call, due);
 }
@@ -126,7 +117,7 @@ void BuildGraph::add_steps() {
       m_steps.push_back({.kind = kind, .output = made.file, .due = kind == GraphStep::Kind::generator});
       m_vertex_of.push_back(at);
     }
-    m_makers[(m_folder / made.file).lexically_normal()] = *edge.step;
+    m_producers[(m_folder / made.file).lexically_normal()] = *edge.step;
     m_names.insert(fs::path(made.file).filename());
   }
 }
@@ -137,7 +128,7 @@ void BuildGraph::read_commands(const NinjaCall& call, const Strings& due) {
   const auto expanded = contains(listing, ".rsp") ? nlohmann::json::parse(ask_ninja(call, {"compdb", "-x"})) : entries;
   std::unordered_map<std::string_view, std::size_t> step_of_command;
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    const auto id = maker_of(entries[i].at("output").get<std::string>());
+    const auto id = producer_of(entries[i].at("output").get<std::string>());
     if (!id) continue;
     GraphStep& step = m_steps[*id];
     step_of_command[entries[i].at("command").get_ref<const std::string&>()] = *id;
@@ -156,7 +147,7 @@ void BuildGraph::read_commands(const NinjaCall& call, const Strings& due) {
     if (found == step_of_command.end()) continue;
     GraphStep& step = m_steps[found->second];
     step.due = true;
-    step.turn = step.kind == GraphStep::Kind::compile ? compiles++ : compiles;
+    step.compiles_ahead = step.kind == GraphStep::Kind::compile ? compiles++ : compiles;
   }
 }
 
@@ -168,9 +159,9 @@ StepIds BuildGraph::due(GraphStep::Kind kind) const {
   return found;
 }
 
-std::optional<std::size_t> BuildGraph::maker_of(const fs::path& file) const {
-  const auto found = m_makers.find((m_folder / file).lexically_normal());
-  return found == m_makers.end() ? std::nullopt : std::optional(found->second);
+std::optional<std::size_t> BuildGraph::producer_of(const fs::path& file) const {
+  const auto found = m_producers.find((m_folder / file).lexically_normal());
+  return found == m_producers.end() ? std::nullopt : std::optional(found->second);
 }
 
 StepIds BuildGraph::before(const StepIds& steps) const {
@@ -204,7 +195,7 @@ void BuildGraph::finish(const StepIds& steps) {
 StepIds BuildGraph::objects_of(std::size_t link) const {
   StepIds found;
   for (const auto& word : m_steps[link].words) {
-    if (const auto step = word.ends_with(".o") ? maker_of(word) : std::nullopt) found.push_back(*step);
+    if (const auto step = word.ends_with(".o") ? producer_of(word) : std::nullopt) found.push_back(*step);
   }
   return found;
 }

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "engine/command/compile_command.hpp"
-#include "sys/process.hpp"
 
 namespace torchmake {
 
@@ -15,8 +14,6 @@ struct NinjaCall {
   Strings command;  ///< The program and its options, without -f.
   std::string manifest = "build.ninja";
   Strings targets;
-
-  Strings with(const Strings& arguments) const;
 };
 
 /// Unset for a call that builds nothing in the current folder, such as a dry run.
@@ -35,7 +32,7 @@ struct GraphStep {
   Strings words;                          ///< For a link: its compiler command, if it has one.
   std::optional<CompileCommand> compile;  ///< Unset for a compile that runs through a script.
   bool due = false;
-  std::size_t turn = 0;  ///< How many compiles Ninja would start before it.
+  std::size_t compiles_ahead = 0;  ///< How many compiles Ninja would start before it.
 };
 
 using StepIds = std::vector<std::size_t>;
@@ -46,7 +43,7 @@ class BuildGraph {
 
   const GraphStep& operator[](std::size_t step) const { return m_steps[step]; }
   StepIds due(GraphStep::Kind kind) const;
-  std::optional<std::size_t> maker_of(const fs::path& file) const;
+  std::optional<std::size_t> producer_of(const fs::path& file) const;
   /// Whether some step makes a file of this name, in any folder.
   bool makes_name(const std::string& name) const { return m_names.contains(name); }
 
@@ -79,12 +76,12 @@ class BuildGraph {
   std::vector<Vertex> m_vertices;
   std::vector<GraphStep> m_steps;
   std::vector<std::size_t> m_vertex_of;
-  std::map<std::string, std::size_t> m_makers;
+  std::map<std::string, std::size_t> m_producers;
   std::set<std::string> m_names;
 };
 
 /// Part of the name of a file that the messages report as missing, or "" if they give no name. Unset if none is
 /// missing.
-std::optional<std::string> file_said_missing(const std::string& messages);
+std::optional<std::string> missing_file_name(const std::string& messages);
 
 }  // namespace torchmake

@@ -2,9 +2,7 @@
 #include <utility>
 
 #include "core/model/words.hpp"
-#include "engine/command/directives.hpp"
 #include "engine/command/include_walk.hpp"
-#include "engine/rehearse/graph.hpp"
 #include "engine/rehearse/probes.hpp"
 
 namespace torchmake {
@@ -48,8 +46,7 @@ void scan_set(const BuildGraph& graph, const StepIds& set, const Output& listing
 
 Command ask_for_listing(const Waves& waves, std::size_t step) {
   CompileCommand command = with_probe_source(waves, step, "\n", "listing");
-  Strings words = {command.compiler};
-  append(words, command.flags);
+  Strings words = concatenated({command.compiler}, command.flags);
   if (calls_nvcc(words)) {
     // nvcc can preprocess for only one architecture at a time.
     for (auto word = words.begin(); word != words.end();) {

@@ -1,6 +1,5 @@
 #include <re2/re2.h>
 
-#include "engine/rehearse/graph.hpp"
 #include "engine/rehearse/probes.hpp"
 #include "host/binary/binary.hpp"
 #include "sys/environment.hpp"
@@ -17,10 +16,9 @@ bool is_library_file(const std::string& word) {
 Strings one_word_each(const Strings& command) {
   Strings words;
   for (std::size_t i = 0; i < command.size(); ++i) {
-    const bool is_for_linker = command[i].starts_with("-Wl,");
     if (command[i] == "-Xlinker" && i + 1 < command.size() && !contains(command[i + 1], ",")) {
       words.push_back("-Wl," + command[++i]);
-    } else if (is_for_linker) {
+    } else if (command[i].starts_with("-Wl,")) {
       for (const auto& word : split(command[i].substr(4), ",")) words.push_back("-Wl," + word);
     } else {
       words.push_back(command[i]);
@@ -29,7 +27,7 @@ Strings one_word_each(const Strings& command) {
   return words;
 }
 
-void find_named_libraries(OutsideLink& link) {
+void find_named_libraries(LinkProbe& link) {
   Strings folders = split(variable(current_environment(), "LIBRARY_PATH").value_or(""), ":");
   for (const auto& word : link.words) {
     if (word.starts_with("-L")) folders.insert(folders.begin(), word.substr(2));
@@ -45,13 +43,13 @@ void find_named_libraries(OutsideLink& link) {
   }
 }
 
-OutsideLink outside_link(const BuildGraph& graph, std::size_t step) {
+LinkProbe link_probe(const BuildGraph& graph, std::size_t step) {
   // Options that write a file, or that refer to the project's own symbols.
   static const LazyRE2 k_own = {
       "-o|-Wl,--?(?:dependency-file|Map|out-implib|version-script|dynamic-list|require-defined|retain-symbols-file)(=.*"
       ")?"};
   const Strings words = one_word_each(graph[step].words);
-  OutsideLink link{.step = step, .is_shared = contains(words, "-shared")};
+  LinkProbe link{.step = step, .is_shared = contains(words, "-shared")};
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
     const std::string bare = word.starts_with("-Wl,") ? word.substr(4) : word;
@@ -61,7 +59,7 @@ OutsideLink outside_link(const BuildGraph& graph, std::size_t step) {
     }
     const bool is_name = i > 0 && (words[i - 1].ends_with("-soname") || words[i - 1].ends_with("-exclude-libs"));
     const bool is_input = !is_name && (is_library_file(bare) || bare.ends_with(".o"));
-    if (is_input && (bare.ends_with(".o") || graph.maker_of(bare) || !is_file(bare))) continue;
+    if (is_input && (bare.ends_with(".o") || graph.producer_of(bare) || !is_file(bare))) continue;
     const std::string stem = word.starts_with("-l") ? "lib" + word.substr(2) : "";
     if (word.starts_with("-l:") && graph.makes_name(word.substr(3))) continue;
     if (graph.makes_name(stem + ".so") || graph.makes_name(stem + ".a")) continue;
@@ -75,11 +73,10 @@ OutsideLink outside_link(const BuildGraph& graph, std::size_t step) {
 }
 
 /// Flags that make the linker read every library and archive member. Normally it reads only those that are referenced.
-Strings forcing_flags(const OutsideLink& link) {
+Strings forcing_flags(const LinkProbe& link) {
   Strings flags = {"-Wl,--no-as-needed"};
   for (const auto& library : link.libraries) {
-    const Strings pulls = library.ends_with(".a") ? flags_to_pull_members(library) : Strings{};
-    append(flags, pulls);
+    if (library.ends_with(".a")) append(flags, flags_to_pull_members(library));
   }
   return flags;
 }
@@ -100,7 +97,7 @@ void add_identifiers(const std::string& library, std::set<std::string, std::less
 }
 
 /// Whether the errors concern an option or library of the real command, and not the objects that the probe omits.
-bool blames_outside(const OutsideLink& link, const std::string& messages) {
+bool blames_real_command(const LinkProbe& link, const std::string& messages) {
   static const LazyRE2 k_option = {
       R"((?i)(?:unrecognized|unknown|invalid|unsupported) (?:command[ -]line |-z )?(?:option|argument|linker name)|cannot find 'ld')"};
   return std::ranges::any_of(split(messages, "\n"), [&](const std::string& line) {
@@ -111,29 +108,29 @@ bool blames_outside(const OutsideLink& link, const std::string& messages) {
 }
 
 /// Links these real objects without forcing flags, so that the real link would read everything that this probe reads.
-void link_as_real(Waves& waves, const OutsideLink& link, Strings objects) {
+void link_as_real(Waves& waves, const LinkProbe& link, Strings objects) {
   // Only an undefined versioned system symbol proves a fault. Any other symbol may be in an object that is omitted.
   static const LazyRE2 k_versioned = {R"(undefined (?:reference|symbol).*@(?:GLIBC|GLIBCXX|CXXABI)_\d)"};
   const auto attempt = [&] { return link.command(objects, waves.scratch() / "link"); };
-  Output output = run_together({waves.probe(attempt())}, 1).front();
+  Output output = waves.run_probe(attempt());
   if (output.ok()) return;
   if (link.is_shared || !RE2::PartialMatch(output.err, *k_versioned)) {
     append(objects, {"-Wl,--unresolved-symbols=ignore-all", "-Wl,--allow-shlib-undefined"});
     Strings words = attempt();
-    std::erase_if(words, [](const std::string& word) { return word == "-Wl,--no-undefined"; });
+    std::erase(words, "-Wl,--no-undefined");
     do {
-      output = run_together({waves.probe(words)}, 1).front();
-    } while (!output.ok() && waves.run_suppliers(link.step, output.err));
+      output = waves.run_probe(words);
+    } while (!output.ok() && waves.run_possible_producers(link.step, output.err));
     if (output.ok() || contains(output.err, "undefined reference") || contains(output.err, "undefined symbol")) return;
   }
-  if (blames_outside(link, output.err)) throw fault_of(waves.graph()[link.step], shell_join(attempt()), output.err);
+  if (blames_real_command(link, output.err))
+    throw fault_of(waves.graph()[link.step], shell_join(attempt()), output.err);
 }
 
-void examine_link(Waves& waves, const OutsideLink& link) {
+void examine_link(Waves& waves, const LinkProbe& link) {
   link_as_real(waves, link, {});
   // That call may have built a missing library, whose error hid the errors of other libraries.
-  const Output forced =
-      run_together({waves.probe(link.command(forcing_flags(link), waves.scratch() / "link"))}, 1).front();
+  const Output forced = waves.run_probe(link.command(forcing_flags(link), waves.scratch() / "link"));
   // The project may never use the broken part of a library. Only a link with the project's own objects can show that.
   std::set<std::string, std::less<>> identifiers;
   for (const auto& library : link.libraries) {
@@ -150,7 +147,7 @@ void examine_link(Waves& waves, const OutsideLink& link) {
 
 }  // namespace
 
-Strings OutsideLink::command(const Strings& first, const fs::path& output) const {
+Strings LinkProbe::command(const Strings& first, const fs::path& output) const {
   Strings all = words;
   all.insert(all.begin() + 1, first.begin(), first.end());
   append(all, {"-o", output});
@@ -158,17 +155,17 @@ Strings OutsideLink::command(const Strings& first, const fs::path& output) const
   return all;
 }
 
-std::vector<OutsideLink> outside_links(const BuildGraph& graph) {
-  std::vector<OutsideLink> links;
+std::vector<LinkProbe> link_probes(const BuildGraph& graph) {
+  std::vector<LinkProbe> links;
   for (const auto step : graph.due(GraphStep::Kind::link)) {
-    if (!graph[step].words.empty()) links.push_back(outside_link(graph, step));
+    if (!graph[step].words.empty()) links.push_back(link_probe(graph, step));
   }
   return links;
 }
 
-void try_links(Waves& waves, const std::vector<OutsideLink>& links) {
+void try_links(Waves& waves, const std::vector<LinkProbe>& links) {
   // Many links, such as those of test programs, have the same options and libraries. Each group is probed once.
-  std::map<Strings, std::vector<const OutsideLink*>> alike;
+  std::map<Strings, std::vector<const LinkProbe*>> alike;
   for (const auto& link : links) alike[link.words].push_back(&link);
   std::vector<Command> probes;
   probes.reserve(alike.size());
@@ -196,7 +193,7 @@ StepIds objects_that_mention(const Waves& waves, std::size_t link,
     bool mentions = false;
     for (std::string word; !mentions && RE2::FindAndConsume(&rest, *k_identifier, &word);)
       mentions = identifiers.contains(word);
-    if (mentions && waves.in_reach(step)) users.push_back(step);
+    if (mentions && waves.can_run_early(step)) users.push_back(step);
     if (users.size() == k_enough) break;
   }
   return users;

@@ -7,7 +7,7 @@
 namespace torchmake {
 
 /// A link command without the objects and libraries that the build itself makes.
-struct OutsideLink {
+struct LinkProbe {
   std::size_t step = 0;
   Strings words;      ///< Without -o.
   Strings libraries;  ///< The paths of the libraries that were found.
@@ -19,10 +19,10 @@ struct OutsideLink {
 };
 
 /// A probe for each link that is due.
-std::vector<OutsideLink> outside_links(const BuildGraph& graph);
+std::vector<LinkProbe> link_probes(const BuildGraph& graph);
 
 /// Runs the probes. Throws RehearsedFault if a real link is certain to fail.
-void try_links(Waves& waves, const std::vector<OutsideLink>& links);
+void try_links(Waves& waves, const std::vector<LinkProbe>& links);
 
 /// The few smallest compiles of a link whose sources contain one of these identifiers.
 StepIds objects_that_mention(const Waves& waves, std::size_t link,
@@ -37,7 +37,7 @@ CompileCommand with_probe_source(const Waves& waves, std::size_t step, std::stri
                                  const std::string& output);
 
 /// Throws RehearsedFault for a library that calls one OpenMP runtime and is linked with another.
-void try_openmp(Waves& waves, const std::vector<OutsideLink>& links);
+void try_openmp(Waves& waves, const std::vector<LinkProbe>& links);
 
 struct IncludeScan {
   /// For each header that is nowhere on the search path and that no step makes, a small step that seems to need it.

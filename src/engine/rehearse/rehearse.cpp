@@ -20,7 +20,7 @@ constexpr const char* k_off_variable = "TORCHMAKE_NO_REHEARSAL";
 /// With fewer compiles than this, the real build finds a fault as quickly as a rehearsal would.
 constexpr std::ptrdiff_t k_fewest_compiles = 8;
 /// The most steps in a wave that is only suspected to fail.
-constexpr std::size_t k_most_hunches = 8;
+constexpr std::size_t k_most_suspects = 8;
 
 class Rehearsal {
  public:
@@ -30,30 +30,30 @@ class Rehearsal {
   /// Runs the cheapest checks first, because any of them may stop the build.
   void run() {
     const auto sets = m_graph.flag_sets();
-    m_waves.build("the steps that failed last time", within_reach(failed_last_time()));
+    m_waves.build("the steps that failed last time", runnable_early(failed_last_time()));
     StepIds suspects = try_flag_sets(m_waves, sets);
-    m_waves.build("a file whose flags seem to be refused", within_reach(suspects));
-    const auto links = outside_links(m_graph);
+    m_waves.build("a file whose flags the compiler seems to reject", runnable_early(suspects));
+    const auto links = link_probes(m_graph);
     try_links(m_waves, links);
     try_openmp(m_waves, links);
     IncludeScan scan = scan_includes(m_waves, sets);
-    m_waves.build("the files whose headers seem to be missing", within_reach(needing_headers(scan)));
-    m_waves.build("the files that were changed here", within_reach(changed_here(scan)));
+    m_waves.build("the files whose headers seem to be missing", runnable_early(needing_headers(scan)));
+    m_waves.build("the files that were changed here", runnable_early(changed_here(scan)));
 
     const std::size_t generators = m_graph.due(GraphStep::Kind::generator).size();
     m_waves.build("external projects, generators and a file for each set of flags", first_of_each_kind(sets));
     if (m_graph.due(GraphStep::Kind::generator).size() < generators) scan = scan_includes(m_waves, m_graph.flag_sets());
     // These steps may depend on much of the build, but no quicker check is left.
-    for (const auto step : needing_headers(scan)) suspects.push_back(step);
-    suspects.resize(std::min(suspects.size(), k_most_hunches));
-    m_waves.build("the remaining files that seem to lack a header or to have a refused flag", suspects);
+    append(suspects, needing_headers(scan));
+    suspects.resize(std::min(suspects.size(), k_most_suspects));
+    m_waves.build("the remaining files that seem to lack a header or to have a rejected flag", suspects);
   }
 
  private:
-  StepIds within_reach(const StepIds& steps) const {
+  StepIds runnable_early(const StepIds& steps) const {
     StepIds chosen;
     for (const auto step : steps) {
-      if (chosen.size() < k_most_hunches && m_graph[step].due && m_waves.in_reach(step)) chosen.push_back(step);
+      if (chosen.size() < k_most_suspects && m_graph[step].due && m_waves.can_run_early(step)) chosen.push_back(step);
     }
     return chosen;
   }
@@ -74,8 +74,8 @@ class Rehearsal {
       std::ifstream log(m_state / name);
       for (std::string line, outputs; std::getline(log, line);) {
         if (!line.starts_with("FAILED: ") || !RE2::FullMatch(line, *k_failed, &outputs)) continue;
-        auto step = m_graph.maker_of(outputs);
-        if (!step) step = m_graph.maker_of(outputs.substr(0, outputs.find(' ')));
+        auto step = m_graph.producer_of(outputs);
+        if (!step) step = m_graph.producer_of(outputs.substr(0, outputs.find(' ')));
         if (step) steps.push_back(*step);
       }
     }
@@ -90,7 +90,7 @@ class Rehearsal {
                                 git.list({"ls-files", "-z", "--others", "--exclude-standard", "--directory"})}) {
       for (const auto& name : listing.value_or(Strings{})) {
         const auto reader = scan.readers.find(m_root / name);
-        if (reader != scan.readers.end() && !m_graph.maker_of(reader->first))
+        if (reader != scan.readers.end() && !m_graph.producer_of(reader->first))
           by_age.emplace(changed_at(reader->first).value_or(0), reader->second);
       }
     }
@@ -102,17 +102,17 @@ class Rehearsal {
 
   StepIds first_of_each_kind(const std::vector<StepIds>& sets) const {
     StepIds users = m_graph.due(GraphStep::Kind::compile);
-    for (const auto link : m_graph.due(GraphStep::Kind::link)) users.push_back(link);
+    append(users, m_graph.due(GraphStep::Kind::link));
     StepIds steps = m_graph.before(users);
     std::erase_if(steps, [&](std::size_t step) { return m_graph[step].kind != GraphStep::Kind::generator; });
     for (const auto& set : sets) {
       // Skip a set that the real build starts with: other cores would be idle while its sample compiles.
       const auto is_tried = [&](std::size_t step) {
-        return !m_graph[step].due || m_graph[step].turn <= m_waves.jobs();
+        return !m_graph[step].due || m_graph[step].compiles_ahead <= m_waves.jobs();
       };
       if (std::ranges::none_of(set, is_tried)) steps.push_back(set.front());
     }
-    std::erase_if(steps, [&](std::size_t step) { return !m_waves.in_reach(step); });
+    std::erase_if(steps, [&](std::size_t step) { return !m_waves.can_run_early(step); });
     return steps;
   }
 
@@ -135,7 +135,7 @@ void rehearse(const NinjaCall& call, const fs::path& root, const fs::path& state
   if (std::ranges::count_if(due, is_compile) < k_fewest_compiles) return;
   if (is_file("CMakeCache.txt")) {
     const auto written = changed_at(call.manifest);
-    if (run_attached({call.with({"-f", call.manifest, call.manifest})}) != 0) throw RehearsedFault{};
+    if (run_attached({concatenated(call.command, {"-f", call.manifest, call.manifest})}) != 0) throw RehearsedFault{};
     if (changed_at(call.manifest) != written) due = due_commands(call, state);
   }
   BuildGraph graph(call, due);
@@ -147,9 +147,7 @@ void rehearse(const NinjaCall& call, const fs::path& root, const fs::path& state
 }  // namespace
 
 Strings with_rehearsal(const Strings& ninja_command, const fs::path& root, const fs::path& state) {
-  Strings command = {own_executable(), std::string(k_rehearse_argument), root, state};
-  append(command, ninja_command);
-  return command;
+  return concatenated({own_executable(), std::string(k_rehearse_argument), root, state}, ninja_command);
 }
 
 int run_rehearsal(const Strings& arguments) {

@@ -5,19 +5,16 @@
 
 #include <iostream>
 
-#include "engine/rehearse/graph.hpp"
 #include "engine/shim/shim.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
-namespace {
 
-// In PyTorch, most files wait for the bundled protobuf compiler, which is about a tenth of the build.
-constexpr std::size_t k_reach_percent = 15;
+/// A step can run early if it depends on at most this share of the compiles. In PyTorch, most files depend on the
+/// bundled protobuf compiler, which is about a tenth of the build.
+constexpr std::size_t k_early_percent = 15;
 
-}  // namespace
-
-std::optional<std::string> file_said_missing(const std::string& messages) {
+std::optional<std::string> missing_file_name(const std::string& messages) {
   static const LazyRE2 k_library = {R"((?:find (?:library )?-l|library not found: )([\w.+-]+))"};
   static const LazyRE2 k_file = {R"(([\w+-]+\.[\w.+-]+)\W{0,3}(?:: No such file| file not found|: not found))"};
   static const LazyRE2 k_any = {
@@ -36,7 +33,7 @@ Waves::Waves(NinjaCall call, BuildGraph& graph, std::size_t jobs)
     : m_call(std::move(call)),
       m_graph(graph),
       m_jobs(jobs),
-      m_reach(std::max<std::size_t>(1, graph.due(GraphStep::Kind::compile).size() * k_reach_percent / 100)),
+      m_early_limit(std::max<std::size_t>(1, graph.due(GraphStep::Kind::compile).size() * k_early_percent / 100)),
       m_environment(current_environment()) {
   m_environment["NINJA_STATUS"] = "[%f/%t] rehearsal: ";
   // With these, Ninja colours the word FAILED even in a pipe.
@@ -63,7 +60,7 @@ std::optional<Waves::Failure> Waves::run_ninja(std::string_view what, StepIds st
       held.erase(0, end + 1);
     }
   };
-  const int status = run_streamed({m_call.with(arguments), m_environment}, on_out);
+  const int status = run_streamed({concatenated(m_call.command, arguments), m_environment}, on_out);
   if (status == 0) {
     std::cout << held << std::flush;
     m_graph.finish(steps);
@@ -76,30 +73,30 @@ std::optional<Waves::Failure> Waves::run_ninja(std::string_view what, StepIds st
   RE2::PartialMatch(held, *k_failed, &outputs, &messages);
   // Spaces separate a step's outputs, but a path may contain spaces too.
   for (auto end = outputs.find(' '); end != std::string::npos; end = outputs.find(' ', end + 1)) {
-    if (const auto step = m_graph.maker_of(outputs.substr(0, end))) return Failure{*step, held, messages};
+    if (const auto step = m_graph.producer_of(outputs.substr(0, end))) return Failure{*step, held, messages};
   }
   throw RehearsalAbandoned{fmt::format("Ninja ended with status {}", status)};
 }
 
 void Waves::build(std::string_view what, const StepIds& steps) {
   while (const auto failure = run_ninja(what, steps)) {
-    if (!run_suppliers(failure->step, failure->messages)) throw RehearsedFault{failure->report};
+    if (!run_possible_producers(failure->step, failure->messages)) throw RehearsedFault{failure->report};
   }
 }
 
-bool Waves::run_suppliers(std::size_t step, const std::string& messages) {
-  const auto name = file_said_missing(messages);
+bool Waves::run_possible_producers(std::size_t step, const std::string& messages) {
+  const auto name = missing_file_name(messages);
   if (!name) return false;
-  StepIds suppliers = m_graph.due(GraphStep::Kind::generator);
+  StepIds producers = m_graph.due(GraphStep::Kind::generator);
   for (const auto link : m_graph.due(GraphStep::Kind::link)) {
-    if (!name->empty() && contains(m_graph[link].command, *name)) suppliers.push_back(link);
+    if (!name->empty() && contains(m_graph[link].command, *name)) producers.push_back(link);
   }
-  std::erase_if(suppliers, [&](std::size_t other) { return other == step || contains(m_graph.before({other}), step); });
-  if (const auto failure = run_ninja("the steps that might make a file for " + m_graph[step].output, suppliers)) {
-    if (!file_said_missing(failure->messages)) throw RehearsedFault{failure->report};
+  std::erase_if(producers, [&](std::size_t other) { return other == step || contains(m_graph.before({other}), step); });
+  if (const auto failure = run_ninja("the steps that might make a file for " + m_graph[step].output, producers)) {
+    if (!missing_file_name(failure->messages)) throw RehearsedFault{failure->report};
     throw RehearsalAbandoned{"the steps rely on an order that the project does not declare"};
   }
-  return !suppliers.empty();
+  return !producers.empty();
 }
 
 }  // namespace torchmake

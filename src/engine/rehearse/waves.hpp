@@ -29,17 +29,18 @@ class Waves {
   const fs::path& scratch() const { return m_scratch.path(); }
 
   /// Whether the step can run without a large part of the build before it.
-  bool in_reach(std::size_t step) const { return m_graph.compiles_before(step) <= m_reach; }
+  bool can_run_early(std::size_t step) const { return m_graph.compiles_before(step) <= m_early_limit; }
 
   /// Runs the steps that are due, and prints `what` to describe them. Throws RehearsedFault or RehearsalAbandoned.
   void build(std::string_view what, const StepIds& steps);
 
   /// A project may rely on Ninja's usual order instead of declaring a dependency. If a step's messages report a missing
   /// file, this runs the other steps that might produce the file. Returns whether there were any.
-  bool run_suppliers(std::size_t step, const std::string& messages);
+  bool run_possible_producers(std::size_t step, const std::string& messages);
 
   /// A probe's command. It bypasses the launcher, and its messages are in English.
   Command probe(Strings words) const { return {std::move(words), m_probe_environment}; }
+  Output run_probe(Strings words) const { return run_together({probe(std::move(words))}, 1).front(); }
   /// A step's own command, as Ninja would run it.
   Command outside_ninja(std::size_t step) const { return {{"/bin/sh", "-c", m_graph[step].command}, m_environment}; }
 
@@ -55,7 +56,7 @@ class Waves {
   NinjaCall m_call;
   BuildGraph& m_graph;
   std::size_t m_jobs;
-  std::size_t m_reach;
+  std::size_t m_early_limit;
   Variables m_environment;
   Variables m_probe_environment;
   TemporaryFolder m_scratch;

@@ -15,7 +15,7 @@ constexpr std::string_view k_costs_heading = "format 1\n";
 
 }  // namespace
 
-CostBook::CostBook(fs::path file) : m_file(std::move(file)) {
+CostHistory::CostHistory(fs::path file) : m_file(std::move(file)) {
   const std::string text = read_file(m_file).value_or(std::string(k_costs_heading));
   if (text.starts_with("format ") && !text.starts_with(k_costs_heading)) {
     m_file.clear();
@@ -29,12 +29,12 @@ CostBook::CostBook(fs::path file) : m_file(std::move(file)) {
   }
 }
 
-std::optional<StepCost> CostBook::recorded(const std::string& step) const {
+std::optional<StepCost> CostHistory::recorded(const std::string& step) const {
   const auto known = m_steps.find(step);
   return known == m_steps.end() ? std::nullopt : std::optional(known->second);
 }
 
-StepCost CostBook::expected(const std::string& step, const std::string& kind, StepCost guess) const {
+StepCost CostHistory::expected(const std::string& step, const std::string& kind, StepCost guess) const {
   if (const auto known = recorded(step)) return *known;
   const auto peaks = m_peaks_by_kind.find(kind);
   if (peaks != m_peaks_by_kind.end() && peaks->second.size() > 1)
@@ -42,13 +42,13 @@ StepCost CostBook::expected(const std::string& step, const std::string& kind, St
   return guess;
 }
 
-void CostBook::record(const std::string& step, const std::string& kind, StepCost cost) {
+void CostHistory::record(const std::string& step, const std::string& kind, StepCost cost) {
   m_steps[step] = cost;
   auto& peaks = m_peaks_by_kind[kind];
   peaks.insert(std::ranges::upper_bound(peaks, cost.mib), cost.mib);
 }
 
-void CostBook::save() const try {
+void CostHistory::save() const try {
   if (m_file.empty() || m_peaks_by_kind.empty()) return;
   std::string text(k_costs_heading);
   for (const auto& [step, cost] : m_steps)

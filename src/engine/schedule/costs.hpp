@@ -12,10 +12,10 @@ struct StepCost {
 };
 
 /// The measured cost of each step in earlier builds of this project, in any checkout, and of each kind in this build.
-class CostBook {
+class CostHistory {
  public:
   /// The costs are only hints, so a `file` that is damaged, in a newer format or read-only is no error. It may be "".
-  explicit CostBook(fs::path file);
+  explicit CostHistory(fs::path file);
 
   std::optional<StepCost> recorded(const std::string& step) const;
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <set>
 
+#include "core/report/progress.hpp"
 #include "engine/schedule/gate.hpp"
 
 namespace torchmake {
@@ -28,5 +30,17 @@ class Processes {
 };
 
 Processes& system_processes();
+
+/// Finds a build's longest-running step among its processes. That also sees the steps that no launcher wraps, such as
+/// NCCL's nested Make.
+class StepWatch {
+ public:
+  std::optional<RunningStep> slowest(int session, double seconds);
+
+ private:
+  int m_step = 0;
+  double m_cpu_seconds = 0;
+  double m_sampled = 0;
+};
 
 }  // namespace torchmake

@@ -33,7 +33,7 @@ bool was_killed(const Output& result) {
 
 }  // namespace
 
-Scheduler::Scheduler(const SchedulerLimits& limits, CostBook& costs, Processes& processes)
+Scheduler::Scheduler(const SchedulerLimits& limits, CostHistory& costs, Processes& processes)
     : m_limits(limits),
       m_costs(costs),
       m_processes(processes),
@@ -178,7 +178,7 @@ void Scheduler::report(int id, const Output& result, Reply reply) {
   record(job, result, outcome);
   if (const auto used = m_load.used_mib.extract(id)) m_load.free_mib += used.mapped();
   m_last_report = m_processes.now();
-  const bool keeps_turn = std::exchange(job.attempt, std::nullopt)->kind == Attempt::Kind::preparation;
+  const bool skips_queue = std::exchange(job.attempt, std::nullopt)->kind == Attempt::Kind::preparation;
 
   if (job.step->conclude(outcome)) {
     const bool ends_build = outcome == failed && job.outer == 0;
@@ -191,7 +191,7 @@ void Scheduler::report(int id, const Output& result, Reply reply) {
   // A job that the kernel killed needed more than was free, so its next attempt runs alone.
   if (outcome == out_of_memory)
     job.least_mib = job.was_stopped ? std::max(job.timed.mib, job.least_mib) * 3 / 2 : m_limits.memory_mib;
-  if (keeps_turn && outcome != out_of_memory) {
+  if (skips_queue && outcome != out_of_memory) {
     start(id, job, false);
   } else {
     enqueue(id, job);

@@ -21,7 +21,7 @@ class Scheduler {
  public:
   using Reply = std::function<void(const ShimReply&)>;
 
-  Scheduler(const SchedulerLimits& limits, CostBook& costs, Processes& processes);
+  Scheduler(const SchedulerLimits& limits, CostHistory& costs, Processes& processes);
 
   bool has_job(int id) const { return m_jobs.contains(id); }
 
@@ -69,7 +69,7 @@ class Scheduler {
   void remove(int id, bool succeeded);
 
   SchedulerLimits m_limits;
-  CostBook& m_costs;
+  CostHistory& m_costs;
   Processes& m_processes;
   Gate m_gate;
   MemoryLoad m_load;

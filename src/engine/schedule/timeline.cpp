@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/report/progress.hpp"
@@ -76,7 +74,7 @@ Strings Timeline::summary() const {
     if (saved_seconds >= 1) lines.back() += fmt::format(", which saved {} of CPU", duration_text(saved_seconds));
   }
   if (cache_overflowed)
-    lines.emplace_back("the cache is full, and dropped results to hold these: raise its size with ccache --max-size");
+    lines.emplace_back("the cache is full, and older results were dropped: raise its size with ccache --max-size");
   return lines;
 }
 

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
@@ -46,8 +44,8 @@ int number_in_word(const std::string& word) { return static_cast<int>(parse_inte
 /// Unset if no build answers on the socket.
 std::optional<ShimReply> ask_build(const std::string& socket, const std::string& shim, const Strings& words) {
   const char* outer = std::getenv(k_outer_variable);
-  Strings request = {shim, fs::current_path(), std::to_string(getpid()), outer != nullptr ? outer : "0"};
-  append(request, words);
+  const Strings request =
+      concatenated({shim, fs::current_path(), std::to_string(getpid()), outer != nullptr ? outer : "0"}, words);
   const Strings answer = decode_words(ask_socket(socket, encode_words(request)).value_or(""));
   if (answer.size() < 2) return std::nullopt;
   ShimReply reply{.verb = static_cast<ShimReply::Verb>(number_in_word(answer[0]))};

@@ -10,7 +10,6 @@
 #include "host/settings/own_knowledge.hpp"
 #include "supply/python/source_spec.hpp"
 #include "sys/environment.hpp"
-#include "sys/files.hpp"
 
 namespace torchmake {
 namespace {
@@ -29,12 +28,12 @@ fs::path constraints_file(const Dependencies& dependencies) {
 
 /// Pins are meant for an isolated build. torchmake uses the user's own build tools, and never downgrades them.
 std::string without_upper_bound(const std::string& requirement) {
-  const auto wanted = parse_requirement(requirement, "");
-  if (!wanted || wanted->kind != SourceSpec::Kind::name) return requirement;
+  const auto spec = parse_requirement(requirement, "");
+  if (!spec || spec->kind != SourceSpec::Kind::name) return requirement;
   std::string bound;
-  RE2::PartialMatch(wanted->specifier, R"([>=~]=+(\d+(?:\.\d+)*))", &bound);
-  return fmt::format("{}{}{}{}{}", wanted->name, bound.empty() ? "" : ">=", bound, wanted->marker.empty() ? "" : "; ",
-                     wanted->marker);
+  RE2::PartialMatch(spec->specifier, R"([>=~]=+(\d+(?:\.\d+)*))", &bound);
+  return fmt::format("{}{}{}{}{}", spec->name, bound.empty() ? "" : ">=", bound, spec->marker.empty() ? "" : "; ",
+                     spec->marker);
 }
 
 }  // namespace
@@ -72,7 +71,6 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
           fmt::format("{} asks for {}, but {} stays installed", package, requirement, *held));
     }
   }
-
   return dependencies;
 }
 
@@ -84,8 +82,7 @@ Strings requirements_of(const fs::path& root, const BuildSystem& system, const R
   std::erase_if(requirements, [](const std::string& each) {
     return (each == "cmake" || each == "ninja") && find_program(each, current_environment());
   });
-  const Strings declared = system.dependencies.empty() ? pip.declared(root) : system.dependencies;
-  append(requirements, declared);
+  append(requirements, system.dependencies.empty() ? pip.declared(root) : system.dependencies);
   return requirements;
 }
 
@@ -116,15 +113,13 @@ void prefetch_dependencies(const Pip& pip, const Strings& requirements, const st
   const Dependencies dependencies = find_dependencies(pip, requirements, package, built_with);
   require_built_first(dependencies.missing, package);
   // A local folder needs no download, but its dependencies do.
-  Strings wanted;
-  for (const auto& each : dependencies.missing) {
-    const Strings needs = is_local_requirement(each) ? pip.declared(each.substr(each.find('/'))) : Strings{each};
-    append(wanted, needs);
-  }
-  wanted = find_dependencies(pip, wanted, package, built_with).missing;
-  if (wanted.empty()) return;
-  pip.prefetch(wanted, constraints_file(dependencies), prefetch_folder());
-  for (const auto& requirement : wanted) write_file(prefetch_mark(requirement), requirement);
+  Strings downloads;
+  for (const auto& each : dependencies.missing)
+    append(downloads, is_local_requirement(each) ? pip.declared(each.substr(each.find('/'))) : Strings{each});
+  downloads = find_dependencies(pip, downloads, package, built_with).missing;
+  if (downloads.empty()) return;
+  pip.prefetch(downloads, constraints_file(dependencies), prefetch_folder());
+  for (const auto& requirement : downloads) write_file(prefetch_mark(requirement), requirement);
 }
 
 bool is_prefetched(const std::string& requirement) { return is_file(prefetch_mark(requirement)); }

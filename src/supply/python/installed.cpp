@@ -2,11 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/knowledge/embedded.hpp"
-#include "core/model/error.hpp"
 #include "core/model/words.hpp"
-#include "core/report/json.hpp"
-#include "sys/process.hpp"
 
 namespace torchmake {
 namespace {

@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "core/model/facts.hpp"
-#include "core/model/finding.hpp"
 #include "supply/python/python_env.hpp"
 #include "sys/files.hpp"
 

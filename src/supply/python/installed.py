@@ -91,13 +91,13 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def main(wanted: str = "") -> None:
+def main(only_name: str = "") -> None:
     del sys.path[0]
     packages: Dict[str, Dict[str, Any]] = {}
     for folder in metadata_folders():
         name = canonical(header(folder, "Name"))
         # A package that comes earlier on sys.path hides later packages of the same name.
-        if name and name not in packages and canonical(wanted) in ("", name):
+        if name and name not in packages and canonical(only_name) in ("", name):
             packages[name] = {
                 "name": name,
                 "version": header(folder, "Version"),

@@ -22,26 +22,26 @@ Pins pins_of(const Requirements& requirements) {
   static const LazyRE2 k_toolkit = {R"([+/_]cu(?:da)?(\d{1,2})\.?(\d)(?:\D|$))"};
   Pins pins;
   const auto read = [&](const Requirement& entry, bool names_toolkit) {
-    const SourceSpec& wanted = entry.wanted;
+    const SourceSpec& spec = entry.spec;
     std::string version;
     std::string major;
     std::string minor;
-    RE2::PartialMatch(wanted.specifier, *k_version, &version);
-    if (RE2::PartialMatch(wanted.text, *k_toolkit, &major, &minor)) {
+    RE2::PartialMatch(spec.specifier, *k_version, &version);
+    if (RE2::PartialMatch(spec.text, *k_toolkit, &major, &minor)) {
       pins.cuda = fmt::format("{}.{}", major, minor);
     } else if (version.empty()) {
       return;
     }
     if (!version.empty()) (names_toolkit ? pins.cuda : pins.torch) = version;
-    pins.lines.push_back({entry.file, entry.line, wanted.shown()});
+    pins.lines.push_back({entry.file, entry.line, spec.shown()});
   };
   for (const auto& index : requirements.indexes) read(index, true);
   for (const auto& entry : requirements.entries) {
-    const std::string& name = entry.wanted.name;
+    const std::string& name = entry.spec.name;
     const bool is_torch = name == "torch" || name == "pytorch";
     const bool is_toolkit = entry.is_conda && RE2::FullMatch(name, "cudatoolkit|pytorch-cuda|cuda-version");
     if (is_torch || is_toolkit) read(entry, is_toolkit);
-    pins.is_for_cpu = pins.is_for_cpu || name == "cpuonly" || (is_torch && contains(entry.wanted.text, "+cpu"));
+    pins.is_for_cpu = pins.is_for_cpu || name == "cpuonly" || (is_torch && contains(entry.spec.text, "+cpu"));
   }
   return pins;
 }
@@ -49,7 +49,7 @@ Pins pins_of(const Requirements& requirements) {
 struct OfficialBuild {
   const Row* release;
   std::string cuda;
-  bool serves;
+  bool supports_gpus;
 };
 
 /// The official builds whose GPU architectures are known, oldest first.
@@ -64,15 +64,15 @@ std::vector<OfficialBuild> official_builds(const Archs& gpus, const std::string&
   return builds;
 }
 
-std::optional<Finding> pins_that_cannot_serve(const Pins& pins, const Archs& gpus, const std::string& cpu) {
+std::optional<Finding> unsupported_pins(const Pins& pins, const Archs& gpus, const std::string& cpu) {
   const auto builds = official_builds(gpus, cpu);
   const auto allows = [](const std::string& pin, const std::string& version) {
     return pin.empty() || std::is_eq(compare_versions(pin, version));
   };
   const Row* pinned = nullptr;
-  for (const auto& [release, cuda, serves] : builds) {
+  for (const auto& [release, cuda, supports_gpus] : builds) {
     if (!allows(pins.torch, release->text("version")) || !allows(pins.cuda, cuda)) continue;
-    if (serves) return std::nullopt;
+    if (supports_gpus) return std::nullopt;
     pinned = release;
   }
   if (pinned == nullptr) return std::nullopt;
@@ -80,7 +80,7 @@ std::optional<Finding> pins_that_cannot_serve(const Pins& pins, const Archs& gpu
   const OfficialBuild* nearest = nullptr;
   const auto distance = [&](const OfficialBuild& build) { return std::abs(build.release - pinned); };
   for (const auto& build : builds) {
-    if (build.serves && (nearest == nullptr || distance(build) < distance(*nearest))) nearest = &build;
+    if (build.supports_gpus && (nearest == nullptr || distance(build) < distance(*nearest))) nearest = &build;
   }
   Variables details = {{"pins", fmt::format("torch{}{}", pins.torch.empty() ? "" : " " + pins.torch,
                                             pins.cuda.empty() ? "" : " for CUDA " + pins.cuda)},
@@ -101,7 +101,7 @@ Findings judge_pins(const Requirements& requirements, const Archs& gpus, const F
   const Pins pins = pins_of(requirements);
   Findings findings;
   if (!gpus.empty() && !pins.lines.empty() && !pins.is_for_cpu) {
-    if (const auto finding = pins_that_cannot_serve(pins, gpus, machine.get("cpu.arch").value_or("x86_64")))
+    if (const auto finding = unsupported_pins(pins, gpus, machine.get("cpu.arch").value_or("x86_64")))
       findings.push_back(*finding);
   }
   const auto installed = machine.get("torch.version");

@@ -24,9 +24,10 @@ SystemError pip_failure(const Output& output) {
   auto reason = std::ranges::find_if(lines, [](const std::string& line) { return line.starts_with("ERROR: "); });
   if (reason != lines.end() && contains(*reason, "Ignored the following") && reason + 1 != lines.end()) ++reason;
   const std::string text = reason != lines.end() ? reason->substr(7) : lines.empty() ? "" : lines.back();
-  return SystemError(without_credentials(index_unreachable(output)
-                                             ? "pip cannot reach its index; --fetch-only gets everything beforehand"
-                                             : "pip says: " + text.substr(0, k_longest)));
+  return SystemError(without_credentials(
+      index_unreachable(output)
+          ? "pip cannot reach its index; to build offline, first run with --fetch-only where there is a network"
+          : "pip says: " + text.substr(0, k_longest)));
 }
 
 /// uv cannot fetch an sdist without building it, so pip does that for uv's users too, from the same places.
@@ -45,7 +46,7 @@ void follow_uv_indexes(Variables& environment) {
 
 fs::path only_file(const fs::path& folder) {
   const auto files = glob(folder, "*");
-  if (files.size() != 1) throw SystemError("pip ended without downloading it");
+  if (files.size() != 1) throw SystemError("pip ended without downloading the package");
   return files.front();
 }
 
@@ -58,8 +59,8 @@ Pip::Pip(std::string python, PipSettings settings) : m_python(std::move(python))
 Output Pip::attempt(Strings arguments) const {
   const bool downloads = arguments.front() == "pip" || arguments.front() == "sdist";
   // A recipe's wheel comes from its publisher, whatever a requirements file says.
-  const bool names_place = std::ranges::count(arguments, "--index-url") + contains(arguments, "--no-index");
-  if (downloads && !names_place) arguments = concatenated(arguments, m_settings.options);
+  const bool names_index = std::ranges::count(arguments, "--index-url") + contains(arguments, "--no-index");
+  if (downloads && !names_index) arguments = concatenated(arguments, m_settings.options);
   Variables environment = current_environment();
   environment["TMPDIR"] = m_scratch.path();
   for (const char* name : {"PIP_DISABLE_PIP_VERSION_CHECK", "PIP_NO_INPUT", "PIP_NO_COLOR"}) environment[name] = "1";
@@ -90,7 +91,7 @@ void Pip::prefetch(const Strings& requirements, const fs::path& constraints, con
   const Output plan = attempt(concatenated({"pip", "install", "--dry-run", "--report", report, "--prefer-binary",
                                             "--no-build-isolation", "--constraint", constraints},
                                            requirements));
-  if (contains(plan.err, "no such option")) throw SystemError("fetching dependencies ahead needs pip 22.2 or later");
+  if (contains(plan.err, "no such option")) throw SystemError("--fetch-only needs pip 22.2 or later");
   if (!plan.ok()) throw pip_failure(plan);
   Strings pins;
   const Json planned = Json::parse(read_file(report).value_or(""));
@@ -101,7 +102,7 @@ void Pip::prefetch(const Strings& requirements, const fs::path& constraints, con
       const std::string url = each.at("download_info").value("url", "");
       if (url.starts_with("file:")) continue;
       throw SystemError(
-          fmt::format("{} cannot be fetched ahead: download it, and list its path", without_credentials(url)));
+          fmt::format("--fetch-only cannot fetch {}: download the file, and list its path", without_credentials(url)));
     }
     pins.push_back(fmt::format("{}=={}", metadata.value("name", ""), metadata.value("version", "")));
   }
@@ -119,9 +120,9 @@ Strings Pip::without_wheels(Strings requirements) const {
                      requirements));
     if (output.ok()) break;
     std::string name;
-    const auto is_it = [&](const std::string& line) { return required_name(line) == canonical_name(name); };
+    const auto has_that_name = [&](const std::string& line) { return required_name(line) == canonical_name(name); };
     if (index_unreachable(output) || !RE2::PartialMatch(output.err, *k_lacking, &name) ||
-        std::erase_if(requirements, is_it) == 0) {
+        std::erase_if(requirements, has_that_name) == 0) {
       throw pip_failure(output);
     }
     names.push_back(canonical_name(name));

@@ -9,7 +9,6 @@
 #include "core/log/lines.hpp"
 #include "core/model/error.hpp"
 #include "host/checkout/checkout.hpp"
-#include "host/settings/own_knowledge.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -68,13 +67,13 @@ std::vector<PipOption> parts_of_line(std::string text) {
 std::optional<SourceSpec> listed_requirement(const std::string& text, bool is_editable, const fs::path& folder) {
   const auto is_there = [](const fs::path& path) { return is_file(path) || holds_project(path); };
   if (holds_project(folder / text)) return SourceSpec{.text = text, .location = folder / text};
-  auto wanted = is_editable && (is_folder(folder / text) || is_folder(text))
-                    ? SourceSpec{.text = text, .location = folder / text}
-                    : parse_requirement(text, folder);
-  if (!wanted || wanted->kind != SourceSpec::Kind::local || is_there(wanted->location)) return wanted;
+  auto spec = is_editable && (is_folder(folder / text) || is_folder(text))
+                  ? SourceSpec{.text = text, .location = folder / text}
+                  : parse_requirement(text, folder);
+  if (!spec || spec->kind != SourceSpec::Kind::local || is_there(spec->location)) return spec;
   auto from_here =
       is_editable && is_folder(text) ? SourceSpec{.text = text, .location = text} : parse_requirement(text, "");
-  return from_here && is_there(from_here->location) ? from_here : wanted;
+  return from_here && is_there(from_here->location) ? from_here : spec;
 }
 
 class RequirementsReader {
@@ -120,12 +119,12 @@ class RequirementsReader {
   void read_conda_line(const fs::path& file, std::size_t number, const std::string& text) {
     static const LazyRE2 k_match = {R"((?:[^ :]+::)?([\w.-]+)(?:\s*(?:==?|\s)\s*(\d+(?:\.\d+)*))?)"
                                     R"(\s*((?:[<>!]=?\d+(?:\.\d+)*,?)*))"};
-    SourceSpec wanted{.kind = SourceSpec::Kind::name, .text = text};
+    SourceSpec spec{.kind = SourceSpec::Kind::name, .text = text};
     std::string version;
-    if (!RE2::PartialMatch(text, *k_match, &wanted.name, &version, &wanted.specifier)) return;
-    wanted.name = canonical_name(wanted.name);
-    if (!version.empty()) wanted.specifier = "==" + version;
-    m_result.entries.push_back({wanted, file, number, true});
+    if (!RE2::PartialMatch(text, *k_match, &spec.name, &version, &spec.specifier)) return;
+    spec.name = canonical_name(spec.name);
+    if (!version.empty()) spec.specifier = "==" + version;
+    m_result.entries.push_back({spec, file, number, true});
   }
 
   void read_pip_line(const fs::path& file, std::size_t number, std::string text) {
@@ -136,7 +135,7 @@ class RequirementsReader {
     for (const auto& [option, value] : parts_of_line(text)) {
       const Requirement line{{.text = text, .name = option, .location = value}, file, number};
       // As in pip, an index that follows a requirement on its line does not count.
-      const auto is = [&](const char* names) { return !has_requirement && RE2::FullMatch(line.wanted.name, names); };
+      const auto is = [&](const char* names) { return !has_requirement && RE2::FullMatch(line.spec.name, names); };
       if (is("|--editable")) {
         add_requirement(line);
         has_requirement = true;
@@ -151,30 +150,30 @@ class RequirementsReader {
   }
 
   [[noreturn]] static void refuse(const Requirement& line, std::string_view why) {
-    throw InputError(fmt::format("{}:{}: '{}' {}", line.file, line.line, line.wanted.shown(), why));
+    throw InputError(fmt::format("{}:{}: '{}' {}", line.file, line.line, line.spec.shown(), why));
   }
 
   void add_requirement(const Requirement& line) {
-    const bool is_editable = !line.wanted.name.empty();
-    auto wanted = listed_requirement(line.wanted.location, is_editable, fs::path(line.file).parent_path());
-    if (!wanted) refuse(line, "is no requirement: write NAME, NAME==VERSION, a path or git+URL");
-    wanted->editable = is_editable && wanted->kind == SourceSpec::Kind::local;
-    (m_in_constraints ? m_result.constraints : m_result.entries).push_back({*wanted, line.file, line.line});
+    const bool is_editable = !line.spec.name.empty();
+    auto spec = listed_requirement(line.spec.location, is_editable, fs::path(line.file).parent_path());
+    if (!spec) refuse(line, "is not a requirement: write NAME, NAME==VERSION, a path or git+URL");
+    spec->editable = is_editable && spec->kind == SourceSpec::Kind::local;
+    (m_in_constraints ? m_result.constraints : m_result.entries).push_back({*spec, line.file, line.line});
   }
 
   void include(const Requirement& line) {
     const fs::path folder = fs::path(line.file).parent_path();
-    const auto place = parse_requirement(line.wanted.location, folder);
+    const auto place = parse_requirement(line.spec.location, folder);
     if (place && place->kind == SourceSpec::Kind::url)
-      refuse(line, "names a file elsewhere: download it, and name the copy");
-    const bool was_in_constraints = std::exchange(m_in_constraints, line.wanted.name == "--constraint");
-    read(place && place->kind == SourceSpec::Kind::local ? fs::path(place->location) : folder / line.wanted.location);
+      refuse(line, "names a remote file: download the file, and give its path");
+    const bool was_in_constraints = std::exchange(m_in_constraints, line.spec.name == "--constraint");
+    read(place && place->kind == SourceSpec::Kind::local ? fs::path(place->location) : folder / line.spec.location);
     m_in_constraints = was_in_constraints;
   }
 
   void add_index(Requirement line) {
-    const std::string option = line.wanted.name;
-    std::string& value = line.wanted.location;
+    const std::string option = line.spec.name;
+    std::string& value = line.spec.location;
     const fs::path beside = fs::path(line.file).parent_path() / value;
     const bool takes_value = option != "--pre" && option != "--no-index";
     if (takes_value && option != "--trusted-host" && !value.empty() && (is_folder(beside) || is_file(beside))) {
@@ -187,12 +186,12 @@ class RequirementsReader {
     if (takes_value && value.empty()) refuse(line, "lacks the option's value");
     // If one of these options is repeated, pip takes the last and uv fails.
     if (option == "--index-url" || !takes_value)
-      std::erase_if(m_result.indexes, [&](const Requirement& other) { return other.wanted.name == option; });
+      std::erase_if(m_result.indexes, [&](const Requirement& other) { return other.spec.name == option; });
     m_result.indexes.push_back(line);
   }
 
   void ignore(const Requirement& line) {
-    const auto is_same = [&](const Requirement& other) { return other.wanted.name == line.wanted.name; };
+    const auto is_same = [&](const Requirement& other) { return other.spec.name == line.spec.name; };
     if (std::ranges::none_of(m_result.ignored, is_same)) m_result.ignored.push_back(line);
   }
 
@@ -206,8 +205,8 @@ class RequirementsReader {
 Strings Requirements::index_options() const {
   Strings options;
   for (const auto& index : indexes) {
-    options.push_back(index.wanted.name);
-    if (!index.wanted.location.empty()) options.push_back(index.wanted.location);
+    options.push_back(index.spec.name);
+    if (!index.spec.location.empty()) options.push_back(index.spec.location);
   }
   return options;
 }

@@ -11,7 +11,7 @@
 namespace torchmake {
 
 struct Requirement {
-  SourceSpec wanted;
+  SourceSpec spec;
   std::string file;
   std::size_t line = 0;
   bool is_conda = false;  ///< Only `text`, `name` and `specifier` are set, and the name is conda's.

@@ -18,32 +18,32 @@ bool looks_like_path(const std::string& text) {
 }
 
 /// Takes the package name from a wheel's file name: NAME-VERSION-….whl.
-void name_by_wheel(SourceSpec& wanted) {
+void name_by_wheel(SourceSpec& spec) {
   static const LazyRE2 k_wheel = {R"((?:^|/)([\w.]+)-\d[^/]*\.whl(?:[?#]|$))"};
-  if (std::string name; wanted.name.empty() && RE2::PartialMatch(wanted.location, *k_wheel, &name))
-    wanted.name = canonical_name(name);
+  if (std::string name; spec.name.empty() && RE2::PartialMatch(spec.location, *k_wheel, &name))
+    spec.name = canonical_name(name);
 }
 
-void read_url(SourceSpec& wanted, const std::string& text, const fs::path& folder) {
+void read_url(SourceSpec& spec, const std::string& text, const fs::path& folder) {
   // The "@" before a ref comes after the host. The host part may have an "@" of its own, after a user name.
   static const LazyRE2 k_ref = {R"(([^/]*//[^/]*/.*|[^/@]+@[^/:]+:.*)@([^@]+))"};
   static const LazyRE2 k_egg = {R"([#&]egg=([\w.-]+))"};
   static const LazyRE2 k_subdirectory = {R"([#&]subdirectory=([^&]+))"};
   static const LazyRE2 k_file = {"file:(?://(?:localhost)?)?(.*)"};
-  if (std::string egg; wanted.name.empty() && RE2::PartialMatch(text, *k_egg, &egg)) wanted.name = canonical_name(egg);
-  RE2::PartialMatch(text, *k_subdirectory, &wanted.subdirectory);
+  if (std::string egg; spec.name.empty() && RE2::PartialMatch(text, *k_egg, &egg)) spec.name = canonical_name(egg);
+  RE2::PartialMatch(text, *k_subdirectory, &spec.subdirectory);
   const std::string url = text.substr(0, text.find('#'));
   if (url.starts_with("git+")) {
-    wanted.kind = SourceSpec::Kind::git;
+    spec.kind = SourceSpec::Kind::git;
     const std::string address = url.substr(4);
-    if (!RE2::FullMatch(address, *k_ref, &wanted.location, &wanted.ref)) wanted.location = address;
-    wanted.ref = percent_decoded(wanted.ref);
+    if (!RE2::FullMatch(address, *k_ref, &spec.location, &spec.ref)) spec.location = address;
+    spec.ref = percent_decoded(spec.ref);
   } else if (std::string path; RE2::FullMatch(url, *k_file, &path)) {
-    wanted.location = (folder / percent_decoded(path) / wanted.subdirectory).lexically_normal();
-    if (wanted.location.size() > 1 && wanted.location.ends_with('/')) wanted.location.pop_back();
+    spec.location = (folder / percent_decoded(path) / spec.subdirectory).lexically_normal();
+    if (spec.location.size() > 1 && spec.location.ends_with('/')) spec.location.pop_back();
   } else {
-    wanted.kind = SourceSpec::Kind::url;
-    wanted.location = text;
+    spec.kind = SourceSpec::Kind::url;
+    spec.location = text;
   }
 }
 
@@ -70,24 +70,24 @@ std::optional<SourceSpec> parse_requirement(std::string_view line, const fs::pat
   static const LazyRE2 k_name = {R"(([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*)"
                                  R"(\(?((?:\s*(?:===?|[<>]=?|[~!]=)\s*[\w.*+!-]+\s*,?)*)\)?)"};
   static const LazyRE2 k_extras = {R"(\[[\w ,.-]*\]$)"};
-  SourceSpec wanted{.text = std::string(trim(line))};
+  SourceSpec spec{.text = std::string(trim(line))};
   std::string text;
-  if (!RE2::FullMatch(wanted.text, *k_marked, &text, &wanted.marker)) text = wanted.text;
-  if (std::string url; RE2::FullMatch(text, *k_url, &wanted.name, &url)) {
-    wanted.name = canonical_name(wanted.name);
-    read_url(wanted, url, folder);
+  if (!RE2::FullMatch(spec.text, *k_marked, &text, &spec.marker)) text = spec.text;
+  if (std::string url; RE2::FullMatch(text, *k_url, &spec.name, &url)) {
+    spec.name = canonical_name(spec.name);
+    read_url(spec, url, folder);
   } else if (std::string path = text; RE2::Replace(&path, *k_extras, ""), looks_like_path(path)) {
-    wanted.location = folder / replace_all(path, "\\", "/");
-  } else if (RE2::FullMatch(text, *k_name, &wanted.name, &wanted.extras, &wanted.specifier)) {
-    wanted.kind = SourceSpec::Kind::name;
-    const Recipe* recipe = find_recipe(wanted.name);
-    wanted.name = canonical_name(recipe != nullptr ? recipe->name : wanted.name);
-    wanted.specifier = join(split(wanted.specifier, " \t"), "");
+    spec.location = folder / replace_all(path, "\\", "/");
+  } else if (RE2::FullMatch(text, *k_name, &spec.name, &spec.extras, &spec.specifier)) {
+    spec.kind = SourceSpec::Kind::name;
+    const Recipe* recipe = find_recipe(spec.name);
+    spec.name = canonical_name(recipe != nullptr ? recipe->name : spec.name);
+    spec.specifier = join(split(spec.specifier, " \t"), "");
   } else {
     return std::nullopt;
   }
-  name_by_wheel(wanted);
-  return wanted;
+  name_by_wheel(spec);
+  return spec;
 }
 
 std::string required_name(const std::string& requirement) {
@@ -101,23 +101,23 @@ bool is_local_requirement(const std::string& requirement) {
 
 SourceSpec source_from_argument(const std::string& text) {
   if (is_file(text) || is_folder(text)) return {.text = text, .location = text};
-  const auto wanted = parse_requirement(text, "");
+  const auto spec = parse_requirement(text, "");
   // On a command line, a name such as setup.py is more likely a missing file than a package.
   const bool is_like_file =
-      wanted && wanted->kind == SourceSpec::Kind::name && RE2::PartialMatch(text, R"((?i)\.(py|txt|toml|ya?ml|cfg)$)");
-  const bool is_absent = is_like_file || (wanted && wanted->kind == SourceSpec::Kind::local &&
-                                          !is_file(wanted->location) && !is_folder(wanted->location));
+      spec && spec->kind == SourceSpec::Kind::name && RE2::PartialMatch(text, R"((?i)\.(py|txt|toml|ya?ml|cfg)$)");
+  const bool is_absent = is_like_file || (spec && spec->kind == SourceSpec::Kind::local && !is_file(spec->location) &&
+                                          !is_folder(spec->location));
   std::error_code ignored;
-  if (!wanted || is_absent || fs::is_symlink(text, ignored)) {
-    const bool has_lone_equals = !wanted && std::ranges::count(text, '=') == 1;
+  if (!spec || is_absent || fs::is_symlink(text, ignored)) {
+    const bool has_lone_equals = !spec && std::ranges::count(text, '=') == 1;
     throw InputError(fmt::format("there is no folder or sdist named {}{}", text,
                                  has_lone_equals ? "; a package's version is written NAME==VERSION" : ""));
   }
-  if (wanted->kind == SourceSpec::Kind::url) {
-    throw InputError(fmt::format("{} is no git+ URL: write git+URL for a repository, and download an archive first",
-                                 wanted->shown()));
+  if (spec->kind == SourceSpec::Kind::url) {
+    throw InputError(fmt::format("{} is not a git+ URL: write git+URL for a repository, and download an archive first",
+                                 spec->shown()));
   }
-  return *wanted;
+  return *spec;
 }
 
 std::string similar_local_name(const std::string& name) {

@@ -5,10 +5,8 @@
 
 #include "core/model/error.hpp"
 #include "supply/python/source_spec.hpp"
-#include "sys/environment.hpp"
 #include "sys/git.hpp"
 #include "sys/lock.hpp"
-#include "sys/process.hpp"
 
 namespace torchmake {
 namespace {
@@ -54,9 +52,9 @@ bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, c
   // the history, but not the old files. Some servers refuse shallow or filtered clones, so a full clone is the
   // fallback.
   const bool is_tag = remote && remote->name.starts_with(k_tags);
-  const Strings least =
+  const Strings shallow_options =
       is_tag ? Strings{"--depth", "1", "--branch", remote->name.substr(k_tags.size())} : Strings{"--filter=blob:none"};
-  if (!clone(least) && !clone({})) return false;
+  if (!clone(shallow_options) && !clone({})) return false;
   // A pull request's commit is on no branch.
   const bool fetched = git({"rev-parse", "--quiet", "--verify", commit + "^{commit}"}) ||
                        git({"fetch", "--no-recurse-submodules", "origin", remote ? remote->name : commit});
@@ -78,18 +76,18 @@ Strings remote_tags(const std::string& url) {
 
 Clone clone_repository(const std::string& url, const std::string& ref, const fs::path& parent) {
   constexpr std::size_t k_short_commit = 7;
-  if (ref.starts_with('-')) throw InputError(fmt::format("{} is no branch, tag or commit", ref));
+  if (ref.starts_with('-')) throw InputError(fmt::format("{} is not a branch, tag or commit", ref));
   const bool is_commit = RE2::FullMatch(ref, "[0-9a-f]{7,64}");
   const std::string name = fs::path(join(split(url, "/:"), "/")).stem();
-  const auto place = [&](const std::string& commit) {
+  const auto folder_for = [&](const std::string& commit) {
     return parent / fmt::format("{}-{}", name, commit.substr(0, k_short_commit));
   };
   const auto existing = [&](const std::string& commit) -> std::optional<Clone> {
-    if (!is_folder(place(commit))) return std::nullopt;
-    const std::string head = Git::at_top(place(commit)).query({"rev-parse", "HEAD"}).value_or("");
-    if (head.starts_with(commit)) return Clone{place(commit), head};
+    if (!is_folder(folder_for(commit))) return std::nullopt;
+    const std::string head = Git::at_top(folder_for(commit)).query({"rev-parse", "HEAD"}).value_or("");
+    if (head.starts_with(commit)) return Clone{folder_for(commit), head};
     throw SystemError(fmt::format("{} is no longer at commit {}: build that folder, or move it away",
-                                  place(commit).string(), commit));
+                                  folder_for(commit).string(), commit));
   };
   if (const auto clone = is_commit ? existing(ref) : std::nullopt) return *clone;
 
@@ -98,18 +96,18 @@ Clone clone_repository(const std::string& url, const std::string& ref, const fs:
     throw SystemError(fmt::format("{} has no branch or tag named {}", without_credentials(url), ref));
   const std::string commit = remote ? remote->commit : ref;
   fs::create_directories(parent);
-  FileLock lock(place(commit).concat(".lock"));
+  FileLock lock(folder_for(commit).concat(".lock"));
   if (!lock.acquire()) throw SystemError(fmt::format("another torchmake is fetching {}", name));
   if (const auto clone = existing(commit)) return *clone;
 
-  const fs::path draft = place(commit).concat(".partial");
+  const fs::path draft = folder_for(commit).concat(".partial");
   fs::remove_all(draft);
   if (!check_out(url, remote, commit, draft)) {
     fs::remove_all(draft);
     throw SystemError(
         fmt::format("git could not check out {} of {} with its submodules", commit, without_credentials(url)));
   }
-  fs::rename(draft, place(commit));
+  fs::rename(draft, folder_for(commit));
   return *existing(commit);
 }
 

@@ -9,7 +9,6 @@
 #include "host/settings/own_knowledge.hpp"
 #include "supply/sources/clone.hpp"
 #include "sys/environment.hpp"
-#include "sys/files.hpp"
 #include "sys/input.hpp"
 
 namespace torchmake {
@@ -18,84 +17,85 @@ namespace {
 fs::path sources_folder() { return cache_folder() / "sources"; }
 
 /// Uses the package's recipe to turn a name into a tag or branch of a repository, or into a requirement for pip.
-SourceSpec located(SourceSpec wanted, const Facts& facts) {
-  if (wanted.kind != SourceSpec::Kind::name) return wanted;
-  const std::string version = wanted_version(wanted, facts);
-  if (!version.empty()) wanted.specifier = "==" + version;
-  const Recipe* recipe = find_recipe(wanted.name);
-  if (recipe == nullptr || recipe->git.empty()) return wanted;
-  wanted.kind = SourceSpec::Kind::git;
-  wanted.location = recipe->git;
-  wanted.ref = fill_in(recipe->tag, recipe_facts(facts, version)).value_or("");
+SourceSpec resolve_spec(SourceSpec spec, const Facts& facts) {
+  if (spec.kind != SourceSpec::Kind::name) return spec;
+  const std::string version = wanted_version(spec, facts);
+  if (!version.empty()) spec.specifier = "==" + version;
+  const Recipe* recipe = find_recipe(spec.name);
+  if (recipe == nullptr || recipe->git.empty()) return spec;
+  spec.kind = SourceSpec::Kind::git;
+  spec.location = recipe->git;
+  spec.ref = fill_in(recipe->tag, recipe_facts(facts, version)).value_or("");
   // For a range with an upper bound, `ref` stays empty, and with_newest_tag chooses among the repository's tags.
-  if (!wanted.ref.empty() || (!recipe->tag.empty() && RE2::PartialMatch(wanted.specifier, "[<~!*]"))) return wanted;
+  if (!spec.ref.empty() || (!recipe->tag.empty() && RE2::PartialMatch(spec.specifier, "[<~!*]"))) return spec;
   if (recipe->ref.empty()) {
     throw InputError(fmt::format("{0}: name a release, as {1}==VERSION, or a branch, as git+{2}@BRANCH",
                                  recipe->follows_torch() ? fmt::format("it is not known which {} goes with torch {}",
-                                                                       wanted.name, facts.text("torch.version"))
-                                                         : fmt::format("{} has many releases", wanted.name),
-                                 wanted.name, wanted.location));
+                                                                       spec.name, facts.text("torch.version"))
+                                                         : fmt::format("{} has many releases", spec.name),
+                                 spec.name, spec.location));
   }
-  wanted.ref = recipe->ref;
-  wanted.specifier.clear();
-  return wanted;
+  spec.ref = recipe->ref;
+  spec.specifier.clear();
+  return spec;
 }
 
-fs::path note_file(const SourceSpec& place) {
-  const Strings key = {place.kind == SourceSpec::Kind::git ? without_credentials(place.location) : place.name,
-                       place.specifier, place.ref, place.subdirectory};
+fs::path record_file(const SourceSpec& resolved) {
+  const Strings key = {resolved.kind == SourceSpec::Kind::git ? without_credentials(resolved.location) : resolved.name,
+                       resolved.specifier, resolved.ref, resolved.subdirectory};
   return sources_folder() / "notes" / (text_hash(join(key, "\n")) + ".json");
 }
 
 /// Returns null if the record cannot be read or its source folder is gone. The source is then fetched again.
-Json read_note(const fs::path& file) {
-  Json note = Json::parse(read_file(file).value_or(""), nullptr, false);
-  const bool is_whole = note.is_object() && note["format"] == 1 && note["folder"].is_string();
-  return is_whole && is_folder(sources_folder() / note.value("folder", "")) ? note : Json();
+Json read_record(const fs::path& file) {
+  Json record = Json::parse(read_file(file).value_or(""), nullptr, false);
+  const bool is_valid = record.is_object() && record["format"] == 1 && record["folder"].is_string();
+  return is_valid && is_folder(sources_folder() / record.value("folder", "")) ? record : Json();
 }
 
-Source noted_source(const fs::path& file, const Json& note, const std::string& reason) {
-  return {real_path(sources_folder() / note.value("folder", "")), note.value("version", ""), note.value("origin", ""),
-          reason, file};
+Source recorded_source(const fs::path& file, const Json& record, const std::string& reason) {
+  return {real_path(sources_folder() / record.value("folder", "")), record.value("version", ""),
+          record.value("origin", ""), reason, file};
 }
 
-SourceSpec with_newest_tag(SourceSpec place, const Pip& pip, const Facts& facts) {
-  const std::string& tag = find_recipe(place.name)->tag;
+SourceSpec with_newest_tag(SourceSpec resolved, const Pip& pip, const Facts& facts) {
+  const std::string& tag = find_recipe(resolved.name)->tag;
   const auto tag_of = [&](const std::string& version) {
     return fill_in(tag, recipe_facts(facts, version)).value_or("");
   };
   const RE2 pattern(replace_all(RE2::QuoteMeta(tag_of("VERSION")), "VERSION", "(.+)"));
   Strings versions;
-  for (const auto& each : remote_tags(place.location)) {
+  for (const auto& each : remote_tags(resolved.location)) {
     if (std::string version; RE2::FullMatch(each, pattern, &version)) versions.push_back(version);
   }
-  const auto version = pip.newest(place.specifier, versions);
+  const auto version = pip.newest(resolved.specifier, versions);
   if (!version)
-    throw SystemError(fmt::format("{} has no tag for {}", without_credentials(place.location), place.shown()));
-  place.specifier = "==" + *version;
-  place.ref = tag_of(*version);
-  return place;
+    throw SystemError(fmt::format("{} has no tag for {}", without_credentials(resolved.location), resolved.shown()));
+  resolved.specifier = "==" + *version;
+  resolved.ref = tag_of(*version);
+  return resolved;
 }
 
-Source fetch_repository(const SourceSpec& place) {
-  const Clone clone = clone_repository(place.location, place.ref, sources_folder());
-  const std::string url = without_credentials(place.location);
-  const fs::path folder = place.subdirectory.empty() ? clone.folder : real_path(clone.folder / place.subdirectory);
+Source fetch_repository(const SourceSpec& resolved) {
+  const Clone clone = clone_repository(resolved.location, resolved.ref, sources_folder());
+  const std::string url = without_credentials(resolved.location);
+  const fs::path folder =
+      resolved.subdirectory.empty() ? clone.folder : real_path(clone.folder / resolved.subdirectory);
   if (!is_folder(folder) || !is_fetched(folder))
-    throw InputError(fmt::format("{} has no folder {}", url, place.subdirectory));
+    throw InputError(fmt::format("{} has no folder {}", url, resolved.subdirectory));
   return {.folder = folder,
-          .version = place.exact_version(),
+          .version = resolved.exact_version(),
           .origin = fmt::format("git+{}@{}{}{}", url, clone.commit,
-                                place.subdirectory.empty() ? "" : "#subdirectory=", place.subdirectory),
-          .reason = fmt::format("{} of {}", place.ref.empty() ? "HEAD" : place.ref, url)};
+                                resolved.subdirectory.empty() ? "" : "#subdirectory=", resolved.subdirectory),
+          .reason = fmt::format("{} of {}", resolved.ref.empty() ? "HEAD" : resolved.ref, url)};
 }
 
-Source fetch_sdist(const SourceSpec& place, const Pip& pip) {
+Source fetch_sdist(const SourceSpec& resolved, const Pip& pip) {
   static const LazyRE2 k_version = {R"(-v?(\d[^-]*?)\.(?:tar(?:\.\w+)?|t\wz|zip)$)"};
   const TemporaryFolder download;
-  const fs::path sdist = pip.download_sdist(place.name, place.specifier, download.path());
+  const fs::path sdist = pip.download_sdist(resolved.name, resolved.specifier, download.path());
   Source source{.folder = unpack_source(sdist),
-                .origin = place.name,
+                .origin = resolved.name,
                 .reason = fmt::format("{}, through pip", sdist.filename().string())};
   if (RE2::PartialMatch(sdist.filename().string(), *k_version, &source.version)) source.origin += "==" + source.version;
   return source;
@@ -103,34 +103,34 @@ Source fetch_sdist(const SourceSpec& place, const Pip& pip) {
 
 }  // namespace
 
-std::string wanted_version(const SourceSpec& wanted, const Facts& facts) {
-  const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
-  std::string version = wanted.exact_version();
+std::string wanted_version(const SourceSpec& spec, const Facts& facts) {
+  const Recipe* recipe = spec.kind == SourceSpec::Kind::name ? find_recipe(spec.name) : nullptr;
+  std::string version = spec.exact_version();
   if (recipe == nullptr) return version;
   // pip reads 1.10 as 1.10.0, and tags have all three numbers, except in projects whose recipe has a default `ref`.
   if (!recipe->git.empty() && recipe->ref.empty() && RE2::FullMatch(version, R"(\d+\.\d+)")) version += ".0";
-  if (!version.empty() || (!wanted.specifier.empty() && recipe->git.empty())) return version;
+  if (!version.empty() || (!spec.specifier.empty() && recipe->git.empty())) return version;
   return recipe->matching_release(facts).value_or("");
 }
 
-Source fetch_source(const SourceSpec& wanted, const Pip& pip, const Facts& facts, bool ahead) {
-  const SourceSpec place = located(wanted, facts);
-  const fs::path file = note_file(place);
-  const Json note = read_note(file);
-  if (!ahead && note.is_object() && (note.value("ahead", false) || note.value("unfinished", false)))
-    return noted_source(file, note, "fetched earlier; --fetch-only looks for a newer one");
+Source fetch_source(const SourceSpec& spec, const Pip& pip, const Facts& facts, bool ahead) {
+  const SourceSpec resolved = resolve_spec(spec, facts);
+  const fs::path file = record_file(resolved);
+  const Json record = read_record(file);
+  if (!ahead && record.is_object() && (record.value("ahead", false) || record.value("unfinished", false)))
+    return recorded_source(file, record, "fetched earlier; --fetch-only looks for a newer version");
   Source source;
   try {
-    const bool is_range = place.ref.empty() && !place.specifier.empty();
-    source = place.kind != SourceSpec::Kind::git
-                 ? fetch_sdist(place, pip)
-                 : fetch_repository(is_range ? with_newest_tag(place, pip, facts) : place);
+    const bool is_range = resolved.ref.empty() && !resolved.specifier.empty();
+    source = resolved.kind != SourceSpec::Kind::git
+                 ? fetch_sdist(resolved, pip)
+                 : fetch_repository(is_range ? with_newest_tag(resolved, pip, facts) : resolved);
   } catch (const SystemError& error) {
-    if (ahead || !note.is_object()) throw SystemError(error.what() + recipe_suggestion(place.name));
-    return noted_source(file, note, fmt::format("fetched earlier, and used because {}", error.what()));
+    if (ahead || !record.is_object()) throw SystemError(error.what() + recipe_suggestion(resolved.name));
+    return recorded_source(file, record, fmt::format("fetched earlier, and used because {}", error.what()));
   }
   source.folder = real_path(source.folder);
-  source.note = file;
+  source.record = file;
   write_file(file, json_document({{"folder", source.folder.lexically_relative(real_path(sources_folder()))},
                                   {"version", source.version},
                                   {"origin", source.origin},
@@ -139,15 +139,15 @@ Source fetch_source(const SourceSpec& wanted, const Pip& pip, const Facts& facts
 }
 
 void mark_unfinished(const Source& source, bool is_unfinished) {
-  Json note = source.note.empty() ? Json() : read_note(source.note);
-  if (!note.is_object()) return;
-  note["unfinished"] = is_unfinished;
-  write_file(source.note, note.dump(2));
+  Json record = source.record.empty() ? Json() : read_record(source.record);
+  if (!record.is_object()) return;
+  record["unfinished"] = is_unfinished;
+  write_file(source.record, record.dump(2));
 }
 
-bool was_fetched_ahead(const SourceSpec& wanted, const Facts& facts) {
-  const Json note = read_note(note_file(located(wanted, facts)));
-  return note.is_object() && note.value("ahead", false);
+bool was_fetched_ahead(const SourceSpec& spec, const Facts& facts) {
+  const Json record = read_record(record_file(resolve_spec(spec, facts)));
+  return record.is_object() && record.value("ahead", false);
 }
 
 fs::path unpack_source(const fs::path& archive) {

@@ -14,20 +14,20 @@ struct Source {
   std::string version;  ///< Empty for a branch or a commit.
   std::string origin;   ///< An argument of `build` that names the same source.
   std::string reason;   ///< Where it came from, for the user.
-  fs::path note;        ///< The file in the cache that records this fetch.
+  fs::path record;      ///< The file in the cache that records this fetch.
 };
 
 /// The requested version, or else the version that matches the installed torch. Empty if the index is to choose.
-std::string wanted_version(const SourceSpec& wanted, const Facts& facts);
+std::string wanted_version(const SourceSpec& spec, const Facts& facts);
 
 /// Fetches a package name or a git+ URL. `ahead` is set for --fetch-only. An earlier fetch is reused if it was made
 /// with --fetch-only, if its build is unfinished, or if the new fetch fails. Throws SystemError if no source is
 /// available, and InputError if it is not known which release to fetch.
-Source fetch_source(const SourceSpec& wanted, const Pip& pip, const Facts& facts, bool ahead);
+Source fetch_source(const SourceSpec& spec, const Pip& pip, const Facts& facts, bool ahead);
 
 /// A build that resumes must find the same source, even if a newer one has come out.
 void mark_unfinished(const Source& source, bool is_unfinished);
-bool was_fetched_ahead(const SourceSpec& wanted, const Facts& facts);
+bool was_fetched_ahead(const SourceSpec& spec, const Facts& facts);
 
 /// Unpacks into a folder that is named after the archive's hash, so that a second build of the archive resumes.
 fs::path unpack_source(const fs::path& archive);

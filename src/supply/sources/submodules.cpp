@@ -3,19 +3,16 @@
 #include <fmt/core.h>
 
 #include "host/checkout/checkout.hpp"
-#include "sys/environment.hpp"
 #include "sys/git.hpp"
-#include "sys/process.hpp"
 
 namespace torchmake {
 namespace {
 
-std::optional<std::string> git_answer(const fs::path& folder, const Strings& words) {
-  const auto answer = Git::at_top(folder).query(words);
-  return answer ? std::optional(*answer) : std::nullopt;
+Git::Result<std::string> git_query(const fs::path& folder, const Strings& words) {
+  return Git::at_top(folder).query(words);
 }
 
-bool git_does(const fs::path& folder, const Strings& words) { return Git::at_top(folder).run(words).has_value(); }
+bool git_succeeds(const fs::path& folder, const Strings& words) { return Git::at_top(folder).run(words).has_value(); }
 
 struct SubmoduleSync {
   fs::path root;
@@ -23,32 +20,32 @@ struct SubmoduleSync {
   std::function<void(const std::string&)> report;
   std::size_t fetched = 0;
 
-  bool move(const fs::path& folder, const std::string& from, const Submodule& wanted) const {
+  bool move(const fs::path& folder, const std::string& from, const Submodule& submodule) const {
     constexpr std::size_t k_short = 10;
-    const std::string& to = wanted.commit;
+    const std::string& to = submodule.commit;
     const std::string name = folder.lexically_relative(root);
-    if (git_answer(folder, {"for-each-ref", "--count=1", "--contains", from}).value_or("").empty()) {
+    if (git_query(folder, {"for-each-ref", "--count=1", "--contains", from}).value_or("").empty()) {
       const std::string branch = "kept-by-torchmake-" + from.substr(0, k_short);
-      if (!git_does(folder, {"branch", "--quiet", branch, from})) return false;
-      report(fmt::format("kept the commit of {} as its branch {}", name, branch));
+      if (!git_succeeds(folder, {"branch", "--quiet", branch, from})) return false;
+      report(fmt::format("saved the current commit of {} on the branch {}", name, branch));
     }
-    const auto is_here = [&] { return git_answer(folder, {"cat-file", "-e", to + "^{commit}"}).has_value(); };
-    if (!is_here()) git_does(folder, {"fetch", "--quiet", "--no-recurse-submodules"});
-    if (!is_here()) git_does(folder, {"fetch", "--quiet", "--no-recurse-submodules", "origin", to});
+    const auto is_here = [&] { return git_query(folder, {"cat-file", "-e", to + "^{commit}"}).has_value(); };
+    if (!is_here()) git_succeeds(folder, {"fetch", "--quiet", "--no-recurse-submodules"});
+    if (!is_here()) git_succeeds(folder, {"fetch", "--quiet", "--no-recurse-submodules", "origin", to});
     // The project may have switched to a fork. `git submodule sync` would overwrite a mirror that the user set.
-    if (!is_here() && !wanted.url.empty() && !wanted.url.starts_with('.'))
-      git_does(folder, {"fetch", "--quiet", "--no-recurse-submodules", "--", wanted.url, to});
-    if (!git_does(folder, {"checkout", "--quiet", "--no-overwrite-ignore", "--detach", to})) return false;
+    if (!is_here() && !submodule.url.empty() && !submodule.url.starts_with('.'))
+      git_succeeds(folder, {"fetch", "--quiet", "--no-recurse-submodules", "--", submodule.url, to});
+    if (!git_succeeds(folder, {"checkout", "--quiet", "--no-overwrite-ignore", "--detach", to})) return false;
     report(fmt::format("moved {} from {} to {}", name, from.substr(0, k_short), to.substr(0, k_short)));
     return true;
   }
 
   /// An interrupted update leaves .git but no files, and git then treats the submodule as checked out.
-  bool fill(const fs::path& folder, const std::string& head, const Submodule& wanted) {
-    if (git_answer(folder, {"ls-files"}) == "" && !git_does(folder, {"read-tree", "HEAD"})) return false;
-    if (!git_does(folder, {"checkout-index", "--all", "--index"})) return false;
+  bool restore_files(const fs::path& folder, const std::string& head, const Submodule& submodule) {
+    if (git_query(folder, {"ls-files"}) == "" && !git_succeeds(folder, {"read-tree", "HEAD"})) return false;
+    if (!git_succeeds(folder, {"checkout-index", "--all", "--index"})) return false;
     ++fetched;
-    return head == wanted.commit || move(folder, head, wanted);
+    return head == submodule.commit || move(folder, head, submodule);
   }
 
   bool sync(const fs::path& parent) {
@@ -59,15 +56,16 @@ struct SubmoduleSync {
       if (real_path(folder) != folder) continue;
       const auto entries = glob(folder, "{*,.[!.]*}");
       if (entries.empty()) {
-        if (!git_does(parent, {"submodule", "--quiet", "update", "--init", "--checkout", "--recursive", "--progress",
-                               "--", submodule.path}))
+        if (!git_succeeds(parent, {"submodule", "--quiet", "update", "--init", "--checkout", "--recursive",
+                                   "--progress", "--", submodule.path}))
           return false;
         ++fetched;
+        continue;
       }
-      const auto head = entries.empty() ? std::nullopt : git_answer(folder, {"rev-parse", "HEAD"});
+      const auto head = git_query(folder, {"rev-parse", "HEAD"});
       if (!head) continue;
       if (entries == std::vector{folder / ".git"}) {
-        if (!fill(folder, *head, submodule)) return false;
+        if (!restore_files(folder, *head, submodule)) return false;
       } else if (scope == SubmoduleScope::missing_and_moved && head != submodule.commit) {
         if (!move(folder, *head, submodule)) return false;
       }

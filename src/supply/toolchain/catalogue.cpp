@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "core/knowledge/embedded.hpp"
 #include "core/knowledge/tables.hpp"
 #include "core/model/error.hpp"
 #include "sys/environment.hpp"
@@ -44,7 +43,8 @@ ToolchainName parse_toolchain_name(std::string_view typed) {
     choices.push_back(fmt::format("{}-{}", row.text("kind"), versions.front()) +
                       (versions.size() > 1 ? " to " + versions.back() : ""));
   }
-  throw InputError(fmt::format("{} is not a toolchain that can be fetched. These are: {}", typed, join(choices, ", ")));
+  throw InputError(
+      fmt::format("{} is not a toolchain that can be fetched. Choose from: {}", typed, join(choices, ", ")));
 }
 
 Strings toolchain_versions(std::string_view kind) {

@@ -7,7 +7,7 @@
 namespace torchmake {
 namespace {
 
-TriedTool try_cmake(const ToolNeed& need, const fs::path& program, std::string_view whose) {
+TriedTool try_cmake(const ToolNeed& need, const fs::path& program, std::string_view label_prefix) {
   const ProbeRequest request{.environment = need.environment};
   const std::string version = first_match(run_probe(request, {program, "--version"}).out, R"(version (\d+(?:\.\d+)+))");
   if (!need.allows(version)) return tl::unexpected(version.empty() ? "it does not run" : "its version is " + version);
@@ -20,7 +20,7 @@ TriedTool try_cmake(const ToolNeed& need, const fs::path& program, std::string_v
   const fs::path folder = toolchain_store() / ".select" / folder_key(program.string());
   write_wrapper(folder / "cmake", {program});
   // scikit-build-core prefers Python's cmake module to the cmake on PATH, unless CMAKE_EXECUTABLE is set.
-  return SuppliedTool{fmt::format("{}CMake {} ({})", whose, version, program.string()),
+  return SuppliedTool{fmt::format("{}CMake {} ({})", label_prefix, version, program.string()),
                       {{"PATH", need.prepended("PATH", folder, ":")}, {"CMAKE_EXECUTABLE", folder / "cmake"}}};
 }
 
@@ -43,12 +43,12 @@ std::vector<ToolchainName> private_cmakes(const ToolNeed& need) {
   return names;
 }
 
-TriedTool adopt_cmake(const ToolNeed& need, const PrivateToolchain& toolchain) {
+TriedTool set_up_cmake(const ToolNeed& need, const PrivateToolchain& toolchain) {
   return try_cmake(need, toolchain.folder / "bin/cmake", "the private ");
 }
 
 }  // namespace
 
-ToolSupplier cmake_supplier() { return {find_installed_cmake, private_cmakes, adopt_cmake}; }
+ToolSupplier cmake_supplier() { return {find_installed_cmake, private_cmakes, set_up_cmake}; }
 
 }  // namespace torchmake

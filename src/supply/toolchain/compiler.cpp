@@ -43,13 +43,13 @@ ToolNeed narrowed_to_gcc(ToolNeed need) {
   return need;
 }
 
-bool runtime_serves_gcc(const ToolNeed& need, const std::string& version) {
+bool libstdcxx_supports_gcc(const ToolNeed& need, const std::string& version) {
   const Row* library = row_in_force(tables().libstdcxx, version, "gcc");
   return library != nullptr &&
          std::is_lteq(compare_versions(library->text("glibcxx"), need.facts.text("libstdcxx.glibcxx")));
 }
 
-bool outruns_runtime(const ToolNeed& need, const fs::path& cxx) {
+bool needs_newer_libstdcxx(const ToolNeed& need, const fs::path& cxx) {
   const Output library = capture({{cxx, "-print-file-name=libstdc++.so"}, need.environment});
   // libstdc++.so.6.0.N provides GLIBCXX_3.4.N. Red Hat's toolsets have a linker script instead, and need no new
   // symbols.
@@ -57,7 +57,7 @@ bool outruns_runtime(const ToolNeed& need, const fs::path& cxx) {
   return !number.empty() && std::is_gt(compare_versions("3.4." + number, need.facts.text("libstdcxx.glibcxx")));
 }
 
-Variables selecting_gcc(const ToolNeed& need, const GccPrograms& gcc) {
+Variables gcc_variables(const ToolNeed& need, const GccPrograms& gcc) {
   // PyTorch's build takes nvcc's host compiler from CUDAHOSTCXX, and an extension's build takes it from CC.
   Variables variables = {{"CC", gcc.cc}, {"CXX", gcc.cxx}};
   if (compiles_cuda(need)) variables["CUDAHOSTCXX"] = gcc.cxx;
@@ -67,13 +67,13 @@ Variables selecting_gcc(const ToolNeed& need, const GccPrograms& gcc) {
   return variables;
 }
 
-std::string first_complaint(std::string_view output) {
+std::string first_error_line(std::string_view output) {
   const std::string line = first_match(output, R"(^(.*(?:[Ee]rror|cannot|not found).*)$)");
   return line.empty() ? first_match(output, "(.+)") : line;
 }
 
 TriedTool try_gcc(const ToolNeed& need, const GccPrograms& gcc, const std::string& description) {
-  const Variables variables = selecting_gcc(need, gcc);
+  const Variables variables = gcc_variables(need, gcc);
   const ProbeRequest request{.environment = need.environment_with(variables)};
 
   const TemporaryFolder folder;
@@ -85,7 +85,7 @@ TriedTool try_gcc(const ToolNeed& need, const GccPrograms& gcc, const std::strin
   if (const auto python = need.facts.get("python.path"); python && output.ok()) {
     output = capture({{*python, "-I", "-c", k_load_script, library}, need.environment}, std::chrono::seconds(30));
   }
-  if (!output.ok()) return tl::unexpected("a trial library failed: " + first_complaint(output.err));
+  if (!output.ok()) return tl::unexpected("a trial library failed: " + first_error_line(output.err));
 
   Facts facts = need.facts;
   for (const std::string role : {"cxx", "nvcc.host"}) {
@@ -94,7 +94,7 @@ TriedTool try_gcc(const ToolNeed& need, const GccPrograms& gcc, const std::strin
   }
   const Facts trials = run_trials(facts, request.environment);
   for (const std::string name : {"trial.cxx-standard", "trial.nvcc-preprocess", "trial.nvcc-compile"}) {
-    if (trials.is(name, "failed")) return tl::unexpected(first_complaint(trials.text(name + ".output")));
+    if (trials.is(name, "failed")) return tl::unexpected(first_error_line(trials.text(name + ".output")));
   }
   return SuppliedTool{description, variables};
 }
@@ -113,7 +113,7 @@ std::optional<SuppliedTool> find_installed_gcc(const ToolNeed& asked) {
   }
   for (const auto& [version, compilers] : newest_first) {
     for (const auto& gcc : compilers) {
-      if (outruns_runtime(need, gcc.cxx)) continue;
+      if (needs_newer_libstdcxx(need, gcc.cxx)) continue;
       const auto description = fmt::format("GCC {} ({})", Version{version}.text(), gcc.cxx.string());
       if (auto tool = try_gcc(need, gcc, description)) return *tool;
     }
@@ -126,11 +126,11 @@ std::vector<ToolchainName> private_gccs(const ToolNeed& asked) {
   std::vector<ToolchainName> names;
   for (const auto& major : toolchain_versions("gcc")) {
     if (!need.allows(major)) continue;
-    const bool fits = runtime_serves_gcc(need, major + ".99");  // The last release of that series.
+    const bool fits = libstdcxx_supports_gcc(need, major + ".99");  // The last release of that series.
     names.insert(fits ? names.begin() : names.end(), {"gcc", major});
   }
   if (names.empty()) {
-    throw SystemError(fmt::format("conda-forge has no GCC {}{}{}: install one, and point CC and CXX at it",
+    throw SystemError(fmt::format("conda-forge has no GCC {}{}{}: install such a GCC, and point CC and CXX at it",
                                   need.choice.min.empty() ? "" : "from " + need.choice.min + " ",
                                   need.choice.max.empty() ? "on" : "up to ", need.choice.max));
   }
@@ -155,7 +155,7 @@ GccPrograms wrap_private_gcc(const GccPrograms& real, const fs::path& folder, bo
   return {folder / "gcc", folder / "g++"};
 }
 
-TriedTool adopt_gcc(const ToolNeed& need, const PrivateToolchain& toolchain) {
+TriedTool set_up_gcc(const ToolNeed& need, const PrivateToolchain& toolchain) {
   for (const auto& specs : glob(toolchain.folder, "lib/gcc/*/*/specs")) {
     const std::string run_path = "-rpath " + (toolchain.folder / "lib").string();
     write_file(specs, replace_all(read_file(specs).value_or(""), run_path, ""));
@@ -164,15 +164,15 @@ TriedTool adopt_gcc(const ToolNeed& need, const PrivateToolchain& toolchain) {
   const GccPrograms real{stem + "-gcc", stem + "-g++"};
   const std::string description = fmt::format("the private GCC {}, with its own linker", toolchain.version);
   // Even an old conda GCC links against conda's newest libstdc++, so check GCC's version first, and then run the trial.
-  if (runtime_serves_gcc(need, toolchain.version)) {
+  if (libstdcxx_supports_gcc(need, toolchain.version)) {
     if (auto tool = try_gcc(need, wrap_private_gcc(real, toolchain.folder / "use", false), description)) return tool;
   }
   return try_gcc(need, wrap_private_gcc(real, toolchain.folder / "use-static", true),
-                 description + " and with its libstdc++ linked in, as this Python's is older");
+                 description + " and with its libstdc++ linked in, because this Python loads an older libstdc++");
 }
 
 }  // namespace
 
-ToolSupplier compiler_supplier() { return {find_installed_gcc, private_gccs, adopt_gcc}; }
+ToolSupplier compiler_supplier() { return {find_installed_gcc, private_gccs, set_up_gcc}; }
 
 }  // namespace torchmake

@@ -4,8 +4,6 @@
 #include <nettle/sha2.h>
 #include <re2/re2.h>
 
-#include <array>
-
 #include "core/model/error.hpp"
 #include "supply/toolchain/catalogue.hpp"
 #include "sys/environment.hpp"
@@ -56,7 +54,7 @@ Output run_guarded(const Command& command, const GuardOptions& options) {
 }
 
 /// The first error that a failed program printed, with the lines that explain it; else its last line.
-std::string failure_words(const Output& output) {
+std::string failure_reason(const Output& output) {
   constexpr std::size_t k_most_lines = 3;
   static const LazyRE2 k_error = {R"(^(?:(?:critical|error)\s+libmamba\s+|[\w.]+Error: ))"};
   Strings lines = split(output.out, "\r\n");
@@ -92,7 +90,7 @@ CondaInstaller::CondaInstaller(fs::path store, const Facts& machine, Variables e
 
 std::string CondaInstaller::release_url() const {
   if (pinned_checksum().empty()) {
-    throw SystemError("fetching it needs micromamba, mamba or conda, and none is on PATH: install one");
+    throw SystemError("fetching a toolchain needs micromamba, mamba or conda on PATH: install one of them");
   }
   const auto mirror = variable(m_environment, "TORCHMAKE_MICROMAMBA_URL");
   return fmt::format("{}/micromamba-{}", mirror.value_or(toolchain_settings().text("micromamba_url")), conda_subdir());
@@ -109,10 +107,10 @@ void CondaInstaller::download(const FileLock& lock) {
   const fs::path file = folder.path() / "micromamba";
   const Output output =
       run_guarded({{m_python, "-I", "-c", k_download_script, url, file}, m_environment}, {.lock = lock.descriptor()});
-  if (!output.ok()) throw SystemError(fmt::format("{} could not be downloaded: {}", url, failure_words(output)));
+  if (!output.ok()) throw SystemError(fmt::format("{} could not be downloaded: {}", url, failure_reason(output)));
   const std::string program = read_file(file).value_or("");
   if (const auto checksum = sha256_text(program); checksum != pinned_checksum()) {
-    throw SystemError(fmt::format("what came from {} is not that release, and was deleted: its SHA-256 is {}, not {}",
+    throw SystemError(fmt::format("the file from {} has the wrong checksum, and was deleted: its SHA-256 is {}, not {}",
                                   url, checksum, pinned_checksum()));
   }
   write_file(m_store / ".micromamba", program, true);
@@ -137,7 +135,7 @@ void CondaInstaller::create(const fs::path& prefix, const Strings& packages, con
   if (m_program->filename() == "conda") words.emplace_back("--no-default-packages");
   append(words, packages);
   const Output output = run_guarded({words, environment, m_store}, {.scratch = scratch, .lock = lock.descriptor()});
-  if (!output.ok()) throw SystemError(failure_words(output));
+  if (!output.ok()) throw SystemError(failure_reason(output));
 }
 
 }  // namespace torchmake

@@ -8,7 +8,7 @@ namespace torchmake {
 namespace {
 
 /// Checks that the build's compiler calls the linker in `folder`, and that it can link a program.
-TriedTool try_linker(const ToolNeed& need, const fs::path& folder, std::string_view whose) {
+TriedTool try_linker(const ToolNeed& need, const fs::path& folder, std::string_view label_prefix) {
   // COMPILER_PATH is for extensions that are compiled at run time, because those builds ignore LDFLAGS.
   const Variables variables = {{"LDFLAGS", need.prepended("LDFLAGS", "-B" + folder.string(), " ")},
                                {"COMPILER_PATH", need.prepended("COMPILER_PATH", folder, ":")}};
@@ -24,7 +24,7 @@ TriedTool try_linker(const ToolNeed& need, const fs::path& folder, std::string_v
   const Output output =
       capture({{*tools.get("cxx.path"), "trial.cpp"}, request.environment, scratch.path()}, std::chrono::minutes(1));
   if (!output.ok()) return tl::unexpected("a trial link failed: " + first_match(output.err, "(.+)"));
-  return SuppliedTool{fmt::format("{}binutils {} ({})", whose, version, folder.string()), variables};
+  return SuppliedTool{fmt::format("{}binutils {} ({})", label_prefix, version, folder.string()), variables};
 }
 
 std::optional<SuppliedTool> find_installed_linker(const ToolNeed& need) {
@@ -40,7 +40,7 @@ std::vector<ToolchainName> private_linkers(const ToolNeed&) {
   return {{"binutils", toolchain_versions("binutils").back()}};
 }
 
-TriedTool adopt_linker(const ToolNeed& need, const PrivateToolchain& toolchain) {
+TriedTool set_up_linker(const ToolNeed& need, const PrivateToolchain& toolchain) {
   const std::string stem = toolchain.folder / "bin" / conda_triple();
   const fs::path folder = toolchain.folder / "use";
   // Without --sysroot=/, this ld would look for the dependencies of shared libraries in conda's sysroot.
@@ -51,6 +51,6 @@ TriedTool adopt_linker(const ToolNeed& need, const PrivateToolchain& toolchain) 
 
 }  // namespace
 
-ToolSupplier linker_supplier() { return {find_installed_linker, private_linkers, adopt_linker}; }
+ToolSupplier linker_supplier() { return {find_installed_linker, private_linkers, set_up_linker}; }
 
 }  // namespace torchmake

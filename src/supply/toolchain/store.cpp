@@ -15,8 +15,8 @@ constexpr const char* k_manifest = "toolchain.json";
 
 PrivateToolchain toolchain_at(const fs::path& folder) {
   Json manifest = Json::parse(read_file(folder / k_manifest).value_or(""), nullptr, false);
-  const bool is_whole = manifest.is_object() && manifest["format"] == 1 && manifest["version"].is_string();
-  return {folder.filename(), is_whole ? manifest["version"].get<std::string>() : "", folder};
+  const bool is_valid = manifest.is_object() && manifest["format"] == 1 && manifest["version"].is_string();
+  return {folder.filename(), is_valid ? manifest["version"].get<std::string>() : "", folder};
 }
 
 /// conda records each package as NAME-VERSION-BUILD.json.
@@ -94,7 +94,7 @@ PrivateToolchain fetch_toolchain(const ToolchainName& name, const Facts& machine
   } catch (const std::runtime_error& error) {
     discard_toolchain(folder);
     throw SystemError(
-        fmt::format("{} could not be fetched, and nothing of it was kept: {}", name.title(), error.what()));
+        fmt::format("{} could not be fetched, and its files were removed: {}", name.title(), error.what()));
   }
   return toolchain_at(folder);
 }

@@ -29,7 +29,7 @@ struct ToolSupplier {
   /// The suitable private toolchains, best first. Throws SystemError, with advice, if there is none.
   std::vector<ToolchainName> (*private_choices)(const ToolNeed&);
   /// Sets up a fetched toolchain for this build, and checks that it works.
-  TriedTool (*adopt)(const ToolNeed&, const PrivateToolchain&);
+  TriedTool (*set_up)(const ToolNeed&, const PrivateToolchain&);
 };
 
 ToolSupplier compiler_supplier();

@@ -19,7 +19,7 @@ std::optional<ToolSupplier> supplier_of(const UseTool& choice) {
 
 /// Calls `step` with the tool's supplier, and turns system and file exceptions into an error value.
 template <typename Step>
-auto supplying(const UseTool& choice, const Facts& facts, const Variables& environment, const Step& step)
+auto with_supplier(const UseTool& choice, const Facts& facts, const Variables& environment, const Step& step)
     -> std::invoke_result_t<Step, ToolSupplier, ToolNeed> {
   const auto supplier = supplier_of(choice);
   if (!supplier) return tl::unexpected(std::string());
@@ -34,18 +34,17 @@ auto supplying(const UseTool& choice, const Facts& facts, const Variables& envir
 
 /// The error is an empty string if the build already uses this toolchain.
 TriedTool try_private(const ToolSupplier& supplier, const ToolNeed& need, const PrivateToolchain& toolchain) {
-  TriedTool tool = supplier.adopt(need, toolchain);
+  TriedTool tool = supplier.set_up(need, toolchain);
   if (!tool) {
-    return tl::unexpected(
-        fmt::format("the private {0} does not serve: {1}. To fetch it anew: torchmake toolchains "
-                    "--remove {0}",
-                    toolchain.name, tool.error()));
+    return tl::unexpected(fmt::format(
+        "the private {0} does not work: {1}. To fetch it again, first run: torchmake toolchains --remove {0}",
+        toolchain.name, tool.error()));
   }
   if (need.environment_with(tool->variables) == need.environment) return tl::unexpected(std::string());
   return tool;
 }
 
-TriedTool tool_at_hand(const ToolSupplier& supplier, const ToolNeed& need) {
+TriedTool available_tool(const ToolSupplier& supplier, const ToolNeed& need) {
   if (auto tool = supplier.find_installed(need)) return *tool;
   for (const auto& name : supplier.private_choices(need)) {
     const auto toolchain = fetched_toolchain(name);
@@ -71,17 +70,17 @@ TriedTool fetch_best(const ToolSupplier& supplier, const ToolNeed& need) {
 }  // namespace
 
 std::optional<SuppliedTool> find_tool(const UseTool& choice, const Facts& facts, const Variables& environment) {
-  const TriedTool tool = supplying(choice, facts, environment, tool_at_hand);
+  const TriedTool tool = with_supplier(choice, facts, environment, available_tool);
   return tool ? std::optional(*tool) : std::nullopt;
 }
 
 tl::expected<Fix, std::string> offer_tool(const UseTool& choice, const Facts& facts, const Variables& environment) {
-  return supplying(choice, facts, environment, offer_best);
+  return with_supplier(choice, facts, environment, offer_best);
 }
 
 tl::expected<SuppliedTool, std::string> fetch_tool(const UseTool& choice, const Facts& facts,
                                                    const Variables& environment) {
-  return supplying(choice, facts, environment, fetch_best);
+  return with_supplier(choice, facts, environment, fetch_best);
 }
 
 }  // namespace torchmake

@@ -41,11 +41,11 @@ std::pair<int, int> toolkit_rank(const ToolNeed& need, const std::string& text) 
   if (const auto torch = torch_toolkit(need)) return {std::abs(version.part(1) - torch->part(1)), version.part(1)};
   const Row* release = release_row(tables().torch, need.facts.text("torch.version"));
   const bool is_official = release != nullptr && contains(release->list("cuda_wheels"), version.text(2));
-  const bool outruns_driver = std::is_gt(compare_versions(text, need.facts.text("driver.cuda")));
-  return {(outruns_driver ? 2 : 0) + (is_official ? 0 : 1), -(version.part(0) * 100 + version.part(1))};
+  const bool needs_newer_driver = std::is_gt(compare_versions(text, need.facts.text("driver.cuda")));
+  return {(needs_newer_driver ? 2 : 0) + (is_official ? 0 : 1), -(version.part(0) * 100 + version.part(1))};
 }
 
-TriedTool try_toolkit(const ToolNeed& need, const fs::path& home, const fs::path& nvcc, std::string_view whose) {
+TriedTool try_toolkit(const ToolNeed& need, const fs::path& home, const fs::path& nvcc, std::string_view label_prefix) {
   const ProbeRequest request{.environment = need.environment};
   const auto version = tool_output_facts(run_probe(request, {nvcc, "--version"}).out).get("cuda.version");
   if (!version) return tl::unexpected(std::string("its nvcc does not run"));
@@ -58,7 +58,7 @@ TriedTool try_toolkit(const ToolNeed& need, const fs::path& home, const fs::path
   for (const std::string name : {"CUDA_PATH", "CUDA_TOOLKIT_ROOT_DIR", "CUDACXX", "CMAKE_CUDA_COMPILER"}) {
     if (variable(need.environment, name)) variables[name] = name.starts_with("CUDA_") ? home : nvcc;
   }
-  return SuppliedTool{fmt::format("{}CUDA {} ({})", whose, *version, home.string()), variables};
+  return SuppliedTool{fmt::format("{}CUDA {} ({})", label_prefix, *version, home.string()), variables};
 }
 
 std::optional<SuppliedTool> find_installed_toolkit(const ToolNeed& need) {
@@ -99,7 +99,8 @@ std::vector<ToolchainName> private_toolkits(const ToolNeed& need) {
     const std::string& version = row.text("version");
     if (toolkit_suits(need, version)) ranked.emplace(toolkit_rank(need, version), version);
   }
-  if (ranked.empty()) throw SystemError("no CUDA toolkit meets this, and suits this torch and these architectures too");
+  if (ranked.empty())
+    throw SystemError("no CUDA toolkit has the needed version and also supports this torch and these architectures");
 
   const Strings fetchable = toolchain_versions("cuda");
   std::vector<ToolchainName> names;
@@ -148,7 +149,7 @@ void assemble_home(const fs::path& prefix, const std::vector<fs::path>& wheels, 
   }
 }
 
-TriedTool adopt_toolkit(const ToolNeed& need, const PrivateToolchain& toolchain) {
+TriedTool set_up_toolkit(const ToolNeed& need, const PrivateToolchain& toolchain) {
   const auto wheels = wheel_folders(need);
   const std::string owner = wheels.empty() ? "" : *need.facts.get("torch.path") + need.facts.text("torch.version");
   const fs::path home = toolchain.folder / ("home-" + folder_key(owner));
@@ -163,6 +164,6 @@ TriedTool adopt_toolkit(const ToolNeed& need, const PrivateToolchain& toolchain)
 
 }  // namespace
 
-ToolSupplier toolkit_supplier() { return {find_installed_toolkit, private_toolkits, adopt_toolkit}; }
+ToolSupplier toolkit_supplier() { return {find_installed_toolkit, private_toolkits, set_up_toolkit}; }
 
 }  // namespace torchmake
