@@ -39,7 +39,7 @@ Timeline CompileServer::timeline() const {
   return timeline;
 }
 
-Strings CompileServer::widen_ninja(const Command& ninja, const std::vector<fs::path>& later_sources) {
+Strings CompileServer::raise_ninja_jobs(const Command& ninja, const std::vector<fs::path>& later_sources) {
   Strings command = {ninja.arguments.front()};
   Strings query = command;
   for (auto word = ninja.arguments.begin() + 1; word != ninja.arguments.end(); ++word) {

@@ -26,7 +26,7 @@ class CompileServer final : public StageService {
 
   /// Raises -j in a Ninja command whose compiles all go through the launcher, so that Ninja starts more compiles than
   /// may run and the scheduler can choose among them. `later_sources` will be compiled by later calls of Ninja.
-  Strings widen_ninja(const Command& ninja, const std::vector<fs::path>& later_sources = {});
+  Strings raise_ninja_jobs(const Command& ninja, const std::vector<fs::path>& later_sources = {});
 
   Timeline timeline() const;
 

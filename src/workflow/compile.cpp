@@ -73,7 +73,7 @@ class BuildToolCalls {
     call.arguments = run->command;
     if (const auto reason = reason_for_large_rebuild(call)) m_build.console.say("rebuild", *reason);
     // Only Ninja's own job count holds back the compiles that do not go through the launcher.
-    if (run->launches_every_compile) call.arguments = server.widen_ninja(call, run->later_sources);
+    if (run->launches_every_compile) call.arguments = server.raise_ninja_jobs(call, run->later_sources);
     return with_rehearsal(call.arguments, config.tree().staged, config.tree().state);
   }
 

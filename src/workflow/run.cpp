@@ -83,8 +83,8 @@ void serve_program(int program, const ProgramRequest& run, const Pass& setting, 
   CompileServer server(speedups, "run", {.on_build_tool = [&](const ShimRequest& request) {
                          const Command ninja{request.command, setting.environment, request.folder};
                          if (!builds_torch_extension(ninja)) return request.command;
-                         return concatenated(explaining, server.widen_ninja({with_launcher(ninja, launcher),
-                                                                             ninja.environment, ninja.folder}));
+                         return concatenated(explaining, server.raise_ninja_jobs({with_launcher(ninja, launcher),
+                                                                                  ninja.environment, ninja.folder}));
                        }});
   EventLoop loop;
   Variables served;

@@ -19,7 +19,7 @@ fs::path sources_folder() { return cache_folder() / "sources"; }
 /// Uses the package's recipe to turn a name into a tag or branch of a repository, or into a requirement for pip.
 SourceSpec resolve_spec(SourceSpec spec, const Facts& facts) {
   if (spec.kind != SourceSpec::Kind::name) return spec;
-  const std::string version = wanted_version(spec, facts);
+  const std::string version = version_to_build(spec, facts);
   if (!version.empty()) spec.specifier = "==" + version;
   const Recipe* recipe = find_recipe(spec.name);
   if (recipe == nullptr || recipe->git.empty()) return spec;
@@ -103,7 +103,7 @@ Source fetch_sdist(const SourceSpec& resolved, const Pip& pip) {
 
 }  // namespace
 
-std::string wanted_version(const SourceSpec& spec, const Facts& facts) {
+std::string version_to_build(const SourceSpec& spec, const Facts& facts) {
   const Recipe* recipe = spec.kind == SourceSpec::Kind::name ? find_recipe(spec.name) : nullptr;
   std::string version = spec.exact_version();
   if (recipe == nullptr) return version;

@@ -18,7 +18,7 @@ struct Source {
 };
 
 /// The requested version, or else the version that matches the installed torch. Empty if the index is to choose.
-std::string wanted_version(const SourceSpec& spec, const Facts& facts);
+std::string version_to_build(const SourceSpec& spec, const Facts& facts);
 
 /// Fetches a package name or a git+ URL. `ahead` is set for --fetch-only. An earlier fetch is reused if it was made
 /// with --fetch-only, if its build is unfinished, or if the new fetch fails. Throws SystemError if no source is

@@ -105,7 +105,7 @@ class Batch {
     if (std::ranges::none_of(items, is_torch)) stop_for(missing_torch(machine()));
     for (const auto& each : requirements.ignored)
       m_console.say("note",
-                    fmt::format("{}:{}: {} is ignored", each.file, each.line, without_credentials(each.wanted.name)));
+                    fmt::format("{}:{}: {} is ignored", each.file, each.line, without_credentials(each.spec.name)));
     use_pip({.options = requirements.index_options()});
     SortedRequirements sorted = sort_requirements(requirements, *m_pip, machine(), m_console);
     append(items, sorted.items);
@@ -158,7 +158,7 @@ class Batch {
 
   bool is_working_already(const SourceSpec& wanted) {
     if (m_request.source_only || m_base.mode != Mode::install) return false;
-    const std::string version = wanted_version(wanted, machine());
+    const std::string version = version_to_build(wanted, machine());
     if (!m_pip->unmet({wanted.name + (version.empty() ? wanted.specifier : "==" + version)}).unmet.empty())
       return false;
     const VerifyRequest verify{
@@ -181,7 +181,7 @@ class Batch {
       return m_outcome.results.push_back({wanted.name, Ending::already_there, "it passes verification"});
     // What was fetched ahead is meant for a machine without a network.
     const bool may_offer = !was_fetched_ahead(wanted, machine());
-    const std::string version = wanted_version(wanted, machine());
+    const std::string version = version_to_build(wanted, machine());
     if (may_offer && takes_ready_made(wanted, version)) return;
     m_console.say("fetching", wanted.shown());
     const Source source = fetch_source(wanted, *m_pip, machine(), m_request.fetch_only);

@@ -47,7 +47,7 @@ Requirements applicable(const Requirements& all, const Pip& pip) {
   Strings questions;
   for (const auto* lines : {&all.entries, &all.constraints}) {
     for (const auto& line : *lines) {
-      if (!line.wanted.marker.empty()) questions.push_back(question_for(line.wanted));
+      if (!line.spec.marker.empty()) questions.push_back(question_for(line.spec));
     }
   }
   const Strings excluded = questions.empty() ? Strings{} : pip.unmet(questions).inapplicable;
@@ -55,26 +55,25 @@ Requirements applicable(const Requirements& all, const Pip& pip) {
     return !comes_with_torch(wanted.name) && !contains(excluded, question_for(wanted));
   };
   const auto identity = [](const Requirement& line) {
-    return line.wanted.kind == SourceSpec::Kind::name ? line.wanted.name
-                                                      : line.wanted.location + line.wanted.subdirectory;
+    return line.spec.kind == SourceSpec::Kind::name ? line.spec.name : line.spec.location + line.spec.subdirectory;
   };
   Requirements kept;
   for (Requirement line : all.entries) {
-    const Recipe* recipe = line.is_conda ? find_recipe(line.wanted.name) : nullptr;
-    if (recipe != nullptr) line.wanted.name = canonical_name(recipe->name);
-    if (!applies(line.wanted) || (line.is_conda && recipe == nullptr)) continue;
+    const Recipe* recipe = line.is_conda ? find_recipe(line.spec.name) : nullptr;
+    if (recipe != nullptr) line.spec.name = canonical_name(recipe->name);
+    if (!applies(line.spec) || (line.is_conda && recipe == nullptr)) continue;
     const auto earlier = std::ranges::find(kept.entries, identity(line), identity);
     if (earlier == kept.entries.end()) {
       kept.entries.push_back(line);
-    } else if (line.wanted.kind == SourceSpec::Kind::name && !earlier->is_conda && !line.is_conda) {
-      merge_into(earlier->wanted, line.wanted);
+    } else if (line.spec.kind == SourceSpec::Kind::name && !earlier->is_conda && !line.is_conda) {
+      merge_into(earlier->spec, line.spec);
     }
   }
   for (const auto& line : all.constraints) {
-    if (line.wanted.kind != SourceSpec::Kind::name || !applies(line.wanted)) continue;
+    if (line.spec.kind != SourceSpec::Kind::name || !applies(line.spec)) continue;
     const auto listed = std::ranges::find(kept.entries, identity(line), identity);
-    if (listed != kept.entries.end()) merge_into(listed->wanted, line.wanted);
-    if (find_recipe(line.wanted.name) == nullptr) kept.constraints.push_back(line);
+    if (listed != kept.entries.end()) merge_into(listed->spec, line.spec);
+    if (find_recipe(line.spec.name) == nullptr) kept.constraints.push_back(line);
   }
   return kept;
 }
@@ -96,7 +95,7 @@ SortedRequirements sort_requirements(const Requirements& requirements, const Pip
   const Requirements listed = applicable(requirements, pip);
   Strings questions;
   for (const auto& entry : listed.entries) {
-    const SourceSpec& wanted = entry.wanted;
+    const SourceSpec& wanted = entry.spec;
     if (wanted.kind == SourceSpec::Kind::name && !entry.is_conda)
       append(questions, {wanted.text, wanted.name + wanted.specifier});
   }
@@ -104,10 +103,10 @@ SortedRequirements sort_requirements(const Requirements& requirements, const Pip
   const auto has = [](const Strings& texts, const std::string& text) { return contains(texts, text); };
 
   SortedRequirements sorted;
-  for (const auto& line : listed.constraints) sorted.constraints.push_back(line.wanted.name + line.wanted.specifier);
+  for (const auto& line : listed.constraints) sorted.constraints.push_back(line.spec.name + line.spec.specifier);
   Strings unknown;
   for (const auto& entry : listed.entries) {
-    const SourceSpec& wanted = entry.wanted;
+    const SourceSpec& wanted = entry.spec;
     const bool is_name = wanted.kind == SourceSpec::Kind::name;
     const Recipe* recipe = is_name ? find_recipe(wanted.name) : nullptr;
     if (is_name && recipe == nullptr && !has(unmet, wanted.name + wanted.specifier)) {
