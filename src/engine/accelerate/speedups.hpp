@@ -1,9 +1,7 @@
 #pragma once
 
-#include "core/model/finding.hpp"
 #include "engine/accelerate/cache.hpp"
 #include "host/settings/variables.hpp"
-#include "sys/files.hpp"
 
 namespace torchmake {
 

@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "core/knowledge/recipe.hpp"
 #include "core/log/lines.hpp"
 #include "core/model/error.hpp"
 #include "host/checkout/checkout.hpp"
