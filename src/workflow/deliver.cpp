@@ -92,7 +92,7 @@ void deliver_package(const BuildContext& build, VerifyRequest& verify, const fs:
   record_source(build, wheel);
 }
 
-VerifyRequest verification_wanted(const BuildConfig& config) {
+VerifyRequest verify_request_for(const BuildConfig& config) {
   // The user's own environment, since that is where the result has to work.
   VerifyRequest verify{.archs = config.archs,
                        .needs_gpu_code = config.compiles_cuda(),
@@ -127,7 +127,7 @@ void deliver_and_verify(const BuildContext& build) {
   const fs::path scratch = build.config.tree().state / "unpacked";
   fs::remove_all(scratch);
   fs::create_directory(scratch);
-  VerifyRequest verify = verification_wanted(build.config);
+  VerifyRequest verify = verify_request_for(build.config);
   BuildOutcome& outcome = build.outcome;
   const bool is_package = build.config.project.is_package();
   if (is_package) deliver_package(build, verify, scratch);

@@ -90,9 +90,9 @@ BatchOutcome build_stale_packages(const BuildArguments& arguments) {
                             !console.confirm(fmt::format(
                                 "Its source is not recorded. Build {} from your package index?", provenance->origin));
     if (provenance && !is_refused) {
-      request.items.push_back({.wanted = source_from_argument(provenance->origin),
+      request.items.push_back({.spec = source_from_argument(provenance->origin),
                                .settings = earlier_archs(surveyed, *provenance, gpu_archs(derive_facts(facts)))});
-      request.items.back().wanted.editable = provenance->develop;
+      request.items.back().spec.editable = provenance->develop;
       continue;
     }
     left.push_back(stale_finding(surveyed, python));

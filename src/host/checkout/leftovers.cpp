@@ -26,7 +26,7 @@ bool is_cut_short(const fs::path& object) {
 std::string first_damaged_object(const fs::path& build) {
   constexpr std::size_t k_output_field = 3;
   const auto logged_at = changed_at(build / ".ninja_log");
-  for (const auto& line : split(project_file(build / ".ninja_log"), "\n")) {
+  for (const auto& line : split(read_file(build / ".ninja_log").value_or(""), "\n")) {
     const Strings fields = split(line, "\t");
     if (fields.size() <= k_output_field || !fields[k_output_field].ends_with(".o")) continue;
     const fs::path object = build / fields[k_output_field];

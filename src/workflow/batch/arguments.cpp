@@ -44,17 +44,17 @@ std::optional<Finding> uv_sources_note(const BatchOutcome& batch, const fs::path
 }
 
 /// A lone word may be a mistyped folder, and building a stranger's package of that name would run its code.
-void confirm_download(const SourceSpec& wanted, bool yes) {
-  if (wanted.kind != SourceSpec::Kind::name || !wanted.specifier.empty() || find_recipe(wanted.name) != nullptr) return;
-  const std::string absent = fmt::format("there is no folder or sdist named {}", wanted.text);
-  if (const std::string similar = similar_local_name(wanted.name); !similar.empty()) {
-    throw InputError(fmt::format("{}, but there is {}/. For the package, give a version: {}==VERSION", absent, similar,
-                                 wanted.name));
+void confirm_download(const SourceSpec& spec, bool yes) {
+  if (spec.kind != SourceSpec::Kind::name || !spec.specifier.empty() || find_recipe(spec.name) != nullptr) return;
+  const std::string absent = fmt::format("there is no folder or sdist named {}", spec.text);
+  if (const std::string similar = similar_local_name(spec.name); !similar.empty()) {
+    throw InputError(
+        fmt::format("{}, but there is {}/. For the package, give a version: {}==VERSION", absent, similar, spec.name));
   }
-  if (Console(yes).confirm(fmt::format("There is no folder named {}. Fetch the package of that name?", wanted.text)))
+  if (Console(yes).confirm(fmt::format("There is no folder named {}. Fetch the package of that name?", spec.text)))
     return;
   throw InputError(fmt::format("{}. For the package of that name, give a version or add --yes{}", absent,
-                               recipe_suggestion(wanted.name)));
+                               recipe_suggestion(spec.name)));
 }
 
 }  // namespace
@@ -66,12 +66,12 @@ BatchOutcome build_sources(BuildArguments arguments) {
                        .fetch_only = arguments.fetch_only};
   for (const auto& source : arguments.sources) {
     request.items.push_back({source_from_argument(source)});
-    confirm_download(request.items.back().wanted, arguments.base.yes);
+    confirm_download(request.items.back().spec, arguments.base.yes);
   }
   // Settings come from the user's own folder, never from a folder that was fetched.
-  fs::path home = !request.requirement_files.empty()                             ? request.requirement_files.front()
-                  : request.items.front().wanted.kind == SourceSpec::Kind::local ? request.items.front().wanted.location
-                                                                                 : ".";
+  fs::path home = !request.requirement_files.empty()                           ? request.requirement_files.front()
+                  : request.items.front().spec.kind == SourceSpec::Kind::local ? request.items.front().spec.location
+                                                                               : ".";
   if (!is_folder(home)) home = fs::absolute(home).parent_path();
   request.base = with_settings(arguments.base, arguments.placement, home);
   BatchOutcome batch = run_batch(request);

@@ -28,13 +28,13 @@ BatchResult result_of_build(const std::string& name, const BuildOutcome& outcome
 }
 
 BuildRequest request_for(BuildRequest request, const BatchItem& item, const Source& source) {
-  const SourceSpec& wanted = item.wanted;
-  const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
+  const SourceSpec& spec = item.spec;
+  const Recipe* recipe = spec.kind == SourceSpec::Kind::name ? find_recipe(spec.name) : nullptr;
   request.source = source.folder;
   // After an upgrade, it is the release for the new torch that has to be built.
-  request.origin = recipe != nullptr && recipe->follows_torch() ? wanted.name : source.origin;
-  request.with_dependencies = item.is_listed || wanted.kind != SourceSpec::Kind::local;
-  if (wanted.editable && request.mode == Mode::install) request.mode = Mode::develop;
+  request.origin = recipe != nullptr && recipe->follows_torch() ? spec.name : source.origin;
+  request.with_dependencies = item.is_listed || spec.kind != SourceSpec::Kind::local;
+  if (spec.editable && request.mode == Mode::install) request.mode = Mode::develop;
   request.settings.insert(item.settings.begin(), item.settings.end());
   for (const auto& [name, text] : recipe != nullptr ? recipe->stamp : Variables{}) {
     if (const auto value = fill_in(text, recipe_facts({}, source.version))) request.flags.try_emplace(name, *value);
@@ -50,7 +50,7 @@ Strings project_requirements(const Project& project, const Pip& pip) {
   return requirements_of(project.workspace.source, project.system, project.recipe, pip);
 }
 
-bool is_torch(const BatchItem& item) { return item.wanted.name == "torch"; }
+bool is_torch(const BatchItem& item) { return item.spec.name == "torch"; }
 
 Source local_source(const fs::path& path) { return {.folder = path, .origin = real_path(path)}; }
 
@@ -65,12 +65,12 @@ class Batch {
       read_files(items);
       // Which release of the others fits depends on torch, so torch is finished first.
       if (const auto torch = std::ranges::find_if(items, is_torch); torch != items.end()) {
-        work_through({*torch});
+        process_items({*torch});
         items.erase(torch);
         m_is_stopped = m_is_stopped || m_outcome.results.back().ending == Ending::failed;
         probe();
       }
-      work_through(items);
+      process_items(items);
     } catch (const Stop& stop) {
       append(m_outcome.findings, stop.findings);
     } catch (const Interrupted&) {
@@ -97,7 +97,7 @@ class Batch {
   void read_files(std::vector<BatchItem>& items) {
     if (m_request.requirement_files.empty()) return;
     const Requirements requirements = read_requirements(m_request.requirement_files);
-    m_outcome.findings = judge_pins(requirements, wanted_gpus(m_base, machine()), machine());
+    m_outcome.findings = judge_pins(requirements, target_gpus(m_base, machine()), machine());
     for (const auto& finding : m_outcome.findings) {
       m_console.say(name_of(finding.severity), finding.summary);
       for (const auto& fix : finding.fixes) m_console.say("", fix.text);
@@ -113,10 +113,10 @@ class Batch {
     use_pip({m_base.pip.options, sorted.constraints});
   }
 
-  void work_through(const std::vector<BatchItem>& items) {
+  void process_items(const std::vector<BatchItem>& items) {
     m_jobs.clear();
     for (const auto& item : items) {
-      const std::string name = item.wanted.name.empty() ? item.wanted.shown() : item.wanted.name;
+      const std::string name = item.spec.name.empty() ? item.spec.shown() : item.spec.name;
       if (m_is_stopped) {
         m_outcome.results.push_back({name});
       } else {
@@ -127,19 +127,18 @@ class Batch {
     // Pure Python packages come first, because extensions often import what they do not declare. But those packages
     // may need the extensions, so a failed installation is tried again afterwards.
     install_pure_python_packages(/*may_wait=*/!m_jobs.empty());
-    for (const auto& job : in_build_order(m_jobs)) guarded(job.name, [&] { carry_out(job); });
+    for (const auto& job : in_build_order(m_jobs)) guarded(job.name, [&] { build_job(job); });
     install_pure_python_packages(/*may_wait=*/false);
     if (m_is_stopped || m_base.dry_run) return;
     for (const auto& job : m_jobs) mark_unfinished(job.source, false);
   }
 
-  /// A failure becomes the item's result. Only if that item is all that was asked for, and cannot be read, is it
-  /// thrown.
+  /// Runs `work`, and records a failure as the item's result. InputError is passed on if there is no other item.
   void guarded(const std::string& name, const std::function<void()>& work) {
     const auto fail = [&](const Findings& findings) {
       m_outcome.results.push_back(result_of_build(name, {.findings = findings, .facts = machine()}, false));
     };
-    const auto not_got = [&](const std::exception& error) {
+    const auto fail_to_fetch = [&](const std::exception& error) {
       const std::string reason =
           contains(error.what(), name) ? error.what() : fmt::format("{}: {}", name, error.what());
       fail({known_finding("source-not-available", {{"reason", reason}})});
@@ -150,62 +149,60 @@ class Batch {
       fail(stop.findings);
     } catch (const InputError& error) {
       if (m_request.requirement_files.empty() && m_request.items.size() == 1 && m_jobs.size() <= 1) throw;
-      not_got(error);
+      fail_to_fetch(error);
     } catch (const SystemError& error) {
-      not_got(error);
+      fail_to_fetch(error);
     }
   }
 
-  bool is_working_already(const SourceSpec& wanted) {
+  bool is_working_already(const SourceSpec& spec) {
     if (m_request.source_only || m_base.mode != Mode::install) return false;
-    const std::string version = version_to_build(wanted, machine());
-    if (!m_pip->unmet({wanted.name + (version.empty() ? wanted.specifier : "==" + version)}).unmet.empty())
-      return false;
+    const std::string version = version_to_build(spec, machine());
+    if (!m_pip->unmet({spec.name + (version.empty() ? spec.specifier : "==" + version)}).unmet.empty()) return false;
     const VerifyRequest verify{
-        .name = wanted.name, .archs = wanted_gpus(m_base, machine()), .environment = current_environment()};
+        .name = spec.name, .archs = target_gpus(m_base, machine()), .environment = current_environment()};
     return verify_package(verify, machine()).findings.empty();
   }
 
-  bool takes_ready_made(const SourceSpec& wanted, const std::string& version) {
+  bool takes_ready_made(const SourceSpec& spec, const std::string& version) {
     if (m_request.source_only || m_request.fetch_only) return false;
-    const auto result = offer_ready_made(m_base, wanted, version, machine(), m_console);
+    const auto result = offer_ready_made(m_base, spec, version, machine(), m_console);
     if (result) m_outcome.results.push_back(*result);
     return result.has_value();
   }
 
   void obtain(const BatchItem& item) {
-    const SourceSpec& wanted = item.wanted;
-    if (wanted.kind == SourceSpec::Kind::local) return add_jobs(item, local_source(wanted.location));
-    if (wanted.kind == SourceSpec::Kind::name && wanted.name != "torch") stop_for(missing_torch(machine()));
-    if (item.is_listed && wanted.kind == SourceSpec::Kind::name && is_working_already(wanted))
-      return m_outcome.results.push_back({wanted.name, Ending::already_there, "it passes verification"});
+    const SourceSpec& spec = item.spec;
+    if (spec.kind == SourceSpec::Kind::local) return add_jobs(item, local_source(spec.location));
+    if (spec.kind == SourceSpec::Kind::name && spec.name != "torch") stop_for(missing_torch(machine()));
+    if (item.is_listed && spec.kind == SourceSpec::Kind::name && is_working_already(spec))
+      return m_outcome.results.push_back({spec.name, Ending::already_there, "it passes verification"});
     // What was fetched ahead is meant for a machine without a network.
-    const bool may_offer = !was_fetched_ahead(wanted, machine());
-    const std::string version = version_to_build(wanted, machine());
-    if (may_offer && takes_ready_made(wanted, version)) return;
-    m_console.say("fetching", wanted.shown());
-    const Source source = fetch_source(wanted, *m_pip, machine(), m_request.fetch_only);
+    const bool may_offer = !was_fetched_ahead(spec, machine());
+    const std::string version = version_to_build(spec, machine());
+    if (may_offer && takes_ready_made(spec, version)) return;
+    m_console.say("fetching", spec.shown());
+    const Source source = fetch_source(spec, *m_pip, machine(), m_request.fetch_only);
     m_console.say("source", fmt::format("{} ({})", source.folder.string(), source.reason));
 
-    const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
+    const Recipe* recipe = spec.kind == SourceSpec::Kind::name ? find_recipe(spec.name) : nullptr;
     const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->pure_from));
     if (is_pure && !recipe->note.empty()) m_console.say("note", recipe->note);
-    if (is_pure) return m_pure_python.push_back(fmt::format("{}=={}", wanted.name, source.version));
-    if (may_offer && version.empty() && takes_ready_made(wanted, source.version)) return;
+    if (is_pure) return m_pure_python.push_back(fmt::format("{}=={}", spec.name, source.version));
+    if (may_offer && version.empty() && takes_ready_made(spec, source.version)) return;
     add_jobs(item, source);
   }
 
   /// One job for a project, and one for each extension of a repository that compiles nothing itself.
   void add_jobs(const BatchItem& item, const Source& source) {
-    const SourceSpec& wanted = item.wanted;
-    const auto below =
-        wanted.kind == SourceSpec::Kind::name ? std::vector<fs::path>{} : extensions_below(source.folder);
+    const SourceSpec& spec = item.spec;
+    const auto below = spec.kind == SourceSpec::Kind::name ? std::vector<fs::path>{} : extensions_below(source.folder);
     for (const auto& folder : below) {
       Source part = source;
       part.folder = folder;
-      part.origin = wanted.kind == SourceSpec::Kind::local
+      part.origin = spec.kind == SourceSpec::Kind::local
                         ? real_path(folder).string()
-                        : fmt::format("{}{}{}", source.origin, wanted.subdirectory.empty() ? "#subdirectory=" : "/",
+                        : fmt::format("{}{}{}", source.origin, spec.subdirectory.empty() ? "#subdirectory=" : "/",
                                       folder.lexically_relative(source.folder).string());
       add_job(item, part, open_project(folder));
     }
@@ -214,10 +211,10 @@ class Batch {
     const Project project = open_project(source.folder);
     const bool compiles =
         project.recipe != nullptr || compiles_against_torch(project.workspace.source) ||
-        (!item.is_listed && (wanted.kind == SourceSpec::Kind::local || has_compiled_sources(project.workspace.source)));
+        (!item.is_listed && (spec.kind == SourceSpec::Kind::local || has_compiled_sources(project.workspace.source)));
     if (compiles && below.empty()) return add_job(item, source, project);
-    if (wanted.kind == SourceSpec::Kind::name) return m_pure_python.push_back(wanted.text);
-    m_pure_python.push_back((wanted.editable ? "--editable=" : "") + project.workspace.source.string());
+    if (spec.kind == SourceSpec::Kind::name) return m_pure_python.push_back(spec.text);
+    m_pure_python.push_back((spec.editable ? "--editable=" : "") + project.workspace.source.string());
   }
 
   void add_job(const BatchItem& item, const Source& source, const Project& project) {
@@ -253,7 +250,7 @@ class Batch {
     });
   }
 
-  void carry_out(const Job& job) {
+  void build_job(const Job& job) {
     std::vector<BatchResult>& results = m_outcome.results;
     const auto lacking = std::ranges::find_if(results, [&](const BatchResult& result) {
       return (result.ending == Ending::failed || result.ending == Ending::not_begun) && result.name != job.name &&
@@ -311,7 +308,7 @@ BuildOutcome BatchOutcome::whole() const {
 
 BatchOutcome run_batch(const BatchRequest& request) {
   const bool is_one = request.requirement_files.empty() && request.items.size() == 1 && !request.fetch_only;
-  const SourceSpec* only = is_one ? &request.items.front().wanted : nullptr;
+  const SourceSpec* only = is_one ? &request.items.front().spec : nullptr;
   if (only == nullptr || only->kind != SourceSpec::Kind::local || !extensions_below(only->location).empty())
     return Batch(request).run();
   // The common case needs no pip, and no second look at the machine.

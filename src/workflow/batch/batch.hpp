@@ -1,4 +1,4 @@
-// One `build` command may name several things, and things that have to be fetched. Each becomes one run_build().
+// One `build` command may name several projects, which may have to be downloaded. Each gets one call of run_build().
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@
 namespace torchmake {
 
 struct BatchItem {
-  SourceSpec wanted;
+  SourceSpec spec;
   bool is_listed = false;  ///< It comes from a requirements file, so it may be there already, or compile nothing.
   Options settings;        ///< The command's settings outrank these.
 };
@@ -45,7 +45,7 @@ struct BatchResult {
 };
 
 struct BatchOutcome {
-  Findings findings;  ///< Those about the whole: pins, and the packages that compile nothing.
+  Findings findings;  ///< About the command as a whole, such as a pin that the GPU cannot use.
   Facts facts;
   std::vector<BatchResult> results;
 

@@ -43,7 +43,7 @@ std::vector<TestResult> try_wheel(const BuildRequest& request, const fs::path& w
   Verification verification = verify_package({.name = name,
                                               .unpacked_wheel = unpacked.path(),
                                               .homes = {unpacked.path()},
-                                              .archs = wanted_gpus(request, machine),
+                                              .archs = target_gpus(request, machine),
                                               .environment = current_environment()},
                                              machine);
   check_against_nodes(verification, verification.files, request.nodes, machine);
@@ -60,7 +60,7 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
   fs::create_directories(folder);
   const TemporaryFolder download(folder);
   const fs::path wheel = pip.download_wheel(address, download.path());
-  require_gpu_code(wheel, wanted_gpus(request, machine));
+  require_gpu_code(wheel, target_gpus(request, machine));
   const Dependencies dependencies = find_dependencies(pip, pip.declared(wheel), name, {});
   if (!dependencies.conflicts.empty()) throw SystemError(dependencies.conflicts.front());
   require_built_first(dependencies.missing, name);
@@ -83,22 +83,22 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
 
 }  // namespace
 
-std::optional<BatchResult> offer_ready_made(const BuildRequest& request, const SourceSpec& wanted,
+std::optional<BatchResult> offer_ready_made(const BuildRequest& request, const SourceSpec& spec,
                                             const std::string& version, const Facts& machine, Console& console) {
-  const Recipe* recipe = wanted.kind == SourceSpec::Kind::name ? find_recipe(wanted.name) : nullptr;
+  const Recipe* recipe = spec.kind == SourceSpec::Kind::name ? find_recipe(spec.name) : nullptr;
   const Strings address = recipe != nullptr ? published_wheel(*recipe, version, machine) : Strings{};
   if (address.empty() || request.mode != Mode::install) return std::nullopt;
   const std::string& publisher = recipe->wheels->publisher;
-  console.say("ready-made", fmt::format("{} {} may have a wheel for this torch. Its publisher is {}", wanted.name,
-                                        version, publisher));
+  console.say("ready-made",
+              fmt::format("{} {} may have a wheel for this torch. Its publisher is {}", spec.name, version, publisher));
   console.say("", without_credentials(shell_join(address)));
   if (request.dry_run || !console.confirm("Test that wheel, and install it in place of a build if it works?")) {
     console.say("", "with --yes, the wheel is used if it works; --source skips this offer");
     return std::nullopt;
   }
   try {
-    return BatchResult{wanted.name, Ending::ready_made, fmt::format("{}, published by {}", version, publisher),
-                       take_wheel(request, wanted.name, address, machine, console)};
+    return BatchResult{spec.name, Ending::ready_made, fmt::format("{}, published by {}", version, publisher),
+                       take_wheel(request, spec.name, address, machine, console)};
   } catch (const std::runtime_error& error) {
     console.say("", fmt::format("building from source, because the wheel cannot be used: {}", error.what()));
     return std::nullopt;

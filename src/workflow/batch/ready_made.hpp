@@ -11,7 +11,7 @@ namespace torchmake {
 
 /// Offers the wheel that the recipe knows for this version and this torch. After a yes it is downloaded, inspected,
 /// tried, and only then installed. Nothing comes back if there is none, it is declined, or it does not fit.
-std::optional<BatchResult> offer_ready_made(const BuildRequest& request, const SourceSpec& wanted,
+std::optional<BatchResult> offer_ready_made(const BuildRequest& request, const SourceSpec& spec,
                                             const std::string& version, const Facts& machine, Console& console);
 
 /// Installs these requirements, or folders, after a yes and with torch held in place. Without one, or if pip fails,

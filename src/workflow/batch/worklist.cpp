@@ -13,33 +13,33 @@ namespace torchmake {
 namespace {
 
 /// What pip can say of a line without fetching it: for a path or a URL, only whether its marker holds.
-std::string question_for(const SourceSpec& wanted) {
-  const std::string marker = wanted.marker.empty() ? "" : "; " + wanted.marker;
-  return wanted.kind == SourceSpec::Kind::name ? wanted.text : "not-installed-by-this-name" + marker;
+std::string question_for(const SourceSpec& spec) {
+  const std::string marker = spec.marker.empty() ? "" : "; " + spec.marker;
+  return spec.kind == SourceSpec::Kind::name ? spec.text : "not-installed-by-this-name" + marker;
 }
 
 /// A release that was pinned beside another torch would not compile against this one.
-SourceSpec matched_to_torch(SourceSpec wanted, const Recipe& recipe, const Facts& machine, Console& console) {
+SourceSpec matched_to_torch(SourceSpec spec, const Recipe& recipe, const Facts& machine, Console& console) {
   const auto release = recipe.matching_release(machine);
-  if (!release) return wanted;
-  if (!wanted.exact_version().empty() && wanted.exact_version() != release) {
-    console.say("note", fmt::format("{} {} goes with this torch, and takes the place of {}", wanted.name, *release,
-                                    wanted.shown()));
+  if (!release) return spec;
+  if (!spec.exact_version().empty() && spec.exact_version() != release) {
+    console.say("note", fmt::format("{} {} goes with this torch, and takes the place of {}", spec.name, *release,
+                                    spec.shown()));
   }
-  wanted.specifier.clear();
-  wanted.text = wanted.name;
-  return wanted;
+  spec.specifier.clear();
+  spec.text = spec.name;
+  return spec;
 }
 
 /// As pip does, takes all that the lines say of one name together.
-void merge_into(SourceSpec& wanted, const SourceSpec& other) {
+void merge_into(SourceSpec& spec, const SourceSpec& other) {
   const auto both = [](const std::string& left, const std::string& right) {
     return join(split(left + "," + right, ","), ",");
   };
-  wanted.specifier = both(wanted.specifier, other.specifier);
-  wanted.extras = both(wanted.extras, other.extras);
-  wanted.marker.clear();
-  wanted.text = wanted.name + (wanted.extras.empty() ? "" : "[" + wanted.extras + "]") + wanted.specifier;
+  spec.specifier = both(spec.specifier, other.specifier);
+  spec.extras = both(spec.extras, other.extras);
+  spec.marker.clear();
+  spec.text = spec.name + (spec.extras.empty() ? "" : "[" + spec.extras + "]") + spec.specifier;
 }
 
 /// The lines that hold for this Python, with one entry for each name or place. Leaves out torch and what it pins.
@@ -51,8 +51,8 @@ Requirements applicable(const Requirements& all, const Pip& pip) {
     }
   }
   const Strings excluded = questions.empty() ? Strings{} : pip.unmet(questions).inapplicable;
-  const auto applies = [&](const SourceSpec& wanted) {
-    return !comes_with_torch(wanted.name) && !contains(excluded, question_for(wanted));
+  const auto applies = [&](const SourceSpec& spec) {
+    return !comes_with_torch(spec.name) && !contains(excluded, question_for(spec));
   };
   const auto identity = [](const Requirement& line) {
     return line.spec.kind == SourceSpec::Kind::name ? line.spec.name : line.spec.location + line.spec.subdirectory;
@@ -80,7 +80,7 @@ Requirements applicable(const Requirements& all, const Pip& pip) {
 
 }  // namespace
 
-Archs wanted_gpus(const BuildRequest& request, const Facts& machine) {
+Archs target_gpus(const BuildRequest& request, const Facts& machine) {
   const BuildVariables variables(
       {.flags = request.flags, .environment = current_environment(), .settings = request.settings});
   const bool is_flag = request.flags.contains("TORCH_CUDA_ARCH_LIST");
@@ -95,32 +95,30 @@ SortedRequirements sort_requirements(const Requirements& requirements, const Pip
   const Requirements listed = applicable(requirements, pip);
   Strings questions;
   for (const auto& entry : listed.entries) {
-    const SourceSpec& wanted = entry.spec;
-    if (wanted.kind == SourceSpec::Kind::name && !entry.is_conda)
-      append(questions, {wanted.text, wanted.name + wanted.specifier});
+    const SourceSpec& spec = entry.spec;
+    if (spec.kind == SourceSpec::Kind::name && !entry.is_conda)
+      append(questions, {spec.text, spec.name + spec.specifier});
   }
   const Strings unmet = pip.unmet(questions).unmet;
-  const auto has = [](const Strings& texts, const std::string& text) { return contains(texts, text); };
 
   SortedRequirements sorted;
   for (const auto& line : listed.constraints) sorted.constraints.push_back(line.spec.name + line.spec.specifier);
   Strings unknown;
   for (const auto& entry : listed.entries) {
-    const SourceSpec& wanted = entry.spec;
-    const bool is_name = wanted.kind == SourceSpec::Kind::name;
-    const Recipe* recipe = is_name ? find_recipe(wanted.name) : nullptr;
-    if (is_name && recipe == nullptr && !has(unmet, wanted.name + wanted.specifier)) {
-      if (has(unmet, wanted.text)) sorted.others.push_back(wanted.text);  // Only its extras are missing.
+    const SourceSpec& spec = entry.spec;
+    const bool is_name = spec.kind == SourceSpec::Kind::name;
+    const Recipe* recipe = is_name ? find_recipe(spec.name) : nullptr;
+    if (is_name && recipe == nullptr && !contains(unmet, spec.name + spec.specifier)) {
+      if (contains(unmet, spec.text)) sorted.others.push_back(spec.text);  // Only its extras are missing.
       continue;
     }
-    if (wanted.kind == SourceSpec::Kind::url || wanted.location.ends_with(".whl")) {
-      sorted.others.push_back(wanted.kind == SourceSpec::Kind::url ? wanted.text
-                                                                   : fs::absolute(wanted.location).string());
+    if (spec.kind == SourceSpec::Kind::url || spec.location.ends_with(".whl")) {
+      sorted.others.push_back(spec.kind == SourceSpec::Kind::url ? spec.text : fs::absolute(spec.location).string());
       continue;
     }
-    if (is_name && recipe == nullptr && !was_fetched_ahead(wanted, machine)) unknown.push_back(wanted.text);
-    sorted.items.push_back({.wanted = recipe != nullptr ? matched_to_torch(wanted, *recipe, machine, console) : wanted,
-                            .is_listed = true});
+    if (is_name && recipe == nullptr && !was_fetched_ahead(spec, machine)) unknown.push_back(spec.text);
+    sorted.items.push_back(
+        {.spec = recipe != nullptr ? matched_to_torch(spec, *recipe, machine, console) : spec, .is_listed = true});
   }
 
   // Only a package without a wheel can need compiling, and only its sdist tells whether it is against torch.
@@ -133,8 +131,8 @@ SortedRequirements sort_requirements(const Requirements& requirements, const Pip
     console.say("warning", fmt::format("it is not known which of the other packages compile: {}", error.what()));
   }
   std::erase_if(sorted.items, [&](const BatchItem& item) {
-    const bool is_pips = has(unknown, item.wanted.text) && !has(without_wheels, item.wanted.name);
-    if (is_pips) sorted.others.push_back(item.wanted.text);
+    const bool is_pips = contains(unknown, item.spec.text) && !contains(without_wheels, item.spec.name);
+    if (is_pips) sorted.others.push_back(item.spec.text);
     return is_pips;
   });
   return sorted;

@@ -10,11 +10,11 @@
 namespace torchmake {
 
 /// The GPUs that the results are meant for. Empty if there are none, or CUDA is turned off.
-Archs wanted_gpus(const BuildRequest& request, const Facts& machine);
+Archs target_gpus(const BuildRequest& request, const Facts& machine);
 
 struct SortedRequirements {
-  std::vector<BatchItem> items;  ///< They may compile against torch.
-  Strings others;                ///< They do not, and are not installed yet.
+  std::vector<BatchItem> items;  ///< The packages that may compile against torch.
+  Strings others;                ///< The packages that do not, and are not installed yet.
   Strings constraints;
 };
 
