@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 #include "core/knowledge/derive.hpp"
-#include "core/report/fact_table.hpp"
+#include "core/report/text.hpp"
 #include "host/machine/machine.hpp"
 
 namespace torchmake {

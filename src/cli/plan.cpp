@@ -4,7 +4,6 @@
 
 #include "cli/command.hpp"
 #include "core/model/error.hpp"
-#include "core/plan/question.hpp"
 #include "core/report/plan.hpp"
 #include "host/machine/machine.hpp"
 #include "host/settings/own_knowledge.hpp"

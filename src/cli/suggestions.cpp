@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/help.hpp"
-#include "core/model/spelling.hpp"
+#include "core/model/text.hpp"
 #include "host/checkout/checkout.hpp"
 
 namespace torchmake {

@@ -1,6 +1,6 @@
-#include "core/check/node.hpp"
-
 #include <gtest/gtest.h>
+
+#include "core/check/binary.hpp"
 
 namespace torchmake {
 

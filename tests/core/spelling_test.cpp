@@ -1,6 +1,6 @@
-#include "core/model/spelling.hpp"
-
 #include <gtest/gtest.h>
+
+#include "core/model/text.hpp"
 
 namespace torchmake {
 namespace {

@@ -1,7 +1,6 @@
 // Architecture lists and GPUs' names, as typed in flags and variables, or printed by nvcc.
 #include <algorithm>
 
-#include "core/knowledge/arch_list.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/log/tool_output.hpp"
 #include "properties.hpp"

@@ -11,7 +11,6 @@
 #include "core/model/error.hpp"
 #include "core/report/checklist.hpp"
 #include "core/report/commands.hpp"
-#include "core/report/fact_table.hpp"
 #include "core/report/github.hpp"
 #include "core/report/json.hpp"
 #include "core/report/markdown.hpp"

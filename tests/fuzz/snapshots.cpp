@@ -1,5 +1,5 @@
 // What `env --json` wrote, through `check --from` and `plan --from`. Any fact can have any value here.
-#include "core/plan/question.hpp"
+#include "core/plan/plan.hpp"
 #include "core/report/plan.hpp"
 #include "properties.hpp"
 

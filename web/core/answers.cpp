@@ -5,7 +5,7 @@
 #include "core/check/check.hpp"
 #include "core/log/machine_text.hpp"
 #include "core/model/error.hpp"
-#include "core/plan/question.hpp"
+#include "core/plan/plan.hpp"
 #include "core/report/catalogue.hpp"
 #include "core/report/checklist.hpp"
 #include "core/report/markdown.hpp"

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <set>
 
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/fact_registry.hpp"
+#include "core/log/pattern_index.hpp"
 
 namespace torchmake {
 namespace {
@@ -59,15 +59,11 @@ Finding predicted(const Problem& problem, const Facts& facts, Confidence confide
 bool matches_output(const Signature& signature, const std::string& output, Facts& facts, std::string& matched) {
   if (!signature.with.empty() && !RE2::PartialMatch(output, signature.with)) return false;
   if (!signature.unless.empty() && RE2::PartialMatch(output, signature.unless)) return false;
-  const RE2 pattern(signature.match);
-  std::vector<re2::StringPiece> captures(signature.gives.size() + 1);
+  const Pattern pattern(signature.match);
   for (const auto& line : split(replace_all(output, "`", "'"), "\n")) {
-    if (!pattern.Match(line, 0, line.size(), RE2::UNANCHORED, captures.data(), static_cast<int>(captures.size()))) {
-      continue;
-    }
-    for (std::size_t i = 0; i < signature.gives.size(); ++i) {
-      facts.set(signature.gives[i], {captures[i + 1].data(), captures[i + 1].size()}, "a trial");
-    }
+    const auto captures = pattern.find_in(line);
+    if (captures.size() <= signature.gives.size()) continue;
+    for (std::size_t i = 0; i < signature.gives.size(); ++i) facts.set(signature.gives[i], captures[i + 1], "a trial");
     matched = line;
     return true;
   }

@@ -1,7 +1,5 @@
 #include "core/explain/explainer.hpp"
 
-#include <algorithm>
-
 #include "core/explain/judge.hpp"
 #include "core/log/paste_facts.hpp"
 

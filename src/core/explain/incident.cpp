@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace torchmake {
 namespace {
 
@@ -98,7 +96,7 @@ std::optional<Root> find_root(const Failure& failure, const std::string& file) {
       if (diagnostic.role != role) continue;
       const std::string tool = diagnostic.shape != nullptr ? diagnostic.shape->tool : "";
       const Kind* kind = find_kind(tool, diagnostic.text, failure.context, role == Role::warning);
-      if (kind != nullptr) return Root{evidence_at(diagnostic, file), role, tool, kind, order, diagnostic.count};
+      if (kind != nullptr) return Root{evidence_at(diagnostic, file), role, kind, order, diagnostic.count};
     }
   }
   return std::nullopt;

@@ -38,7 +38,6 @@ struct Lead {
 struct Root {
   Evidence evidence;
   Role role;  ///< An error; failing that a suspect; failing that a warning.
-  std::string tool;
   const Kind* kind;
   std::size_t order;
   std::size_t count;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <span>
 #include <tuple>
 
 #include "core/check/check.hpp"

@@ -1,7 +1,5 @@
 #include "core/explain/kinds.hpp"
 
-#include <algorithm>
-
 #include "core/knowledge/rows.hpp"
 
 namespace torchmake {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/knowledge/arch_list.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/knowledge/problem.hpp"
 #include "core/knowledge/tables.hpp"
@@ -54,19 +53,6 @@ void fill_tightest(Facts& facts, std::string_view prefix, std::string_view colum
   }
   if (tightest != nullptr)
     fill_columns(facts, prefix, *tightest, {column}, "capability " + tightest->text("capability"));
-}
-
-void identify_gpus(Facts& facts) {
-  for (int i = 0;; ++i) {
-    const auto key = [i](std::string_view part) { return fmt::format("gpu.{}.{}", i, part); };
-    if (facts.has(key("capability")) || facts.has(key("target"))) continue;
-    const auto name = std::string(trim(facts.text(key("name")) + " " + facts.text(key("pci"))));
-    if (name.empty()) return;
-    if (const auto models = identify_gpu(name); models.size() == 1) {
-      facts.set(key("capability"), models.front().capability, "the table's row for " + name);
-      facts.set(key("target"), models.front().target, "the table's row for " + name);
-    }
-  }
 }
 
 void name_oldest_gpu(Facts& facts, const Archs& gpus) {
@@ -288,20 +274,25 @@ std::string newest_wheel_tag(const Facts& facts, const Archs& gpus, const std::s
 
 std::string family_codes(const Archs& archs) {
   Strings codes;
-  for (const auto& arch : archs) {
-    const auto code = Arch{arch.major, 0}.code();
-    add_once(codes, code);
-  }
+  for (const auto& arch : archs) add_once(codes, Arch{arch.major, 0}.code());
   return join(codes, ";");
 }
 
 Facts with_gpu_capabilities(Facts facts) {
-  identify_gpus(facts);
-  return facts;
+  for (int i = 0;; ++i) {
+    const auto key = [i](std::string_view part) { return fmt::format("gpu.{}.{}", i, part); };
+    if (facts.has(key("capability")) || facts.has(key("target"))) continue;
+    const auto name = std::string(trim(facts.text(key("name")) + " " + facts.text(key("pci"))));
+    if (name.empty()) return facts;
+    if (const auto models = identify_gpu(name); models.size() == 1) {
+      facts.set(key("capability"), models.front().capability, "the table's row for " + name);
+      facts.set(key("target"), models.front().target, "the table's row for " + name);
+    }
+  }
 }
 
 Facts derive_facts(Facts facts) {
-  identify_gpus(facts);
+  facts = with_gpu_capabilities(std::move(facts));
   const Archs gpus = gpu_archs(facts);
   derive_gpus(facts, gpus);
   derive_build(facts, gpus);

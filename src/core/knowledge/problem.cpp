@@ -1,13 +1,9 @@
 #include "core/knowledge/problem.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <cctype>
 #include <utility>
 
 #include "core/knowledge/fact_registry.hpp"
-#include "core/model/error.hpp"
 
 namespace torchmake {
 namespace {

@@ -3,9 +3,7 @@
 #include <fmt/ranges.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <set>
-#include <span>
 #include <stdexcept>
 
 #include "core/knowledge/problem.hpp"

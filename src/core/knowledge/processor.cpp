@@ -1,7 +1,5 @@
 #include "core/knowledge/processor.hpp"
 
-#include <algorithm>
-
 #include "core/knowledge/tables.hpp"
 
 namespace torchmake {
@@ -19,7 +17,7 @@ Strings compiler_features(const Strings& flags) {
   for (const Row& row : processor_rows()) {
     for (const auto& entry : row.list("features")) {
       const std::string name = split(entry, "=").front();
-      if (contains(flags, name) && !contains(features, name)) features.push_back(name);
+      if (contains(flags, name)) add_once(features, name);
     }
   }
   return features;

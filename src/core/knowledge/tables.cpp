@@ -1,7 +1,5 @@
 #include "core/knowledge/tables.hpp"
 
-#include <algorithm>
-
 namespace torchmake {
 
 const Tables& tables() {

@@ -5,7 +5,6 @@
 #define TOML_MAX_NESTED_VALUES 32
 #include <toml++/toml.h>
 
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -1,5 +1,3 @@
-#include "core/log/clean.hpp"
-
 #include <re2/re2.h>
 #include <utf8.h>
 
@@ -11,6 +9,7 @@
 #include <utility>
 
 #include "core/knowledge/rows.hpp"
+#include "core/log/lines.hpp"
 #include "core/model/text.hpp"
 
 namespace torchmake {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/log/clean.hpp"
 #include "core/log/shapes.hpp"
 
 namespace torchmake {

@@ -1,9 +1,6 @@
 #include "core/log/failures.hpp"
 
-#include <algorithm>
 #include <utility>
-
-#include "core/log/clean.hpp"
 
 namespace torchmake {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/log/clean.hpp"
 #include "core/model/text.hpp"
 
 namespace torchmake {

@@ -1,6 +1,5 @@
 #include "core/log/literals.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <cstdint>
 #include <utility>

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
-#include <optional>
 #include <sstream>
 
 #include "core/model/error.hpp"

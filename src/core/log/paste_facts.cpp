@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "core/knowledge/rows.hpp"
-#include "core/log/clean.hpp"
+#include "core/log/lines.hpp"
 #include "core/log/tool_output.hpp"
 
 namespace torchmake {

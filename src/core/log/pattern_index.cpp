@@ -129,7 +129,7 @@ void PatternIndex::look_closer(std::string_view line, std::size_t at, std::vecto
     if (offset > at) continue;
     const auto there = line.substr(at - offset, text.size());
     if (ignores_case ? !std::ranges::equal(there, text, {}, folded, folded) : there != text) continue;
-    if (std::ranges::find(numbers, pattern) == numbers.end()) numbers.push_back(pattern);
+    add_once(numbers, pattern);
   }
 }
 

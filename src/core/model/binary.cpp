@@ -1,7 +1,5 @@
 #include "core/model/binary.hpp"
 
-#include <algorithm>
-
 #include "core/model/version.hpp"
 
 namespace torchmake {
@@ -29,9 +27,7 @@ void Binary::absorb(const Binary& part) {
   unite(lto, part.lto);
   for (const auto& [code, count] : part.fatbins) fatbins[code] += count;
   for (const auto& [what, version] : part.needs) need(what, version);
-  for (const auto& library : part.libraries) {
-    if (std::ranges::find(libraries, library) == libraries.end()) libraries.push_back(library);
-  }
+  for (const auto& library : part.libraries) add_once(libraries, library);
   for (const auto set : {&Binary::processors, &Binary::string_abis, &Binary::compilers, &Binary::linker_features}) {
     (this->*set).insert((part.*set).begin(), (part.*set).end());
   }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,8 +58,6 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-inline bool has_error(const Findings& findings) {
-  return std::ranges::any_of(findings, [](const Finding& finding) { return finding.severity == Severity::error; });
-}
+inline bool has_error(const Findings& findings) { return contains(findings, Severity::error, &Finding::severity); }
 
 }  // namespace torchmake

@@ -28,4 +28,8 @@ std::string counted(std::size_t count, std::string_view noun);
 std::string shell_quote(std::string_view word);
 std::string shell_join(const Strings& words);
 
+/// The one of `known` that `typed` differs least from, letter case aside, if that is little enough to be a slip:
+/// one letter added, dropped, changed or swapped with the next, or two in a word of five or more.
+std::optional<std::string> likely_meant(std::string_view typed, const Strings& known);
+
 }  // namespace torchmake

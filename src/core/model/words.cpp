@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <cctype>
 #include <utility>
 

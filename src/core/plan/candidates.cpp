@@ -2,7 +2,6 @@
 // exist.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <ranges>
 
 #include "core/knowledge/derive.hpp"

@@ -1,8 +1,6 @@
 // Puts a choice into words: what it needs, and what it rests on.
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/tables.hpp"
 #include "core/plan/choice.hpp"

@@ -1,5 +1,4 @@
 // Describes a choice as the facts of a machine that has it, and asks `check`.
-#include <algorithm>
 #include <ranges>
 
 #include "core/check/check.hpp"

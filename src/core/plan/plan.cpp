@@ -4,9 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <functional>
-
 #include "core/plan/choice.hpp"
 
 namespace torchmake {

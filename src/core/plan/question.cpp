@@ -1,9 +1,8 @@
-#include "core/plan/question.hpp"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "core/model/error.hpp"
+#include "core/plan/plan.hpp"
 
 namespace torchmake {
 namespace {

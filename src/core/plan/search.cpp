@@ -1,7 +1,4 @@
 // There are about thirty releases and thirty toolkits, and the first that holds is wanted, so no solver is needed.
-#include <algorithm>
-#include <functional>
-#include <map>
 
 #include "core/knowledge/tables.hpp"
 #include "core/plan/choice.hpp"

@@ -1,8 +1,6 @@
 // The stock commands that carry a choice out. What the machine lacks comes from conda-forge, which needs no root.
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/tables.hpp"
 #include "core/plan/choice.hpp"

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <ranges>
 
 #include "core/knowledge/derive.hpp"
@@ -39,8 +38,7 @@ void add_gpus(TargetMachine& machine) {
   }
   machine.archs = gpu_archs(machine.fixed);
   for (const auto& gpu : machine.request.gpus) {
-    const bool is_new = !contains(machine.targets, gpu.model.target);
-    if (machine.archs.empty() && is_new) machine.targets.push_back(gpu.model.target);
+    if (machine.archs.empty()) add_once(machine.targets, gpu.model.target);
   }
   // `check` is content when one GPU is served. A plan must serve them all, so the oldest speaks for the newest too.
   if (!machine.archs.empty()) machine.fixed.set("gpu.capability_max", machine.archs.front().text(), "the oldest GPU");

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "core/report/text.hpp"
 
 namespace torchmake {

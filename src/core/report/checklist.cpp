@@ -2,7 +2,6 @@
 
 #include <fmt/color.h>
 
-#include <algorithm>
 #include <set>
 
 #include "core/report/text.hpp"

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "core/report/anonymiser.hpp"
 #include "core/report/commands.hpp"
 #include "core/report/text.hpp"

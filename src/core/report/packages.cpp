@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "core/report/commands.hpp"
 #include "core/report/shell.hpp"
 
@@ -15,8 +13,7 @@ const std::map<std::string, std::string> k_installers = {
 };
 
 std::string installer(const std::string& manager, const Facts& facts) {
-  if (manager != "pip") return k_installers.at(manager);
-  return facts.is("python.environment", "uv") ? "uv pip install" : k_installers.at(manager);
+  return manager == "pip" && facts.is("python.environment", "uv") ? "uv pip install" : k_installers.at(manager);
 }
 
 bool is_linux(const Facts& facts) { return facts.get("os.name").value_or("linux") == "linux"; }

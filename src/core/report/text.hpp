@@ -19,4 +19,7 @@ std::string evidence_text(const Evidence& evidence);
 
 std::string findings_text(const Findings& findings, const Facts& facts, bool colour);
 
+/// A line for each fact, with its value and origin, under a heading for each subject.
+std::string fact_table(const Facts& facts);
+
 }  // namespace torchmake

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/model/error.hpp"
-#include "core/model/spelling.hpp"
+#include "core/model/text.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {

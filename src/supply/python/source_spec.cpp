@@ -4,7 +4,7 @@
 #include <re2/re2.h>
 
 #include "core/model/error.hpp"
-#include "core/model/spelling.hpp"
+#include "core/model/text.hpp"
 #include "core/model/words.hpp"
 #include "host/settings/own_knowledge.hpp"
 

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "core/check/binary.hpp"
-#include "core/check/node.hpp"
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/knowledge/problem.hpp"
