@@ -91,7 +91,7 @@ class Build {
     if (m_request.mode != Mode::wheel && m_project.is_package()) python.require_installable();
     if (needs_packages && python.installer().empty()) throw Stop(packages_missing(python, needed));
     const Strings install = needs_packages ? Strings{shell_join(python.command_for(needed))} : Strings{};
-    m_outcome.commands = Shell(config.facts).spelled(concatenated(install, backend->stock_commands()));
+    m_outcome.commands = Shell(config.facts).escaped(concatenated(install, backend->stock_commands()));
     if (m_request.dry_run) return;
     if (needs_packages) require_consent(packages_missing(python, needed), m_console);
 

@@ -46,7 +46,7 @@ TEST(Commands, QuoteValuesForEachShell) {
 }
 
 TEST(Commands, SpellOutWhatATerminalWouldDrop) {
-  // Stripped as an escape, the end of the first word would take its quote along and leave the last one bare.
+  // If the end of the first word were removed as an escape, its quote would go too, leaving the last word unquoted.
   const Fix fix{.actions = {RunCommand{shell_join({"rm", "a\x1b[", "b", "$(c)\n\xff"})}}};
   EXPECT_THAT(commands_for(fix, {}), ElementsAre(R"(rm 'a'$'\033''[' b '$(c)'$'\012'''$'\377''')"));
   EXPECT_THAT(commands_for(fix, {{"os.shell", "powershell"}}), ElementsAre("rm 'a?[' b '$(c)?"

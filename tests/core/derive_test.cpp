@@ -8,7 +8,7 @@
 namespace torchmake {
 namespace {
 
-/// The values of the keys, "-" standing for an unknown one.
+/// The values of the keys, with "-" for an unknown fact.
 std::string derived(const Facts& facts, std::string_view keys) {
   const Facts all = derive_facts(facts);
   Strings values;

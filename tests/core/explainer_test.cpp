@@ -176,7 +176,7 @@ TEST(Explainer, CarriesNoHeadingOverToTheNextLog) {
   EXPECT_TRUE(explainer.finish().findings.empty());
 }
 
-/// The first finding, less its line number, for a log under the built-in problems.
+/// The first finding, without its line number, for a log under the built-in problems.
 std::string first_finding(const Strings& lines) {
   static Explainer explainer(builtin_problems(), {});
   explainer.restart({});
@@ -210,7 +210,7 @@ Strings some_of(const Strings& choices, std::size_t most) {
 TEST(Property, FramesLeaveTheFirstFinding) {
   const Strings prefixes = {"      ",   "> ",          "#7 12.34 ", "2025-01-02T03:04:05.0000000Z ",
                             "\x1b[91m", "[10:11:12] ", " │ "};
-  // None names the project: that would be a fact, which may rightly change the cause.
+  // No line names the project, because that fact could rightly change the cause.
   const Strings endings = {"error: metadata-generation-failed", "Error: Process completed with exit code 1.",
                            "The command '/bin/sh -c make' returned a non-zero code: 2"};
   for_example_logs([&](Strings lines) {

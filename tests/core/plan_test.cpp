@@ -23,7 +23,7 @@ PlanResult planned(std::string_view gpus, PlanRequest request = {}) {
   return make_plans(builtin_problems(), request);
 }
 
-/// "wheel 2.14.1 12.6" for each.
+/// Each plan as "wheel 2.14.1 12.6".
 Strings outlines(const Plans& plans) {
   Strings lines;
   for (const auto& plan : plans) {

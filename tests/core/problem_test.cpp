@@ -32,7 +32,7 @@ TEST(ProblemFile, NamesTheLineOfEachMistake) {
   EXPECT_THAT(complaint_about("severity = 'fatal'"), HasSubstr(":5: 'fatal' is not one of: error, warning, note"));
   EXPECT_THAT(complaint_about("when = ['a.b', '==', 'c']"), HasSubstr(":5: a comparison is"));
   EXPECT_THAT(complaint_about("when = [['a.b', '<', 3.10]]"), HasSubstr(":5: expected text"));
-  EXPECT_THAT(complaint_about("when = [['a.b', '<', 'gcc']]"), HasSubstr("has no order"));
+  EXPECT_THAT(complaint_about("when = [['a.b', '<', 'gcc']]"), HasSubstr("only == and != can compare it"));
   EXPECT_THAT(complaint_about("[[problem.signature]]\nmatch = '(abcd'"), HasSubstr(":6: 'match' is not an RE2"));
   EXPECT_THAT(complaint_about("[[problem.signature]]\nmatch = 'abcd'\ngives = ['a.b']"), HasSubstr(":7: 'gives'"));
   EXPECT_THAT(complaint_about("[problem.fix]\ntext = 't'"), HasSubstr("[[ ]]"));

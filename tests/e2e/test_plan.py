@@ -52,7 +52,7 @@ def test_wrong_usage_names_its_cause(torchmake, arguments, message):
 def test_no_plan_gives_the_clash_and_the_nearest(torchmake):
     result = torchmake("plan", "--gpu", "GTX 460")
     assert result.returncode == 1
-    assert "Nothing serves: GTX 460 (capability 2.1)" in result.stdout
+    assert "Nothing works with: GTX 460 (capability 2.1)" in result.stdout
     assert "export USE_CUDA=0" in result.stdout
 
 

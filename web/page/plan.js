@@ -24,10 +24,10 @@ const planView = (() => {
       element(
         "article.card.error",
         {},
-        element("h3", {}, `No plan. ${clash.length > 1 ? "These clash" : "Nothing serves"}: ${clash.join(" + ")}`),
+        element("h3", {}, `No plan. ${clash.length > 1 ? "These conflict" : "Nothing works with"}: ${clash.join(" + ")}`),
         reasons.map((reason) => element("p", {}, withCode(reason))),
       ),
-      nearest.length && element("p", {}, `The nearest that works does without ${dropped.join(" and ")}:`),
+      nearest.length && element("p", {}, `The closest working plans leave out ${dropped.join(" and ")}:`),
       ...nearest.map(planCard),
     ];
   }

@@ -1,5 +1,5 @@
-// The driver chooses code for each fatbin on its own: a cubin that the GPU runs, else PTX that it can compile. Only
-// when a kernel of a fatbin with neither is launched does it fail, with "no kernel image is available".
+// Decides whether a binary loads and runs on a given GPU or machine. For each fatbin, the driver picks a cubin that the
+// GPU runs, or else PTX that it can compile. With neither, a kernel launch fails with "no kernel image is available".
 #include "core/check/binary.hpp"
 
 #include <fmt/core.h>
@@ -26,18 +26,18 @@ std::optional<Arch> best_ptx(const Archs& archs, const Arch& gpu) {
   return found == archs.rend() ? std::nullopt : std::optional(*found);
 }
 
-std::string why_nothing_serves(const Binary& binary, const Arch& gpu) {
+std::string why_nothing_runs(const Binary& binary, const Arch& gpu) {
   const std::string cubins = binary.cubin.empty()
                                  ? "it has no cubin"
-                                 : fmt::format("no cubin ({}) serves {}", arch_list(binary.cubin), gpu.text());
+                                 : fmt::format("no cubin ({}) runs on {}", arch_list(binary.cubin), gpu.text());
   if (binary.ptx.empty()) return cubins + ", and it has no PTX";
   const bool is_newer = Arch{binary.ptx.front().major, binary.ptx.front().minor} > gpu;
   return fmt::format("{}, and its PTX ({}) is for {}", cubins, arch_list(binary.ptx),
-                     is_newer ? "newer GPUs" : "one design only");
+                     is_newer ? "newer GPUs" : "one architecture only");
 }
 
-/// Libraries often build some files for one design alone, so gaps are reported, and do not decide the verdict.
-std::string gaps(const Binary& binary, const Arch& gpu, bool is_native) {
+/// Libraries often compile some files for a single architecture, so missing code does not change the verdict.
+std::string missing_code(const Binary& binary, const Arch& gpu, bool is_native) {
   std::size_t all = 0;
   std::size_t compiled_at_load = 0;
   std::size_t unserved = 0;
@@ -50,28 +50,29 @@ std::string gaps(const Binary& binary, const Arch& gpu, bool is_native) {
   if (is_native && compiled_at_load > 0)
     text += fmt::format("; {} of its {} fatbins need PTX compilation", compiled_at_load, all);
   if (unserved > 0) {
-    text +=
-        fmt::format("; {} of its {} fatbins have no code for it, and their kernels fail if launched", unserved, all);
+    text += fmt::format("; {} of its {} fatbins have no code for this GPU, and their kernels fail if launched",
+                        unserved, all);
   }
   return text;
 }
 
 GpuVerdict judge_code(const Binary& binary, const Arch& gpu) {
   if (const auto cubin = best_cubin(binary, binary.cubin, gpu)) {
-    return {gpu, Runs::natively, fmt::format("it has a cubin for {}{}", cubin->text(), gaps(binary, gpu, true))};
+    return {gpu, Runs::natively,
+            fmt::format("it has a cubin for {}{}", cubin->text(), missing_code(binary, gpu, true))};
   }
   if (const auto ptx = best_ptx(binary.ptx, gpu)) {
     return {gpu, Runs::after_ptx_compilation,
-            fmt::format("no cubin serves {}, so the driver compiles the PTX for {} at first use, which needs a driver "
+            fmt::format("no cubin runs on {}, so the driver compiles the PTX for {} at first use, which needs a driver "
                         "as new as the toolkit that made it{}",
-                        gpu.text(), ptx->text(), gaps(binary, gpu, false))};
+                        gpu.text(), ptx->text(), missing_code(binary, gpu, false))};
   }
-  if (!binary.fatbins.empty()) return {gpu, Runs::never, why_nothing_serves(binary, gpu)};
+  if (!binary.fatbins.empty()) return {gpu, Runs::never, why_nothing_runs(binary, gpu)};
   return {gpu, Runs::without_gpu_code,
           binary.lto.empty() ? "it holds no cubin and no PTX" : "it holds only code that nvcc has yet to link"};
 }
 
-/// The libraries that a wheel bundles, in NAME.libs/, often serve GPUs that its own kernels do not.
+/// The libraries that a wheel bundles in NAME.libs/ often support more GPUs than the wheel's own kernels do.
 GpuVerdict judge_wheel(const Binary& wheel, const Arch& gpu) {
   Binary own;
   Strings unserved;
@@ -80,13 +81,13 @@ GpuVerdict judge_wheel(const Binary& wheel, const Arch& gpu) {
     if (judge_code(member, gpu).runs == Runs::never) unserved.push_back(member.name);
   }
   GpuVerdict verdict = judge_code(own.fatbins.empty() ? wheel : own, gpu);
-  if (!unserved.empty()) verdict.reason += fmt::format("; there is no code for it in {}", join(unserved, ", "));
+  if (!unserved.empty()) verdict.reason += fmt::format("; there is no code for this GPU in {}", join(unserved, ", "));
   return verdict;
 }
 
 RuntimeFit version_fit(const char* library, const std::string& needs, const std::optional<std::string>& has) {
   RuntimeFit fit{library, needs, has.value_or("")};
-  // Compared in full: here 3.4.30 is above 3.4.
+  // Compare every part, so that 3.4.30 is newer than 3.4.
   const auto needed = Version::parse(needs);
   if (const auto present = Version::parse(fit.has); needed && present) fit.fits = present->parts >= needed->parts;
   return fit;

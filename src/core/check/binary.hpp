@@ -25,24 +25,24 @@ struct LinkerNeed {
   std::string reason;
 };
 
-/// The oldest GNU linker that accepts the binary; nothing if it uses no feature that old ones are known to refuse.
+/// The oldest GNU linker that accepts the binary. Nothing if the binary uses no feature that old linkers reject.
 std::optional<LinkerNeed> oldest_linker(const Binary& binary);
 
-/// What the user called it: a snapshot's file, or a GPU.
+/// The name that the user gave for a compute node: a snapshot's file name, or a GPU's name.
 std::string node_name(const Facts& node);
 
 struct RuntimeFit {
   std::string library;  ///< "glibc", "GLIBCXX" or "CXXABI".
   std::string needs;
-  std::string has;  ///< Empty where the node's facts do not tell.
+  std::string has;  ///< Empty when the node's facts do not give the version.
   std::optional<bool> fits;
 };
 
-/// One for each of those of which the binary needs a version.
+/// Compares the binary with the node, for each of these libraries that the binary needs a version of.
 std::vector<RuntimeFit> runtime_fits(const Binary& binary, const Facts& node);
 
-/// The `needs` and `has` are CUDA releases. A cubin runs under any driver of its toolkit's major release, and PTX only
-/// under one as new as the toolkit.
+/// Compares the binary with the node's driver. `needs` and `has` are CUDA releases. A cubin runs on any driver for its
+/// toolkit's major release, but PTX needs a driver that is as new as the toolkit.
 RuntimeFit driver_fit(const Binary& binary, const Version& toolkit, const Facts& node);
 
 }  // namespace torchmake

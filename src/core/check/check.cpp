@@ -12,8 +12,8 @@
 namespace torchmake {
 namespace {
 
-/// Each family's choices depend on those before it: the source and the installed torch limit the GPUs, which limit
-/// the toolkit, which limits the driver and the compiler.
+/// Each family depends on the families before it: the source and the installed torch limit the GPUs, the GPUs limit the
+/// toolkit, and the toolkit limits the driver and the compiler.
 constexpr std::array<std::string_view, 7> k_cause_order = {"checkout", "python-env",    "gpu-arch",    "cuda-toolkit",
                                                            "driver",   "host-compiler", "cuda-library"};
 
@@ -70,7 +70,7 @@ bool matches_output(const Signature& signature, const std::string& output, Facts
   return false;
 }
 
-/// Several problems can fail one trial, so its output, where it was kept, says whether this one did.
+/// Several problems can make the same trial fail. The trial's output, if it was kept, tells whether this problem did.
 std::optional<Finding> blame_for_trial(const Problem& problem, Facts facts) {
   const auto output = facts.get(fmt::format("trial.{}.output", problem.trial));
   std::string line = output ? output->substr(0, output->find('\n')) : "failed";
@@ -83,7 +83,7 @@ std::optional<Finding> blame_for_trial(const Problem& problem, Facts facts) {
   return finding;
 }
 
-/// The fact that the user must supply for an absent one to become known. Empty if its absence is already an answer.
+/// The fact that the user must supply to make `key` known. Empty if the absence of `key` is itself an answer.
 std::string fact_to_ask_for(const std::string& key, const Facts& facts) {
   using enum FactDefinition::Absence;
   const FactDefinition& definition = fact_definition(key);
@@ -106,7 +106,7 @@ void leave_unjudged(const Problem& problem, Verdict& verdict) {
   if (!missing.empty()) verdict.unjudged.push_back({problem.id, problem.family, std::move(missing)});
 }
 
-/// Whether the problem was blamed for its trial's failure.
+/// Adds the problem's outcome to the verdict. Returns whether the problem explains a failed trial.
 bool judge(const Problem& problem, Verdict& verdict) {
   const Facts& facts = verdict.facts;
   if (holds(problem.only, facts) == false) return false;
@@ -127,7 +127,7 @@ bool judge(const Problem& problem, Verdict& verdict) {
   return false;
 }
 
-/// One with a trial and nothing else stands for a failure that no other problem accounts for.
+/// A problem with only a `trial` is reported when no other problem explains why that trial failed.
 bool is_last_resort(const Problem& problem) {
   return !problem.trial.empty() && problem.when.empty() && problem.signatures.empty();
 }

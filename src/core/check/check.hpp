@@ -7,21 +7,21 @@
 
 namespace torchmake {
 
-/// A problem that may be present, for all that is known.
+/// A problem that the known facts neither confirm nor rule out.
 struct Unjudged {
   std::string id;
   std::string family;
-  Strings missing;  ///< The facts that would settle it.
+  Strings missing;  ///< The unknown facts that are needed to decide.
 };
 
 struct Verdict {
   Findings findings;  ///< Errors first, and causes before what follows from them.
   Strings passed;     ///< The ids of the problems that the facts rule out.
   std::vector<Unjudged> unjudged;
-  Facts facts;  ///< What was judged: the given facts that bear on this build, and those derived from them.
+  Facts facts;  ///< The given facts that apply to this build, and the facts derived from them.
 };
 
-/// With no source named, a machine that has torch is judged as the place to build an extension.
+/// For when the user names no source folder: if torch is installed, assumes that an extension will be built.
 Facts without_checkout(Facts facts);
 
 /// Judges each problem that has a `when` or a `trial`. A finding's evidence is the facts that predict it.

@@ -6,9 +6,9 @@
 namespace torchmake {
 namespace {
 
-/// Of each sort: with errors, and without. Beyond that, the oldest that the build went on from gives way.
+/// Incidents with and without errors each have this limit. Beyond it, the oldest unconfirmed incident is dropped.
 constexpr std::ptrdiff_t k_most_incidents = 200;
-/// Make reports a failed job after the progress lines of, at most, about this many others.
+/// Up to about this many progress lines from other jobs may come before Make reports a failed job.
 constexpr std::size_t k_steps_to_consequence = 20;
 
 Strings match_patterns(const std::vector<Rule>& rules) {
@@ -35,7 +35,7 @@ struct Explainer::State {
     if (!log.wrapper) log.wrapper = incident.wrapper;
     has_failed = has_failed || incident.is_confirmed;
     if (incident.is_confirmed && !incident.has_error()) confirm_before(incident.position);
-    if (incident.root || !incident.leads.empty()) keep(std::move(incident));
+    if (incident.root || !incident.rule_hits.empty()) keep(std::move(incident));
   }
 
   void keep(Incident incident) {
@@ -51,7 +51,7 @@ struct Explainer::State {
     all.push_back(std::move(incident));
   }
 
-  /// A consequence without an error of its own belongs to what came shortly before.
+  /// When a step fails without printing an error, the incidents shortly before it count as the failure.
   void confirm_before(std::size_t position) {
     for (auto& earlier : log.incidents) {
       const bool is_near = position - earlier.position <= k_steps_to_consequence;
@@ -59,7 +59,7 @@ struct Explainer::State {
     }
   }
 
-  /// The configuration or the build passed, so errors in it that had no consequences were probes.
+  /// The configuration or the build passed, so errors that stopped nothing came from its own feature tests.
   void clear(Role outcome) {
     const auto is_probe = [&](const Incident& one) {
       return !one.is_confirmed && one.has_error() && (outcome == Role::configured ? one.in_configure : !one.is_fatal);

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t k_evidence_bytes = 1000;
 constexpr std::size_t k_step_bytes = 200;
-constexpr std::size_t k_most_leads = 32;
+constexpr std::size_t k_most_rule_hits = 32;
 
 /// About `size` bytes of `text` that include the offset `focus`, cut between characters.
 std::string excerpt(std::string_view text, std::size_t size, std::size_t focus = 0) {
@@ -20,7 +20,8 @@ std::string excerpt(std::string_view text, std::size_t size, std::size_t focus =
   return fmt::format("{}{}{}", begin > 0 ? "..." : "", text.substr(begin, end - begin), end < text.size() ? "..." : "");
 }
 
-/// The diagnostic from the line that holds `offset`. A CMake message starts below its heading, which only says where.
+/// Quotes the diagnostic, starting at the line that contains `offset`. The heading of a CMake message is skipped,
+/// because it only gives the location.
 Evidence evidence_at(const Diagnostic& diagnostic, const std::string& file, std::size_t offset = 0) {
   const auto& parts = diagnostic.parts;
   auto part = std::ranges::upper_bound(parts, offset, {}, &Diagnostic::Part::offset) - 1;
@@ -30,7 +31,7 @@ Evidence evidence_at(const Diagnostic& diagnostic, const std::string& file, std:
   return {file, part->line, excerpt(text, size, offset - std::min(offset, part->offset))};
 }
 
-/// Of the lines that a match spans, the one with most of its words.
+/// The number of the line that contains most of the words between `begin` and `end`.
 std::size_t wordiest_line(const Diagnostic& diagnostic, std::size_t begin, std::size_t end) {
   std::map<std::size_t, std::size_t> words;
   for (std::size_t at = begin; at < end; ++at) {
@@ -41,7 +42,7 @@ std::size_t wordiest_line(const Diagnostic& diagnostic, std::size_t begin, std::
   return most == words.end() ? 0 : most->first;
 }
 
-/// The match in the whole diagnostic, or else in one of its lines, where `^` and `$` have another meaning.
+/// Searches the whole diagnostic, and then each line separately, so that `^` and `$` can match at a line's ends.
 std::vector<std::string_view> match_in(const Pattern& pattern, const Diagnostic& diagnostic) {
   const std::string_view text = diagnostic.text;
   auto found = pattern.find_in(text);
@@ -57,9 +58,9 @@ bool fits_context(const Rule& rule, std::string_view context) {
          (rule.unless.text().empty() || !rule.unless.is_in(context));
 }
 
-std::vector<Lead> find_leads(const Failure& failure, const std::string& file, const std::vector<Rule>& rules,
-                             const FailureReader& reader) {
-  std::vector<Lead> leads;
+std::vector<RuleHit> find_rule_hits(const Failure& failure, const std::string& file, const std::vector<Rule>& rules,
+                                    const FailureReader& reader) {
+  std::vector<RuleHit> rule_hits;
   std::map<std::size_t, bool> fits;
   for (std::size_t order = 0; order < failure.diagnostics.size(); ++order) {
     const Diagnostic& diagnostic = failure.diagnostics[order];
@@ -67,26 +68,28 @@ std::vector<Lead> find_leads(const Failure& failure, const std::string& file, co
       const Rule& rule = rules[hit];
       if (!fits.contains(hit)) fits[hit] = fits_context(rule, failure.context);
       if (!fits[hit]) continue;
-      const auto same = std::ranges::find_if(
-          leads, [&](const Lead& lead) { return lead.rule == &rule && lead.role == diagnostic.role; });
-      if (same != leads.end()) {
+      const auto same = std::ranges::find_if(rule_hits, [&](const RuleHit& rule_hit) {
+        return rule_hit.rule == &rule && rule_hit.role == diagnostic.role;
+      });
+      if (same != rule_hits.end()) {
         same->count += diagnostic.count;
         continue;
       }
       const auto found = match_in(reader.watched(hit), diagnostic);
-      if (found.empty() || leads.size() >= k_most_leads) continue;
+      if (found.empty() || rule_hits.size() >= k_most_rule_hits) continue;
       const auto offset = static_cast<std::size_t>(found.front().data() - diagnostic.text.data());
-      Lead lead{&rule,           evidence_at(diagnostic, file, offset), diagnostic.role, order, found[0].size(),
-                diagnostic.count};
-      lead.evidence.line = std::max(lead.evidence.line, wordiest_line(diagnostic, offset, offset + lead.length));
+      RuleHit rule_hit{&rule,           evidence_at(diagnostic, file, offset), diagnostic.role, order, found[0].size(),
+                       diagnostic.count};
+      rule_hit.evidence.line =
+          std::max(rule_hit.evidence.line, wordiest_line(diagnostic, offset, offset + rule_hit.length));
       for (std::size_t i = 0; i < rule.signature->gives.size() && i + 1 < found.size(); ++i) {
-        lead.captures.set(rule.signature->gives[i], excerpt(found[i + 1], k_evidence_bytes),
-                          fmt::format("line {}", lead.evidence.line));
+        rule_hit.captures.set(rule.signature->gives[i], excerpt(found[i + 1], k_evidence_bytes),
+                              fmt::format("line {}", rule_hit.evidence.line));
       }
-      leads.push_back(std::move(lead));
+      rule_hits.push_back(std::move(rule_hit));
     }
   }
-  return leads;
+  return rule_hits;
 }
 
 std::optional<Root> find_root(const Failure& failure, const std::string& file) {
@@ -117,7 +120,7 @@ std::vector<Rule> rules_of(const Problems& problems) {
 Incident make_incident(const Failure& failure, const std::string& file, const std::vector<Rule>& rules,
                        const FailureReader& reader) {
   Incident incident{.root = find_root(failure, file),
-                    .leads = find_leads(failure, file, rules, reader),
+                    .rule_hits = find_rule_hits(failure, file, rules, reader),
                     .step = excerpt(failure.step, k_step_bytes),
                     .in_configure = failure.in_configure,
                     .position = failure.position,
@@ -140,11 +143,11 @@ Incident make_incident(const Failure& failure, const std::string& file, const st
 }
 
 bool absorb(Incident& incident, const Incident& repeat) {
-  const auto same_lead = [](const Lead& one, const Lead& other) {
+  const auto same_rule = [](const RuleHit& one, const RuleHit& other) {
     return one.rule == other.rule && one.role == other.role;
   };
   if (incident.root.has_value() != repeat.root.has_value() ||
-      !std::ranges::equal(incident.leads, repeat.leads, same_lead)) {
+      !std::ranges::equal(incident.rule_hits, repeat.rule_hits, same_rule)) {
     return false;
   }
   if (incident.root) {
@@ -154,7 +157,7 @@ bool absorb(Incident& incident, const Incident& repeat) {
     }
     incident.root->count += repeat.root->count;
   }
-  for (std::size_t i = 0; i < repeat.leads.size(); ++i) incident.leads[i].count += repeat.leads[i].count;
+  for (std::size_t i = 0; i < repeat.rule_hits.size(); ++i) incident.rule_hits[i].count += repeat.rule_hits[i].count;
   incident.is_confirmed = incident.is_confirmed || repeat.is_confirmed;
   incident.is_passed = false;
   incident.position = repeat.position;

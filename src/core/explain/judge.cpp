@@ -11,23 +11,23 @@ namespace torchmake {
 namespace {
 
 constexpr std::size_t k_most_findings = 20;
-/// After this many further steps with no sign of failure, the build has outlived a line: an error, or any other.
+/// When this many more steps run without a failure, an error (or any other line) did not stop the build.
 constexpr std::size_t k_steps_past_error = 20;
 constexpr std::size_t k_steps_past_line = 3;
 
-/// How good a claim a finding has to be the root cause, best first.
-enum class Claim {
+/// How likely a finding is to be the root cause, most likely first. "Known" means that a signature matches.
+enum class Rank {
   failure,   ///< An error, or a known line where the build failed.
-  line,      ///< A known line near the end, that has no error's shape.
-  suspect,   ///< From here to `hint`, reported only when nothing better explains the log.
-  outlived,  ///< An error that the build went on from.
+  line,      ///< A known line near the end that does not look like an error.
+  suspect,   ///< This and the next two are reported only when nothing better explains the log.
+  survived,  ///< An error after which the build continued.
   hint,      ///< An unknown warning near the end.
   warning,   ///< A known warning near the end.
-  passed,    ///< A known line that the build went on from.
+  passed,    ///< A known line after which the build continued.
 };
 
 struct Candidate {
-  Claim claim;
+  Rank rank;
   Finding finding;
   const Incident* incident;
   Facts captures;
@@ -41,34 +41,35 @@ Facts facts_for(const LogSummary& log, const Facts& captures) {
   return derive_facts(std::move(facts));
 }
 
-/// A lead that the facts allow.
+/// A signature match that the facts do not rule out.
 struct Fit {
-  const Lead* lead;
+  const RuleHit* rule_hit;
   Facts facts;
   int conditions;
-  bool is_doubted = false;  ///< Facts from elsewhere in the text speak against it.
+  bool is_contradicted = false;  ///< Facts from elsewhere in the text contradict the match.
 
-  const Problem& problem() const { return *lead->rule->problem; }
-  bool is_broad() const { return lead->rule->signature->fallback; }
-  /// Specific before broad, errors before other lines, early before late; then as docs/problems.md says.
+  const Problem& problem() const { return *rule_hit->rule->problem; }
+  bool is_fallback() const { return rule_hit->rule->signature->fallback; }
+  /// Specific before fallback, errors before other lines, early before late; then as docs/extending.md says.
   auto rank() const {
-    return std::tuple(is_broad(), is_doubted, lead->role != Role::error, lead->order, -conditions,
-                      lead->rule->signature->confidence == Confidence::guess, SIZE_MAX - lead->length);
+    return std::tuple(is_fallback(), is_contradicted, rule_hit->role != Role::error, rule_hit->order, -conditions,
+                      rule_hit->rule->signature->confidence == Confidence::guess, SIZE_MAX - rule_hit->length);
   }
 };
 
 std::vector<Fit> fits_of(const Incident& incident, const LogSummary& log) {
   std::vector<Fit> fits;
-  for (const auto& lead : incident.leads) {
-    Fit fit{&lead, facts_for(log, lead.captures), lead.rule->with.text().empty() ? 0 : 1};
+  for (const auto& rule_hit : incident.rule_hits) {
+    Fit fit{&rule_hit, facts_for(log, rule_hit.captures), rule_hit.rule->with.text().empty() ? 0 : 1};
     const Problem& problem = fit.problem();
     if (holds(problem.only, fit.facts) == false) continue;
-    fit.is_doubted = holds(problem.when, fit.facts) == false;
-    if (fit.is_doubted) {
-      // A paste's versions are often of another compiler or machine than the one that failed. They cannot undo a
-      // tool's unmistakable words.
-      fit.facts = facts_for({.known = log.known}, lead.captures);
-      if (lead.rule->signature->confidence != Confidence::certain || holds(problem.when, fit.facts) == false) continue;
+    fit.is_contradicted = holds(problem.when, fit.facts) == false;
+    if (fit.is_contradicted) {
+      // The versions in pasted text often belong to another compiler or machine than the one that failed, so they
+      // cannot overrule a signature that is certain.
+      fit.facts = facts_for({.known = log.known}, rule_hit.captures);
+      if (rule_hit.rule->signature->confidence != Confidence::certain || holds(problem.when, fit.facts) == false)
+        continue;
     }
     for (const auto* condition : {&problem.when, &problem.only}) {
       for (const auto& comparison : *condition) fit.conditions += holds(comparison, fit.facts) == true ? 1 : 0;
@@ -79,7 +80,7 @@ std::vector<Fit> fits_of(const Incident& incident, const LogSummary& log) {
   return fits;
 }
 
-bool is_outlived(const Incident& incident, const LogSummary& log) {
+bool build_continued(const Incident& incident, const LogSummary& log) {
   if (incident.is_confirmed) return false;
   const std::size_t steps = log.steps - incident.position;
   if (!incident.has_error()) return incident.is_passed || steps >= k_steps_past_line;
@@ -87,28 +88,28 @@ bool is_outlived(const Incident& incident, const LogSummary& log) {
 }
 
 Finding finding_of(const Fit& fit) {
-  Finding finding = make_finding(fit.problem(), fit.facts, fit.lead->rule->signature->confidence);
-  if (fit.is_doubted) finding.confidence = Confidence::likely;
-  finding.evidence = {fit.lead->evidence};
-  finding.count = fit.lead->count;
+  Finding finding = make_finding(fit.problem(), fit.facts, fit.rule_hit->rule->signature->confidence);
+  if (fit.is_contradicted) finding.confidence = Confidence::likely;
+  finding.evidence = {fit.rule_hit->evidence};
+  finding.count = fit.rule_hit->count;
   return finding;
 }
 
-/// The finding for a failure's cause, which points at the failure's first line of note.
+/// The finding for a failure's cause. Its evidence starts at the failure's first relevant line.
 Finding known_cause(const Fit& best, const std::vector<Fit>& fits, const Incident& incident) {
   Finding finding = finding_of(best);
-  std::size_t first = best.lead->order;
+  std::size_t first = best.rule_hit->order;
   for (const auto& other : fits) {
-    if (&other.problem() != &best.problem() || other.lead->order == best.lead->order) continue;
-    if (other.lead->role == best.lead->role) finding.count += other.lead->count;
-    if (other.lead->order < first && other.lead->role != Role::note) {
-      first = other.lead->order;
-      finding.evidence = {other.lead->evidence, best.lead->evidence};
+    if (&other.problem() != &best.problem() || other.rule_hit->order == best.rule_hit->order) continue;
+    if (other.rule_hit->role == best.rule_hit->role) finding.count += other.rule_hit->count;
+    if (other.rule_hit->order < first && other.rule_hit->role != Role::note) {
+      first = other.rule_hit->order;
+      finding.evidence = {other.rule_hit->evidence, best.rule_hit->evidence};
     }
   }
   const auto& root = incident.root;
-  const bool is_afterword = best.lead->role == Role::consequence || best.lead->role == Role::wrapper;
-  if (root && root->order < first && (root->role == Role::error || (root->role == Role::suspect && is_afterword))) {
+  const bool is_follow_up = best.rule_hit->role == Role::consequence || best.rule_hit->role == Role::wrapper;
+  if (root && root->order < first && (root->role == Role::error || (root->role == Role::suspect && is_follow_up))) {
     finding.evidence.insert(finding.evidence.begin(), root->evidence);
     finding.confidence = std::max(finding.confidence, Confidence::likely);
   }
@@ -116,37 +117,38 @@ Finding known_cause(const Fit& best, const std::vector<Fit>& fits, const Inciden
 }
 
 std::optional<Candidate> cause_of(const Incident& incident, const std::vector<Fit>& fits, const LogSummary& log) {
-  const bool outlived = is_outlived(incident, log);
+  const bool survived = build_continued(incident, log);
   const auto best = std::ranges::find_if(fits, [&](const Fit& fit) {
-    if (fit.lead->role == Role::error) return fit.problem().severity == Severity::error || incident.is_confirmed;
-    return fit.problem().severity == Severity::error && !(fit.is_broad() && incident.has_error());
+    if (fit.rule_hit->role == Role::error) return fit.problem().severity == Severity::error || incident.is_confirmed;
+    return fit.problem().severity == Severity::error && !(fit.is_fallback() && incident.has_error());
   });
   if (best != fits.end()) {
-    Candidate cause{Claim::line, known_cause(*best, fits, incident), &incident, best->lead->captures};
-    if (outlived && incident.has_error()) {
-      cause.claim = Claim::outlived;
-    } else if (outlived) {
-      if (best->is_broad()) return std::nullopt;
-      cause.claim = Claim::passed;
-    } else if (incident.has_error() || ((incident.is_confirmed || incident.consequence) && !best->is_broad())) {
-      cause.claim = Claim::failure;
-    } else if (best->is_broad()) {
-      cause.claim = Claim::suspect;
+    Candidate cause{Rank::line, known_cause(*best, fits, incident), &incident, best->rule_hit->captures};
+    if (survived && incident.has_error()) {
+      cause.rank = Rank::survived;
+    } else if (survived) {
+      if (best->is_fallback()) return std::nullopt;
+      cause.rank = Rank::passed;
+    } else if (incident.has_error() || ((incident.is_confirmed || incident.consequence) && !best->is_fallback())) {
+      cause.rank = Rank::failure;
+    } else if (best->is_fallback()) {
+      cause.rank = Rank::suspect;
     }
-    cause.finding.severity = cause.claim == Claim::passed ? Severity::warning : Severity::error;
+    cause.finding.severity = cause.rank == Rank::passed ? Severity::warning : Severity::error;
     return cause;
   }
 
   const auto& root = incident.root;
-  if (!root || (outlived && !incident.has_error())) return std::nullopt;
-  // A problem of lesser severity has said what this line means.
-  if (std::ranges::any_of(fits, [&](const Fit& fit) { return fit.lead->order == root->order; })) return std::nullopt;
-  Candidate cause{Claim::suspect, root->kind->finding, &incident, {}, false};
+  if (!root || (survived && !incident.has_error())) return std::nullopt;
+  // A known warning or note already explains this line.
+  if (std::ranges::any_of(fits, [&](const Fit& fit) { return fit.rule_hit->order == root->order; }))
+    return std::nullopt;
+  Candidate cause{Rank::suspect, root->kind->finding, &incident, {}, false};
   cause.finding.evidence = {root->evidence};
   cause.finding.count = root->count;
-  if (root->role == Role::error) cause.claim = outlived ? Claim::outlived : Claim::failure;
+  if (root->role == Role::error) cause.rank = survived ? Rank::survived : Rank::failure;
   if (root->role == Role::warning) {
-    cause.claim = Claim::hint;
+    cause.rank = Rank::hint;
     cause.finding.severity = Severity::warning;
   }
   return cause;
@@ -168,18 +170,18 @@ std::vector<Candidate> candidates_of(const LogSummary& log) {
     }
     for (const auto& fit : fits) {
       if (fit.problem().severity == Severity::error) continue;
-      const Claim claim = is_outlived(incident, log) ? Claim::passed : Claim::warning;
-      all.push_back({claim, finding_of(fit), &incident, fit.lead->captures});
+      const Rank rank = build_continued(incident, log) ? Rank::passed : Rank::warning;
+      all.push_back({rank, finding_of(fit), &incident, fit.rule_hit->captures});
     }
   }
-  sort_stably(all, &Candidate::claim);
+  sort_stably(all, &Candidate::rank);
   return all;
 }
 
-/// Whether a candidate only repeats, or follows from, one that is already reported.
+/// Whether `later` only repeats, or follows from, a candidate that is already reported.
 bool follows_from(const Candidate& later, const Candidate& earlier) {
-  if (earlier.claim > Claim::hint || later.claim > Claim::hint) return false;
-  if (later.claim >= Claim::suspect) return true;
+  if (earlier.rank > Rank::hint || later.rank > Rank::hint) return false;
+  if (later.rank >= Rank::suspect) return true;
   const Incident& incident = *later.incident;
   return !later.is_known && incident.passage == earlier.incident->passage && incident.step.empty();
 }
@@ -190,7 +192,7 @@ std::vector<Candidate> without_repeats(std::vector<Candidate> all) {
     const auto same = std::ranges::find_if(
         kept, [&](const Candidate& other) { return candidate.is_known && other.finding.id == candidate.finding.id; });
     if (same != kept.end()) {
-      if (same->claim == candidate.claim && same->incident != candidate.incident) {
+      if (same->rank == candidate.rank && same->incident != candidate.incident) {
         same->finding.count += candidate.finding.count;
       }
     } else if (kept.size() < k_most_findings &&
@@ -201,21 +203,20 @@ std::vector<Candidate> without_repeats(std::vector<Candidate> all) {
   return kept;
 }
 
-/// Says that the cause is missing. Where only pip or the like says "failed", the output that it quotes is whole, and
-/// a warning at its end is a better lead.
+/// Reports that the log does not show the cause. If only a wrapper such as pip says "failed", the output that it quotes
+/// is complete, so a warning at the end of that output is listed first.
 void add_incomplete(Findings& findings, const std::vector<Candidate>& kept, const LogSummary& log,
                     const Problems& problems, const Facts& facts) {
   const auto own = std::ranges::find(problems, "incomplete-log", &Problem::id);
   const Problem& problem = own != problems.end() ? *own : builtin_problem("incomplete-log");
   Finding finding = make_finding(problem, facts, log.consequence ? Confidence::certain : Confidence::likely);
   finding.evidence = {log.consequence ? *log.consequence : *log.wrapper};
-  const bool warning_leads = !log.consequence && !kept.empty() && kept.front().claim <= Claim::warning &&
-                             kept.front().finding.severity == Severity::warning;
-  findings.insert(findings.begin() + (warning_leads ? 1 : 0), std::move(finding));
+  const bool warning_is_first = !log.consequence && !kept.empty() && kept.front().rank <= Rank::warning &&
+                                kept.front().finding.severity == Severity::warning;
+  findings.insert(findings.begin() + (warning_is_first ? 1 : 0), std::move(finding));
 }
 
-/// What the machine in the text is bound to run into, beside what the log shows. Lesser risks matter only when the
-/// log shows no cause.
+/// Adds the problems that the facts predict. Predicted warnings and notes are added only if the log shows no cause.
 void add_predictions(Findings& findings, const Problems& problems, const Facts& facts) {
   const bool has_cause = !contains(findings, "incomplete-log", &Finding::id);
   for (auto& predicted : check_facts(problems, facts).findings) {

@@ -12,7 +12,7 @@ namespace torchmake {
 struct LogSummary {
   std::vector<Incident> incidents;
   std::optional<Evidence> consequence;  ///< The first sign that a step failed.
-  std::optional<Evidence> wrapper;      ///< The first sign that the whole build did.
+  std::optional<Evidence> wrapper;      ///< The first sign that the whole build failed.
   std::size_t steps = 0;
   Facts known;
   Facts read;

@@ -1,4 +1,4 @@
-// What the tool and the wording tell about an error that no problem knows, as written in data/logs/kinds.toml.
+// Guesses for errors that match no known problem, based on the tool and the wording. See data/logs/kinds.toml.
 #pragma once
 
 #include <string_view>
@@ -19,7 +19,7 @@ struct Kind {
 
 const std::vector<Kind>& builtin_kinds();
 
-/// The first kind that fits. Every error has one; a warning may not.
+/// The first kind that matches. Every error has a kind, but the result may be null for a warning.
 const Kind* find_kind(std::string_view tool, std::string_view text, std::string_view context, bool is_warning);
 
 }  // namespace torchmake

@@ -16,7 +16,7 @@ struct BuildSystem {
   Strings dependencies;
 };
 
-/// Throws InputError, naming the line, if it is not TOML.
+/// Throws InputError, naming the line, if the file is not valid TOML.
 BuildSystem read_build_system(const TextFile& pyproject);
 
 }  // namespace torchmake

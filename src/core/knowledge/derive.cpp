@@ -28,7 +28,7 @@ void fill_columns(Facts& facts, std::string_view prefix, const Row& row, Columns
   }
 }
 
-/// The row for the fact PREFIX.version. Past the last one, PREFIX.past_tables says where the table ends.
+/// The row for the fact PREFIX.version. For a version newer than the table, also sets PREFIX.past_tables.
 const Row* known_release(Facts& facts, const std::string& prefix, const Rows& rows) {
   const auto version = facts.text(prefix + ".version");
   const auto& last = rows.back().text("version");
@@ -147,13 +147,13 @@ void derive_toolkit(Facts& facts) {
   }
 }
 
-/// nvcc calls the system's compiler unless it is told otherwise, and most pastes name only that one.
+/// By default nvcc calls the system's compiler, and most pasted text names no other compiler.
 void derive_host_compiler(Facts& facts) {
   if (facts.has("nvcc.host.id") || facts.has("nvcc.host.version") || facts.has("nvcc.host.missing")) return;
   if (facts.has("env.CUDAHOSTCXX") || facts.has("env.CMAKE_CUDA_HOST_COMPILER")) return;
   if (!facts.is("cxx.id", "gcc") && !facts.is("cxx.id", "msvc")) return;
   for (const std::string part : {"id", "version"}) {
-    facts.fill("nvcc.host." + part, facts.text("cxx." + part), "taken to be the C++ compiler");
+    facts.fill("nvcc.host." + part, facts.text("cxx." + part), "assumed to be the C++ compiler");
   }
 }
 
@@ -206,7 +206,7 @@ const Row* official_wheel(const Facts& facts) {
 void judge_official_wheel(Facts& facts, const Archs& gpus) {
   const Row* wheel = official_wheel(facts);
   if (wheel == nullptr || facts.has("gpu.past_tables")) return;
-  // The table is of Linux's wheels. Those for Windows keep some older GPUs, and have no newer one.
+  // The table describes the Linux wheels. The Windows wheels support some older GPUs too, but no newer GPUs.
   const bool is_newer = std::is_gt(compare_versions(facts.text("gpu.cuda_min"), facts.text("torch.cuda")));
   if (facts.is("os.name", "windows") && !is_newer) return;
   facts.fill("torch.serves_gpu", truth(wheel_serves(*wheel, gpus)),
@@ -229,7 +229,7 @@ void derive_torch(Facts& facts, const Archs& gpus) {
   if (row == nullptr) return;
   const auto subject = "torch " + row->text("version");
   fill_columns(facts, "torch", *row, {"cxx_standard", "vision", "audio"}, subject);
-  // These limit the compiling of PyTorch itself, which an extension does not do.
+  // These limits apply only to compiling PyTorch itself.
   if (facts.is("project.kind", "extension")) return;
   fill_columns(facts, "torch", *row,
                {"python_min", "python_max", "gcc_min", "clang_min", "cmake_min", "cuda_min", "cuda_max", "cudnn_min",
@@ -244,7 +244,7 @@ struct WheelBuild {
   bool operator==(const WheelBuild&) const = default;
 };
 
-/// The distinct official CUDA builds that are known to exist, those of the newest release first.
+/// The distinct official CUDA builds that are known to exist, newest release first.
 std::vector<WheelBuild> list_wheel_builds() {
   std::vector<WheelBuild> builds;
   for (const Row& torch : std::views::reverse(tables().torch)) {

@@ -13,7 +13,7 @@ struct TextFile {
 /// The data files and Python scripts that are compiled into the program.
 std::span<const TextFile> embedded_files();
 
-/// The text of one of them, which must exist.
+/// The text of an embedded file, which must exist.
 std::string_view embedded_text(std::string_view path);
 
 }  // namespace torchmake

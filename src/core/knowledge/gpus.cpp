@@ -39,7 +39,7 @@ class NameColumn {
     }
   }
 
-  /// Those that match the longest run of the words.
+  /// The models whose pattern matches the longest part of `words`.
   Models best_matches(const std::string& words) const {
     Models models;
     std::size_t best = 1;

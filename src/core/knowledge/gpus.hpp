@@ -1,5 +1,5 @@
-// A GPU's marketing name says little about its design: the "Quadro K620" is no Kepler, and "GT 730" was sold with
-// chips of three generations. PCI ids and chip codes do not lie, so they are believed first.
+// A GPU's marketing name says little about its design: the "Quadro K620" is not a Kepler, and "GT 730" was sold with
+// chips of three generations. PCI ids and chip codes are reliable, so they are tried first.
 #pragma once
 
 #include <string>
@@ -18,8 +18,8 @@ struct GpuModel {
   std::string generation;  ///< "Ampere", where known.
 };
 
-/// What a capability ("8.6", "sm_86"), an AMD target, a PCI id ("10de:2b85"), an lspci line or a product's name may
-/// stand for: nothing if it is unknown, and several models if it was used for several chips.
+/// The models that match a capability ("8.6", "sm_86"), an AMD target, a PCI id ("10de:2b85"), an lspci line or a
+/// product name. An unknown name gives no models, and a name that was used for several chips gives several.
 std::vector<GpuModel> identify_gpu(std::string_view name);
 
 /// The one model that the name stands for. Throws InputError, with the choices if there are several.

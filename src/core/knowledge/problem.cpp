@@ -40,7 +40,7 @@ std::vector<Placeholder> placeholders(std::string_view text) {
 
 enum class Quoting { none, shell };
 
-/// Puts the facts into `text`. False if one was unknown, which is then written as "(unknown)".
+/// Fills in the placeholders of `text`. An unknown fact is written as "(unknown)", and makes the result false.
 bool substitute(std::string& text, const Facts& facts, Quoting quoting = Quoting::none) {
   std::string result;
   std::size_t done = 0;

@@ -1,4 +1,4 @@
-// A known failure, as written in data/problems/. docs/problems.md gives each field's meaning.
+// A known failure, as written in data/problems/. docs/extending.md gives each field's meaning.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,7 @@ enum class Operator { equal, not_equal, less, less_or_equal, greater, greater_or
 struct Comparison {
   std::string fact;
   Operator op = Operator::equal;
-  std::string value;  ///< May name facts.
+  std::string value;  ///< May contain `{key}` placeholders for facts.
 };
 
 using Condition = std::vector<Comparison>;
@@ -30,7 +30,7 @@ struct Signature {
   bool fallback = false;
 };
 
-/// A fix whose texts still name facts.
+/// A fix whose `{key}` placeholders have not been filled in yet.
 struct FixTemplate {
   Condition when;
   Fix fix;
@@ -57,30 +57,30 @@ struct Problem {
   std::vector<Signature> signatures;
   std::vector<FixTemplate> fixes;
   std::vector<Example> examples;
-  Strings facts;  ///< Every fact that it names. Filled only when the examples are kept.
+  Strings facts;  ///< Every fact that the problem names. Filled only when the examples are kept.
 };
 
 using Problems = std::vector<Problem>;
 
-/// Throws InputError, naming the line, for anything that docs/problems.md does not allow.
+/// Throws InputError, naming the line, for anything that docs/extending.md does not allow.
 Problems parse_problems(const TextFile& file);
 
-/// Examples are a third of the text, and parsing it is most of a short run.
+/// Examples are a third of the problem files, and parsing those files takes most of the time of a short run.
 enum class Examples { skipped, kept };
 
-/// Those in data/problems/.
+/// The problems in data/problems/.
 Problems read_builtin_problems(Examples examples);
 
-/// The same without their examples, parsed on first use.
+/// The built-in problems without their examples, parsed on first use.
 const Problems& builtin_problems();
 
 /// The built-in problem that code reports under this id. It must exist.
 const Problem& builtin_problem(std::string_view id);
 
-/// The finding for a built-in problem that a command has met. Its texts name each of the `details` as `{match.NAME}`.
+/// The finding for a built-in problem that a command ran into. Each of the `details` fills in `{match.NAME}`.
 Finding known_finding(std::string_view id, const Variables& details = {}, Facts facts = {});
 
-/// Unknown if it names an unknown fact, or orders what is no version.
+/// Returns nothing if a fact is unknown, or if `<` or `>` is applied to a value that is not a version.
 std::optional<bool> holds(const Comparison& comparison, const Facts& facts);
 
 /// False if any comparison is false; otherwise unknown if any cannot be judged.
@@ -91,10 +91,10 @@ Strings facts_named(const Condition& condition);
 /// The facts that a text names as `{key}`.
 Strings facts_named(std::string_view text);
 
-/// `text` with facts put in for `{key}` and `{key|words}`; nothing if it needs an unknown one.
+/// Replaces `{key}` and `{key|default}` with facts. Returns nothing if a fact without a default is unknown.
 std::optional<std::string> fill_in(std::string_view text, const Facts& facts);
 
-/// A build variable's value as PyTorch reads it ("1", "ON", "no"); nothing if it is no switch.
+/// Parses an on/off variable as PyTorch does ("1", "ON", "no"). Returns nothing for any other value.
 std::optional<bool> parse_switch(std::string_view value);
 
 /// The problem as a finding without evidence: facts put into its texts, and only the fixes that apply.

@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 6> k_operators = {"==", "!=", "<", "<=", 
 constexpr std::array<std::string_view, 6> k_managers = {"apt", "dnf", "pacman", "conda", "brew", "pip"};
 constexpr std::array<std::string_view, 6> k_tools = {"cxx", "nvcc.host", "cuda", "linker", "cmake", "python"};
 
-/// Compiling every pattern would double the start-up time, so the built-in ones are left to a test.
+/// Compiling every pattern would double the start-up time, so a test checks the built-in patterns instead.
 enum class Patterns { trusted, checked };
 
 const std::string& string_at(const toml::node& node) {
@@ -51,7 +51,7 @@ Comparison read_comparison(const toml::node& node) {
                         string_at((*parts)[2])};
   const bool orders = comparison.op != Operator::equal && comparison.op != Operator::not_equal;
   if (orders && !contains(comparison.value, "{") && !Version::parse(comparison.value)) {
-    reject(node.source(), fmt::format("'{}' is not a version, so it has no order", comparison.value));
+    reject(node.source(), fmt::format("'{}' is not a version, so only == and != can compare it", comparison.value));
   }
   return comparison;
 }
@@ -224,7 +224,7 @@ Problem read_problem(const toml::table& table, const std::string& family, Patter
   return problem;
 }
 
-/// Named by the file's folder, or else by the file.
+/// The family is the name of the file's folder, or else the name of the file.
 std::string family_of_file(std::string_view path) {
   const auto parts = split(path.substr(0, path.rfind('.')), "/\\");
   for (std::size_t i = parts.size() < 2 ? 0 : parts.size() - 2; i < parts.size(); ++i) {

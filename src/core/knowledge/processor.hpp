@@ -1,6 +1,6 @@
-// -march=native means the machine that compiles. On a login node it gives code that dies on an older compute node, with
-// "Illegal instruction". A processor's name would not do in its place, since compilers do not know those newer than
-// themselves; a list of features can be cut down to what any compiler knows, and to what several nodes share.
+// -march=native means the CPU of the machine that compiles. Code built that way on a login node crashes on an older
+// compute node, with "Illegal instruction". A CPU name is no replacement, because compilers reject the names of newer
+// CPUs. A list of features can be reduced to those that every compiler knows and all the nodes have.
 #pragma once
 
 #include <string_view>
@@ -9,10 +9,10 @@
 
 namespace torchmake {
 
-/// Those of /proc/cpuinfo's flags that a compiler can be told of.
+/// The flags from /proc/cpuinfo that have a matching compiler option.
 Strings compiler_features(const Strings& flags);
 
-/// The flags that allow these features and no others. Empty for a kind of processor that is not known.
+/// The compiler flags that enable exactly these features. Empty for an unknown CPU architecture.
 Strings processor_flags(std::string_view cpu, const Strings& features);
 
 /// The command with `flags` in place of -march=native and -mcpu=native, also where nvcc is to pass them on. It is

@@ -16,7 +16,7 @@ struct RecipeVariables {
   Variables for_cpu;
 };
 
-/// Where a project publishes ready-made wheels. With none of the three addresses, they are on the user's index.
+/// Where a project publishes prebuilt wheels. If all three addresses are empty, the user's package index is used.
 struct PublishedWheels {
   std::string publisher;
   std::string url;
@@ -56,7 +56,7 @@ struct Recipe {
   std::optional<PlanEntry> plan;
 
   bool is_called(std::string_view typed) const;
-  /// Whether each of the project's releases is made for one torch.
+  /// Whether each of the project's releases is made for a specific torch release.
   bool follows_torch() const { return !version.empty() || !releases.empty(); }
   /// The release that goes with the torch in the facts, if that is known.
   std::optional<std::string> matching_release(const Facts& facts) const;
@@ -68,7 +68,7 @@ using Recipes = std::vector<Recipe>;
 Recipes read_recipes(const TextFile& file);
 const Recipes& builtin_recipes();
 
-/// Whether a package is torch, or one that torch installs and that would be wrong for any other torch.
+/// Whether a package is torch, or a dependency of torch that is tied to the exact torch build.
 bool comes_with_torch(const std::string& name);
 
 /// The packages that a setup.py with this text needs.

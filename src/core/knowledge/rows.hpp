@@ -19,7 +19,7 @@ struct Row {
   bool has(std::string_view key) const { return values.contains(key); }
   /// Empty when the key is absent.
   const std::string& text(std::string_view key) const;
-  /// A lone string is a list of one. Empty when the key is absent.
+  /// A single string is read as a list with one item. Empty when the key is absent.
   const Strings& list(std::string_view key) const;
   /// The inner table `key = { A = "1" }`.
   Variables table(std::string_view key) const;
@@ -33,7 +33,7 @@ Rows read_rows(const TextFile& file, std::string_view name = "row");
 /// The same for an embedded file: "data/tables/cuda.toml".
 Rows embedded_rows(std::string_view path, std::string_view name = "row");
 
-/// The whole file as one row, less its `[[name]]` entries.
+/// The whole file as one row, without its `[[name]]` entries.
 Row read_row(const TextFile& file);
 
 }  // namespace torchmake

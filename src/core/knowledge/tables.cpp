@@ -41,7 +41,7 @@ const Row* release_row(const Rows& rows, std::string_view version) {
 }
 
 const Row* row_in_force(const Rows& rows, std::string_view version, std::string_view column) {
-  // "9" equals 9.11 at its own precision, but promises no more than 9.0.0.
+  // Version treats "9" as equal to 9.11, but "9" guarantees only 9.0.0.
   auto padded = Version::parse(version);
   if (!padded) return nullptr;
   padded->parts.resize(std::max<std::size_t>(padded->parts.size(), 3));

@@ -1,4 +1,4 @@
-// The files of data/tables/, which say what each column means.
+// The compatibility tables in data/tables/. Each file explains its own columns.
 #pragma once
 
 #include "core/knowledge/rows.hpp"
@@ -27,13 +27,13 @@ struct Tables {
 /// Parsed on first use.
 const Tables& tables();
 
-/// Orders two texts as versions. What is no version is unordered, so every comparison with it is false.
+/// Compares two texts as versions. If either text is not a version, the result is unordered.
 std::partial_ordering compare_versions(std::string_view left, std::string_view right);
 
-/// Whether the version lies between the row's NAME_min and NAME_max. An absent bound admits everything.
+/// Whether the version lies between the row's NAME_min and NAME_max. An absent bound allows any version.
 bool admits(const Row& row, std::string_view name, std::string_view version);
 
-/// The row of this release: that of 12.4 for "12.4.131". Null for a bare "12", which names several.
+/// The row for this release: "12.4.131" gives the row for 12.4. Null for a bare "12", which is ambiguous.
 const Row* release_row(const Rows& rows, std::string_view version);
 
 /// The last row that starts at or before this version, or null.
@@ -42,10 +42,10 @@ const Row* row_in_force(const Rows& rows, std::string_view version, std::string_
 /// The first row with exactly this text in the column, or null.
 const Row* row_with(const Rows& rows, std::string_view column, std::string_view text);
 
-/// What the official wheel of this release and toolkit holds, or null if there is none for that CPU.
+/// The row for the official wheel of this torch release, CUDA release and CPU, or null.
 const Row* cuda_wheel_row(std::string_view torch, std::string_view cuda, std::string_view cpu);
 
-/// The row of the JetPack release that the facts name, or null. A bare "6" names several.
+/// The row for the JetPack release that the facts name. Null if the release is unknown or, like "6", ambiguous.
 const Row* jetpack_row(const Facts& facts);
 
 /// "cu124", for "12.4.1".

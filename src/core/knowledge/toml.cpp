@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t k_largest_toml_mib = 2;
 constexpr std::ptrdiff_t k_most_key_parts = 100;
 
-/// toml++ limits the nesting of values, but each dot of a key nests a table too, and enough overflow the stack.
+/// toml++ limits the nesting of values, but not of dotted keys. A key with very many dots overflows the stack.
 bool has_deep_key(std::string_view line) {
   if (std::ranges::count(line, '.') < k_most_key_parts) return false;
   constexpr const char* k_part = R"([ \t]*(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')[ \t]*\.)";

@@ -1,4 +1,4 @@
-// Strict reading of TOML, for this folder alone: every complaint is an InputError that names the file and line.
+// Strict TOML parsing, used only in this folder. Every error is an InputError that names the file and line.
 #pragma once
 
 #define TOML_ENABLE_FORMATTERS 0

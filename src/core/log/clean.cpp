@@ -15,7 +15,7 @@
 namespace torchmake {
 namespace {
 
-/// What forums, word processors and translated compilers write, and what was meant.
+/// Characters that forums, word processors and translated compilers write, each with its plain replacement.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 20> k_typography = {{
     {"‘", "'"},      {"’", "'"},      {"‚", "'"},     {"`", "'"},     {"“", "\""},  {"”", "\""},  {"„", "\""},
     {"«", "\""},     {"»", "\""},     {"– ", "- "},   {"–", "--"},    {"—", "--"},  {"−", "-"},   {"…", "..."},
@@ -44,10 +44,10 @@ std::size_t escape_length(std::string_view text) {
   return contains("\\78=>M", text.substr(1, 1)) ? 2 : 1;
 }
 
-/// Appends what the unusual character that starts `text` stands for, and returns its length.
+/// Appends the replacement for the unusual character that starts `text`, and returns that character's length.
 std::size_t clean_character(std::string_view text, std::string& out) {
   if (text.front() == '\x1b') return escape_length(text);
-  // A dash that starts a line was CMake's "--"; one between words was a hyphen.
+  // A dash at the start of a line was CMake's "--". A dash between words was a hyphen.
   if (text.starts_with("– ") && trim(out).empty()) out += '-';
   for (const auto& [written, meant] : k_typography) {
     if (!text.starts_with(written)) continue;
@@ -58,7 +58,7 @@ std::size_t clean_character(std::string_view text, std::string& out) {
   if (text.size() > 1 && text[0] == '\xc2' && (text[1] & 0xe0) == 0x80) return 2;  // The controls U+0080 to U+009F.
   const auto run = static_cast<std::size_t>(
       std::find_if(text.begin() + 1, text.end(), [](char byte) { return (byte & 0xc0) != 0x80; }) - text.begin());
-  // utfcpp throws on a character that its input cuts short, so the input runs on into a space.
+  // utfcpp throws if the input ends inside a character, so a space is added at the end.
   const std::string padded = std::string(text.substr(0, run)) + ' ';
   utf8::replace_invalid(padded.begin(), padded.end(), std::back_inserter(out));
   out.pop_back();
@@ -84,7 +84,7 @@ std::size_t skip_plain_bytes(std::string_view text, std::size_t at) {
 
 void clean_characters(std::string_view text, std::string& out) {
   out.clear();
-  // A whole line in backticks is Markdown's, not a tool's quotation.
+  // Backticks around a whole line are Markdown, and not quotes that a tool printed.
   if (text.size() > 2 && text.starts_with('`') && text.ends_with('`')) text = text.substr(1, text.size() - 2);
   while (!text.empty()) {
     const std::size_t plain = skip_plain_bytes(text, 0);
@@ -106,7 +106,7 @@ Line without_frames(std::string_view text) {
     std::size_t indent = 0;
     while (indent < text.size() && (text[indent] == ' ' || text[indent] == '\t')) ++indent;
     text.remove_prefix(indent);
-    // Most lines of a long log start in one of these ways, which no frame does.
+    // Most lines of a long log start in one of these ways, and no prefix does.
     const bool is_bare = text.empty() || text.front() == '-' || text.front() == '/' || is_progress(text);
     re2::StringPiece rest(text.data(), text.size());
     if (is_bare || !RE2::Consume(&rest, k_frames.any)) return {.text = text, .indent = indent};

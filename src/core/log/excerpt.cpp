@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t k_shown_before = 6;
 constexpr std::size_t k_shown_after = 30;
-/// A step that printed more than this before the line is not followed back to its start.
+/// The start of the step is searched for at most this many lines before the given line.
 constexpr std::size_t k_lines_searched = 100;
 
 bool is_boundary(Role role) {

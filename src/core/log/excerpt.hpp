@@ -1,4 +1,4 @@
-// A finding quotes one line. Whoever wrote the code wants the compiler's whole message, with its other errors.
+// A finding quotes one line, but the author of the code needs the compiler's whole output, with its other errors.
 #pragma once
 
 #include <deque>
@@ -8,13 +8,13 @@
 
 namespace torchmake {
 
-/// Collects what the step that printed one line of a log printed around it.
+/// Collects the lines around a given line of a log, as far as the same step printed them.
 class Excerpt {
  public:
   explicit Excerpt(std::size_t line_number) : m_number(line_number) {}
 
   void read(const Line& line);
-  /// With "..." for those left out, on either side.
+  /// The collected lines, with "..." where lines were left out at either end.
   Strings lines() const { return {m_lines.begin(), m_lines.end()}; }
 
  private:

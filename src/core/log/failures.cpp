@@ -5,8 +5,8 @@
 namespace torchmake {
 namespace {
 
-constexpr std::size_t k_lines_before = 100;  ///< Of context, before a failure's first diagnostic.
-constexpr std::size_t k_lines_after = 60;    ///< Plain ones in a row end a failure.
+constexpr std::size_t k_lines_before = 100;  ///< Lines of context kept before a failure's first diagnostic.
+constexpr std::size_t k_lines_after = 60;    ///< This many plain lines in a row end a failure.
 constexpr std::size_t k_context_bytes = std::size_t{128} * 1024;
 constexpr std::size_t k_long_command = 400;
 constexpr std::size_t k_most_diagnostics = 64;
@@ -23,12 +23,12 @@ bool is_command(std::string_view text) {
   return contains(text, " -") || contains(text, " && ") || contains(text, ".exe") || text.starts_with('/');
 }
 
-/// Verbose builds are mostly these. They report nothing, but their -Werror flags look as if they might.
+/// Verbose logs consist mostly of long commands. These are not errors, but their -Werror flags can look like errors.
 bool is_long_command(std::string_view text) {
   return text.size() > k_long_command && text.find(": ", 1) == std::string_view::npos && contains(text, " -c ");
 }
 
-/// A shape that goes by wording alone says less than the line's place in a message.
+/// Whether the shape is recognised by wording alone. The line's position in a message is then better evidence.
 bool is_vague(const Shape& shape) {
   return shape.tool.empty() && (shape.role == Role::suspect || shape.role == Role::warning);
 }
@@ -95,7 +95,7 @@ const Shape* FailureReader::classify(std::string_view text) {
   }
   const auto matches = [&](std::size_t number) { return m_index[number].is_in(text); };
   const auto matters = [&](std::size_t number) { return m_shapes[number].role != Role::note && matches(number); };
-  // Outside a failure, a note is only a way of not being something else, and healthy logs are full of them.
+  // Outside a failure, a note matters only if another shape matches too. Healthy logs are full of notes, so skip them.
   if (!is_open() && m_hits.empty() && std::none_of(m_candidates.begin(), first_watched, matters)) return nullptr;
   const auto found = std::find_if(m_candidates.begin(), first_watched, matches);
   return found == first_watched ? nullptr : &m_shapes[*found];
@@ -173,7 +173,7 @@ void FailureReader::read_plain(const Line& line) {
   remember(line.text);
 }
 
-/// Whether the line belongs to the open message, which ends otherwise.
+/// Adds the line to the open CMake message and returns true, or ends the message and returns false.
 bool FailureReader::read_message(const Line& line) {
   Diagnostic& message = m_message->diagnostic;
   const std::size_t indent = m_message->indent.value_or(line.indent);
@@ -219,7 +219,7 @@ void FailureReader::take_step() {
   ++m_position;
 }
 
-/// The last progress line is often another job's, so only the build tool's own word names the step.
+/// The last progress line often belongs to another job, so the step's name comes from the build tool's own report.
 void FailureReader::name_step(const Line& line, const Shape& shape) {
   if (!m_failure.step.empty()) return;
   const auto found = m_index[static_cast<std::size_t>(&shape - m_shapes.data())].find_in(line.text);
@@ -242,7 +242,7 @@ void FailureReader::add(Diagnostic diagnostic) {
     m_failure.position = m_position;
     m_failure.passage = m_passage;
   }
-  // When there are too many, only another role or another pattern is news.
+  // Once the list is full, a diagnostic is added only if its role or its matching patterns are new.
   const bool is_full = all.size() >= k_most_diagnostics;
   const auto message = message_of(diagnostic.text);
   const auto same = std::ranges::find_if(all, [&](const Diagnostic& other) {
@@ -274,8 +274,10 @@ void FailureReader::close(std::size_t context_end) {
   if (!is_open()) return;
   m_failure.context = m_context.substr(0, context_end);
   m_sink(m_failure);
-  const auto is_grave = [](const Diagnostic& one) { return one.role == Role::error || one.role == Role::consequence; };
-  if (std::ranges::any_of(m_failure.diagnostics, is_grave)) {
+  const auto is_serious = [](const Diagnostic& one) {
+    return one.role == Role::error || one.role == Role::consequence;
+  };
+  if (std::ranges::any_of(m_failure.diagnostics, is_serious)) {
     m_context.erase(0, context_end);
   }
   m_failure = {};

@@ -1,6 +1,6 @@
-// One fault prints many lines. The compiler complains, then its driver, each level of Make, setup.py and pip, while
-// parallel jobs go on printing in between. This cuts a log into failures: the diagnostics of one step, with the lines
-// around them. It knows no causes; it only notes which of the caller's patterns each line matches.
+// One error prints many lines. The compiler reports it, then each level of Make, setup.py and pip, while parallel jobs
+// keep printing in between. FailureReader splits a log into failures: the diagnostics of one step, with the lines
+// around them. It does not decide on causes. It only records which of the caller's patterns each line matches.
 #pragma once
 
 #include <functional>
@@ -15,7 +15,7 @@
 
 namespace torchmake {
 
-/// A line that has a part in a failure, or a CMake message with its lines joined.
+/// A line that matters to a failure, or a CMake message with its lines joined.
 struct Diagnostic {
   struct Part {
     std::size_t offset;
@@ -26,21 +26,21 @@ struct Diagnostic {
   Role role = Role::plain;
   std::string text;
   std::vector<Part> parts;        ///< Where each of its lines starts in `text`. Never empty.
-  std::vector<std::size_t> hits;  ///< The watched patterns that match it, or one of its lines.
-  std::size_t count = 1;          ///< With its repeats in this failure.
+  std::vector<std::size_t> hits;  ///< The watched patterns that match the text or one of its lines.
+  std::size_t count = 1;          ///< How often the diagnostic occurs in this failure.
 };
 
-/// What one step printed, if any of it is of note. It may prove to be no more than a warning.
+/// The relevant output of one step. It may turn out to be only a warning.
 struct Failure {
   std::vector<Diagnostic> diagnostics;
   std::string context;  ///< Its step, command, include chain, notes, traceback and consequences, as lines.
-  std::string step;     ///< The target that the build tool said had failed, if it did.
+  std::string step;     ///< The target that the build tool reported as failed, or empty.
   bool in_configure = false;
-  std::size_t position = 0;  ///< The steps that the log had taken before it.
-  std::size_t passage = 0;   ///< People's prose starts a new passage, which may show another build.
+  std::size_t position = 0;  ///< The number of steps in the log before this failure.
+  std::size_t passage = 0;   ///< Text that a person wrote starts a new passage, which may show another build.
 };
 
-/// A diagnostic's words without the place that they refer to, so that repeats compare equal.
+/// A diagnostic's message without its file and line, so that repeats compare equal.
 std::string_view message_of(std::string_view text);
 
 class FailureReader {
@@ -83,13 +83,13 @@ class FailureReader {
   PatternIndex m_index;  ///< The shapes, then the watched patterns.
   Sink m_sink;
   std::vector<std::size_t> m_candidates;
-  std::vector<std::size_t> m_hits;  ///< Those of the line last classified.
+  std::vector<std::size_t> m_hits;  ///< The watched patterns that match the last classified line.
 
   Failure m_failure;
   std::string m_context;
   std::optional<Message> m_message;
   std::optional<std::size_t> m_end;  ///< Where in the context the failure ended. Another error starts a new one.
-  const Shape* m_heading = nullptr;  ///< The next line is its message.
+  const Shape* m_heading = nullptr;  ///< Set after a heading, whose message is the next line.
   bool m_awaits_output = false;      ///< A failed step has printed nothing but its command yet.
   bool m_is_chained = false;
   bool m_in_configure = false;

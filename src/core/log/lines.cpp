@@ -95,7 +95,7 @@ void LineReader::end_line(std::string_view last_part, char terminator) {
     keep(last_part);
     text = m_partial;
   }
-  // What a carriage return overwrites is read like any line: an error may be among it.
+  // Text that a carriage return overwrites is read like any other line, because it may contain an error.
   const bool is_line = !text.empty() || (terminator == '\n' && !m_redrawn);
   if (is_line) {
     if (m_needs_cleaning) {
@@ -123,7 +123,7 @@ std::optional<std::string> why_not_text(std::string_view start) {
   if (utf8::starts_with_bom(text.begin(), text.end())) text.erase(0, 3);
   if (trim(text).empty() && start.size() < k_line_end_bytes) return "is empty";
 
-  // A tenth of random bytes are controls that no terminal output holds. A few are stray bytes.
+  // A tenth of random bytes are control characters that terminal output never has. A log may have a few by accident.
   const auto is_control = [](unsigned char byte) { return byte < '\a' || (byte > '\r' && byte < ' ' && byte != 0x1b); };
   const auto controls = static_cast<std::size_t>(std::ranges::count_if(text, is_control));
   if (controls * 3 > text.size() || (controls >= 32 && controls * 20 > text.size())) {

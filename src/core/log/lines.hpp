@@ -1,5 +1,5 @@
 // A log seldom arrives as its tools wrote it. Terminals add colours and redraws, pip, Docker and CI systems add
-// prefixes, forums curl its quotes, and PowerShell saves it as UTF-16. This undoes all that, in bounded memory.
+// prefixes, forums add curly quotes, and PowerShell saves UTF-16. LineReader undoes all that, in bounded memory.
 #pragma once
 
 #include <functional>
@@ -10,11 +10,11 @@
 namespace torchmake {
 
 struct Line {
-  std::string_view text;   ///< Valid UTF-8, without colours, frames or surrounding space; quotes are ' and ".
-  std::size_t number = 0;  ///< From 1, by line feeds. Redraws of one line share its number.
-  std::size_t indent = 0;  ///< The spaces that stood between its frames and its text.
-  bool is_cut = false;     ///< It was too long, and its middle is left out.
-  std::string_view whole;  ///< With its frames and indent, for a file that is no log.
+  std::string_view text;   ///< Valid UTF-8 with plain quotes, without colours, prefixes or surrounding space.
+  std::size_t number = 0;  ///< Counts line feeds, from 1. Redraws of a line share its number.
+  std::size_t indent = 0;  ///< The number of spaces between the prefixes and the text.
+  bool is_cut = false;     ///< The line was too long, so its middle is left out.
+  std::string_view whole;  ///< The line with its prefixes and indent, for files that are not logs.
 };
 
 /// A longer line keeps this many bytes from each of its ends.
@@ -49,16 +49,16 @@ class LineReader {
   bool m_redrawn = false;
 };
 
-/// Why a file that starts with these bytes is no log ("is empty"), if it is not.
+/// Why a file that starts with these bytes cannot be a log ("is empty"), or nothing if it can.
 std::optional<std::string> why_not_text(std::string_view start);
 
 /// The offset of the first byte from `at` that clean_characters() may change, or the size.
 std::size_t skip_plain_bytes(std::string_view text, std::size_t at);
 
-/// Writes `text` to `out` as valid UTF-8, without escapes or controls, and with typography turned back into ASCII.
+/// Writes `text` to `out` as valid UTF-8, without escapes or control characters, and with ASCII quotes and dashes.
 void clean_characters(std::string_view text, std::string& out);
 
-/// The line less its timestamps, quote marks and other prefixes, however they nest. Its number is not set.
+/// Removes timestamps, quote marks and the other prefixes in data/logs/frames.toml. The line's number is not set.
 Line without_frames(std::string_view text);
 
 /// Whether the line starts with Ninja's "[12/345]" or a CMake Makefile's "[ 12%]".

@@ -7,7 +7,7 @@
 namespace torchmake {
 namespace {
 
-/// Walks a pattern once. Whatever it does not understand counts as matching anything, which is always safe.
+/// Parses a pattern in one pass. Syntax that it does not understand counts as matching anything, which is safe.
 class LiteralFinder {
  public:
   LiteralFinder(std::string_view pattern, const LiteralCost& cost) : m_rest(pattern), m_cost(cost) {}
@@ -59,7 +59,7 @@ class LiteralFinder {
     return best;
   }
 
-  /// Its one character, if it is a literal.
+  /// Reads one atom. Returns the atom's character if it is a literal, and otherwise nothing.
   std::string_view atom() {
     if (take('[')) return skip_class();
     if (take('.') || take('^') || take('$')) return {};

@@ -11,9 +11,9 @@ inline constexpr std::size_t k_shortest_literal = 4;
 
 using LiteralCost = std::function<std::size_t(std::string_view)>;
 
-/// Texts of which every match of an RE2 pattern holds at least one, letter case aside; none if no such set of
-/// k_shortest_literal bytes each is found. RE2's own FilteredRE2 would have to compile the pattern to say so.
-/// Among several sets it gives the one of least total `cost`, and then the one whose shortest text is longest.
+/// Finds strings such that every match of an RE2 pattern contains at least one of them, ignoring case. Each has at
+/// least k_shortest_literal bytes. The result is empty if no such set is found. The set with the lowest total `cost`
+/// wins, then the set whose shortest string is longest. RE2's FilteredRE2 would have to compile the pattern.
 Strings required_literals(std::string_view pattern, const LiteralCost& cost = {});
 
 }  // namespace torchmake

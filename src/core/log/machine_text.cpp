@@ -60,7 +60,7 @@ void MachineText::read(const Line& line) {
   const bool is_full = m_start.size() >= k_longest_snapshot;
   m_is_cut = m_is_cut || is_full || line.is_cut;
   if (is_full) return;
-  // The two ends of a line may join into valid JSON, with facts missing. No JSON holds this control.
+  // The two ends of a cut line could join into valid JSON with facts missing. The \1 makes the JSON invalid.
   m_start.append(line.is_cut ? line.text.substr(0, line.text.size() / 2) : line.text)
       .append(line.is_cut ? "\1\n" : "\n");
 }

@@ -7,11 +7,11 @@
 
 namespace torchmake {
 
-/// Reads the machine that a text describes: a snapshot (`env --json`), or any paste.
+/// Reads a machine's facts from a snapshot (`env --json`) or from any pasted text.
 class MachineText {
  public:
   void read(const Line& line);
-  /// Throws InputError, calling the text by this name, for a snapshot that is damaged, too large or too new.
+  /// Throws InputError for a snapshot that is damaged, too large or too new. `name` is used in the message.
   Facts facts(const std::string& name) const;
 
  private:

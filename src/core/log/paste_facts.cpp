@@ -1,6 +1,6 @@
-// A paste seldom says what its machine is, but gives it away: CMake lists what it found, commands carry flags, and
-// paths carry versions. These disagree (`gcc --version` need not be the compiler that the build used), so each claim
-// is ranked by the kind of line that made it.
+// Pasted text seldom describes its machine, but it has clues: CMake lists what it found, commands have flags, and paths
+// contain versions. The clues can disagree (`gcc --version` may not show the compiler that the build used), so each
+// claimed value is ranked by the kind of line that it came from.
 #include "core/log/paste_facts.hpp"
 
 #include <fmt/core.h>
@@ -21,7 +21,7 @@ constexpr std::string_view k_fact_values_file = "data/facts/text/values.toml";
 
 struct EvidenceRank {
   const char* file;
-  bool is_sampled;  ///< What such patterns find comes on line after line, so a long log's need not all be tried.
+  bool is_sampled;  ///< These patterns match on line after line, so a long log is only sampled for them.
 };
 
 constexpr std::array<EvidenceRank, 5> k_evidence_ranks = {
@@ -39,7 +39,7 @@ struct FactPattern {
 };
 
 struct TextKnowledge {
-  PatternIndex index;  ///< Never searched, so that threads can copy it: patterns compile on first use.
+  PatternIndex index;  ///< Only copied, never searched, so threads can share it. Patterns compile on first use.
   std::vector<FactPattern> patterns;
   std::map<std::string, Variables, std::less<>> spellings;
   Rows follows;
@@ -62,13 +62,13 @@ const TextKnowledge& text_knowledge() {
   return k_knowledge;
 }
 
-/// Counts one more of something, and picks each up to `all`, and few thereafter.
+/// Increments `count`. Returns true for the first `all` calls, and for a small sample of later calls.
 bool in_sample(std::size_t& count, std::size_t all = 500) {
   ++count;
   return count <= all || count % 251 == 0;
 }
 
-/// Whether the line starts as those of a compiler's warnings or an installer's list of files do.
+/// Whether the line starts like a compiler warning or an entry in an installer's list of files.
 bool is_routine_line(std::string_view line) {
   static constexpr std::array<std::string_view, 11> k_starts = {
       "/",        "../",       "In file ", "from ",          "instantiation ", "function ",
@@ -85,7 +85,7 @@ std::string with_captures(std::string_view form, const std::vector<std::string_v
   return text;
 }
 
-/// The value as docs/facts.md writes it; empty if it is none.
+/// The value in the form that docs/facts.md gives, or empty if the value is not usable.
 std::string canonical_value(std::string_view key, std::string value) {
   const auto& spellings = text_knowledge().spellings;
   if (const auto spelling = spellings.find(key); spelling != spellings.end()) {
@@ -103,12 +103,12 @@ void fill_from(Facts& facts, std::string_view key, std::string_view value, std::
   if (const Fact* fact = facts.find(cause)) facts.fill(key, value, fact->from);
 }
 
-/// Adds what no line says, but the claims together do.
+/// Adds the facts that follow from several claims together.
 void conclude(Facts& facts) {
   for (const Row& row : text_knowledge().follows) {
     fill_from(facts, row.text("to"), row.text("means." + facts.text(row.text("from"))), row.text("from"));
   }
-  // A machine may have GCC and Clang both. Only the version of the one in use is the compiler's.
+  // A machine may have both GCC and Clang. cxx.version must be the version of the compiler in use.
   const std::string compiler = facts.text("cxx.id") + ".version";
   fill_from(facts, "cxx.version", facts.text(compiler), compiler);
   for (const char* each : {"gcc.version", "clang.version", "apple-clang.version", "msvc.version"}) facts.erase(each);
@@ -126,7 +126,7 @@ void conclude(Facts& facts) {
 
 PasteFacts::PasteFacts() : m_patterns(text_knowledge().index), m_tries(text_knowledge().patterns.size()) {}
 
-/// Progress lines and compile commands are nearly all of a long log, and all alike. The one that failed is always read.
+/// Progress lines and compile commands fill most of a long log, so they are sampled. A failed command is always read.
 bool PasteFacts::skips(std::string_view line) {
   const bool has_failed = std::exchange(m_after_failure, line.starts_with("FAILED: "));
   if (has_failed) return false;
@@ -175,7 +175,7 @@ void PasteFacts::claim(std::string key, std::string value, std::size_t rank, std
   Claim& held = m_claims[key][rank];
   if (key.starts_with("gpu.") && key.ends_with(".name")) {
     m_last_gpu = key.substr(0, key.rfind('.') + 1);
-    // A thread may show several machines, and one's capability must not pass to another's GPU.
+    // A forum thread may show several machines. Do not give one GPU's capability to another GPU.
     if (!held.value.empty() && held.value != value) m_claims.erase(m_last_gpu + "capability");
   }
   if (held.value != value && !held.value.starts_with(value + ".")) held = {std::move(value), line};

@@ -11,15 +11,15 @@
 
 namespace torchmake {
 
-/// Learns about a machine and its build from text, by the patterns of data/facts/text/, in bounded memory.
-/// Stronger evidence outranks weaker, and a later line outranks an earlier one of the same strength.
+/// Reads facts about a machine and its build from pasted text, in bounded memory, using data/facts/text/. Stronger
+/// evidence wins over weaker evidence. At equal strength, the later line wins.
 class PasteFacts {
  public:
   PasteFacts();
 
   /// `clean_line` is as LineReader gives it.
   void read(std::string_view clean_line, std::size_t number);
-  /// What the lines so far have told.
+  /// The facts from the lines that were read so far.
   Facts facts() const;
 
  private:
@@ -33,7 +33,7 @@ class PasteFacts {
   void claim_variables(std::string_view assignments, std::size_t rank, std::size_t line);
 
   PatternIndex m_patterns;
-  std::vector<std::size_t> m_tries;  ///< For each pattern.
+  std::vector<std::size_t> m_tries;  ///< How often each pattern was a candidate.
   std::vector<std::size_t> m_candidates;
   std::size_t m_bulk_lines = 0;
   std::size_t m_routine_lines = 0;

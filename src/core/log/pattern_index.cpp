@@ -14,7 +14,7 @@ namespace {
 
 constexpr unsigned k_anchor_hash_bits = 18;
 constexpr std::size_t k_anchor_hashes = std::size_t{1} << k_anchor_hash_bits;
-constexpr std::size_t k_first_refile = 20000;  ///< Literals compared. Short logs never get there.
+constexpr std::size_t k_first_rebuild = 20000;  ///< In literal comparisons. Short logs never need so many.
 constexpr std::size_t k_lines_per_sample = 7;
 
 /// Folds letter case, and some punctuation with it, which only lets more lines through.
@@ -75,19 +75,19 @@ std::vector<std::string_view> Pattern::find_in(std::string_view text) const {
 }
 
 PatternIndex::PatternIndex()
-    : m_anchor_bits(k_anchor_hashes / 64), m_literals(k_anchor_hashes / 64), m_work_to_refile(k_first_refile) {}
+    : m_anchor_bits(k_anchor_hashes / 64), m_literals(k_anchor_hashes / 64), m_work_to_rebuild(k_first_rebuild) {}
 
 std::size_t PatternIndex::add(std::string pattern) {
   m_patterns.emplace_back(std::move(pattern));
-  file(m_patterns.size() - 1);
+  index_pattern(m_patterns.size() - 1);
   return m_patterns.size() - 1;
 }
 
-void PatternIndex::file(std::size_t number) {
+void PatternIndex::index_pattern(std::size_t number) {
   const auto cost = [&](std::string_view literal) { return rarest_anchor(literal).first; };
   Strings literals = required_literals(m_patterns[number].text(), cost);
   const bool ignores_case = may_ignore_case(m_patterns[number].text());
-  if (literals.empty()) m_unfiled.push_back(number);
+  if (literals.empty()) m_without_literal.push_back(number);
   for (auto& literal : literals) {
     const std::size_t offset = rarest_anchor(literal).second;
     const std::uint32_t anchor = anchor_at(&literal[offset]);
@@ -107,21 +107,21 @@ std::pair<std::size_t, std::size_t> PatternIndex::rarest_anchor(std::string_view
 }
 
 void PatternIndex::candidates(std::string_view line, std::vector<std::size_t>& numbers) {
-  numbers = m_unfiled;
+  numbers = m_without_literal;
   const std::size_t work_before = m_work;
   const std::uint64_t* bits = m_anchor_bits.data();
 #pragma GCC unroll 4
   for (std::size_t end = k_shortest_literal; end <= line.size(); ++end) {
     const std::uint32_t bit = anchor_bit(anchor_at(&line[end - k_shortest_literal]));
     if ((bits[bit / 64] >> bit % 64 & 1) != 0) [[unlikely]] {
-      look_closer(line, end - k_shortest_literal, numbers);
+      compare_literals(line, end - k_shortest_literal, numbers);
     }
   }
   if (numbers.size() > 1) std::ranges::sort(numbers);
-  if (m_work != work_before && m_work > k_first_refile / 4 && ++m_busy_lines % k_lines_per_sample == 0) learn(line);
+  if (m_work != work_before && m_work > k_first_rebuild / 4 && ++m_busy_lines % k_lines_per_sample == 0) learn(line);
 }
 
-void PatternIndex::look_closer(std::string_view line, std::size_t at, std::vector<std::size_t>& numbers) {
+void PatternIndex::compare_literals(std::string_view line, std::size_t at, std::vector<std::size_t>& numbers) {
   const std::uint32_t seen = anchor_at(&line[at]);
   for (const auto& [text, ignores_case, offset, anchor, pattern] : m_literals[anchor_bit(seen) / 64]) {
     if (anchor != seen) continue;
@@ -136,12 +136,12 @@ void PatternIndex::look_closer(std::string_view line, std::size_t at, std::vecto
 void PatternIndex::learn(std::string_view line) {
   m_counts.resize(k_anchor_hashes);
   for (std::size_t at = 0; at + k_shortest_literal <= line.size(); ++at) ++m_counts[anchor_bit(anchor_at(&line[at]))];
-  if (m_work < m_work_to_refile) return;
-  m_work_to_refile = 2 * m_work;
-  m_unfiled.clear();
+  if (m_work < m_work_to_rebuild) return;
+  m_work_to_rebuild = 2 * m_work;
+  m_without_literal.clear();
   std::ranges::fill(m_anchor_bits, 0);
   for (auto& list : m_literals) list.clear();
-  for (std::size_t number = 0; number < m_patterns.size(); ++number) file(number);
+  for (std::size_t number = 0; number < m_patterns.size(); ++number) index_pattern(number);
 }
 
 }  // namespace torchmake

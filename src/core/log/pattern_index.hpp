@@ -1,7 +1,7 @@
-// Hundreds of patterns must be tried on every line of a log that may be a gigabyte long, by a program that must
-// also answer a short one at once. So each pattern is filed under a literal that its matches must hold, one pass over
-// a line finds the few literals in it, and a pattern is compiled only when its literal first turns up.
-// Which literals are rare depends on the log, so the index counts what it sees and files its patterns again.
+// Hundreds of patterns must be tried on every line of a gigabyte-long log, yet a short log must be answered at once. So
+// each pattern is indexed by a literal that all its matches contain, one pass over a line finds the literals in it, and
+// a pattern is compiled only when its literal first appears. Which literals are rare depends on the log, so the index
+// counts what it sees and rebuilds itself from time to time.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ namespace torchmake {
 class Pattern {
  public:
   explicit Pattern(std::string text = {});
-  /// One that is searched in each line of a longer text.
+  /// A pattern in which `^` and `$` match at the ends of each line.
   static Pattern for_lines(std::string_view text);
 
   const std::string& text() const;
@@ -34,7 +34,7 @@ class PatternIndex {
  public:
   PatternIndex();
 
-  /// Patterns are numbered from 0, in the order added. One without a literal is a candidate for every line.
+  /// Patterns are numbered from 0, in the order added. A pattern without a literal is a candidate for every line.
   std::size_t add(std::string pattern);
   const Pattern& operator[](std::size_t number) const { return m_patterns[number]; }
 
@@ -45,25 +45,25 @@ class PatternIndex {
   struct Literal {
     std::string text;
     bool ignores_case;
-    std::size_t offset;  ///< Of its anchor: the four bytes that it is filed under.
+    std::size_t offset;  ///< Where the anchor starts: the four bytes by which the literal is indexed.
     std::uint32_t anchor;
     std::size_t pattern;
   };
 
-  void file(std::size_t number);
-  void look_closer(std::string_view line, std::size_t at, std::vector<std::size_t>& numbers);
+  void index_pattern(std::size_t number);
+  void compare_literals(std::string_view line, std::size_t at, std::vector<std::size_t>& numbers);
   void learn(std::string_view line);
   /// How often the literal's rarest four bytes were seen, and their offset.
   std::pair<std::size_t, std::size_t> rarest_anchor(std::string_view literal) const;
 
   std::vector<Pattern> m_patterns;
-  std::vector<std::size_t> m_unfiled;
-  std::vector<std::uint64_t> m_anchor_bits;      ///< By an anchor's hash.
-  std::vector<std::vector<Literal>> m_literals;  ///< One list for each word of those bits.
-  std::vector<std::uint32_t> m_counts;           ///< Of every four bytes in some of the lines that took work.
+  std::vector<std::size_t> m_without_literal;
+  std::vector<std::uint64_t> m_anchor_bits;      ///< One bit for each anchor hash.
+  std::vector<std::vector<Literal>> m_literals;  ///< One list for each element of m_anchor_bits.
+  std::vector<std::uint32_t> m_counts;           ///< How often each anchor hash occurred in the sampled lines.
   std::size_t m_busy_lines = 0;
   std::size_t m_work = 0;
-  std::size_t m_work_to_refile;
+  std::size_t m_work_to_rebuild;
 };
 
 }  // namespace torchmake

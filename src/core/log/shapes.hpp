@@ -7,7 +7,7 @@
 
 namespace torchmake {
 
-/// What a line is to a failure. data/logs/shapes.toml gives each one's meaning.
+/// The part that a line plays in a failure. data/logs/shapes.toml explains each role.
 enum class Role {
   plain,
   note,
@@ -29,14 +29,14 @@ struct Shape {
   Role role = Role::plain;
   std::string tool;
   std::string match;
-  bool has_body = false;  ///< The indented lines below it are its message.
-  bool is_fatal = false;  ///< The tool stops after it, whether or not the log says so.
+  bool has_body = false;  ///< The indented lines below this line are its message.
+  bool is_fatal = false;  ///< The tool stops after this line, even if the log does not say so.
 };
 
 /// In order: a line has the first shape that matches it.
 const std::vector<Shape>& builtin_shapes();
 
-/// The role of a clean line, seen alone.
+/// The role of a cleaned line, ignoring the lines around it.
 Role role_of(std::string_view line);
 
 }  // namespace torchmake

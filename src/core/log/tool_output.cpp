@@ -15,7 +15,7 @@ Facts tool_output_facts(std::string_view output) {
 }
 
 std::optional<std::string> build_variable(std::string_view name, std::string_view value) {
-  static const LazyRE2 k_steers = {
+  static const LazyRE2 k_affects_build = {
       "(?:USE|NO|BUILD|CMAKE|CUDA|CUDNN|NCCL|NVCC|TORCH|PYTORCH|ROCM|HIP|MAGMA|FLASH_ATTN|FLASH_ATTENTION)_\\w+|"
       "FORCE_(?:ONLY_)?(?:CUDA|CPU)|CUDA(?:CXX|HOSTCXX|ARCHS|FLAGS)|CC|CXX|(?:C|CXX|CPP|LD)FLAGS|MAX_JOBS|BLAS|DEBUG|"
       "REL_WITH_DEB_INFO|_GLIBCXX_USE_CXX11_ABI|CPATH|(?:LD_)?LIBRARY_PATH|LD_PRELOAD|PYTHONPATH|VIRTUAL_ENV|"
@@ -25,7 +25,7 @@ std::optional<std::string> build_variable(std::string_view name, std::string_vie
   static const LazyRE2 k_switch = {"(?:USE|NO|BUILD)_.*"};
   static const LazyRE2 k_on = {"(?i)on|true|yes|y"};
   static const LazyRE2 k_off = {"(?i)off|false|no|n"};
-  if (!RE2::FullMatch(name, *k_steers) || RE2::PartialMatch(name, *k_secret_name) ||
+  if (!RE2::FullMatch(name, *k_affects_build) || RE2::PartialMatch(name, *k_secret_name) ||
       RE2::PartialMatch(value, *k_secret_value)) {
     return std::nullopt;
   }
@@ -74,7 +74,7 @@ std::vector<Gpu> queried_gpus(std::string_view output) {
     const Strings cells = split(row, ",");
     if (cells.size() < 2) continue;
     Gpu& gpu = gpus.emplace_back(Gpu{.name = std::string(trim(cells.front()))});
-    // Cells are told by their shape, as any of them may read "[N/A]".
+    // Cells are recognised by their format, because any cell may read "[N/A]".
     for (const auto& padded : cells) {
       const std::string_view cell = trim(padded);
       if (RE2::FullMatch(cell, *k_capability)) gpu.capability = cell;

@@ -11,11 +11,11 @@
 
 namespace torchmake {
 
-/// The facts in a tool's output, as a paste of it would give them: any compiler's banner is under `cxx.`.
+/// Reads facts from a tool's output, as if a user had pasted it. Every compiler's version goes under `cxx.`.
 Facts tool_output_facts(std::string_view output);
 
-/// The value to record for a variable, with a switch as 1 or 0. Facts get posted, so there is none for a variable
-/// that is not known to steer a build, or that may hold a secret.
+/// The value to record for an environment variable, with on/off values as 1 or 0. Users post facts in public, so this
+/// returns nothing for a variable that may hold a secret or is not known to affect a build.
 std::optional<std::string> build_variable(std::string_view name, std::string_view value);
 
 /// The architectures that nvcc's -gencode and -arch flags in `flags` ask for.
@@ -27,7 +27,7 @@ Archs listed_archs(std::string_view output);
 /// The linker's path in what `c++ -v -Wl,--version` writes to its error stream; empty if it is not there.
 std::string called_linker(std::string_view output);
 
-/// One GPU. What is not known is empty.
+/// One GPU. Unknown fields are empty.
 struct Gpu {
   std::string name;
   std::string capability;

@@ -33,13 +33,13 @@ struct UseTool {
   std::string max;
 };
 
-/// A command for sh, already quoted. It may hold words from a log, so it is only ever shown.
+/// A command for sh, already quoted. It may contain text from a log, so torchmake shows it and never runs it.
 struct RunCommand {
   std::string command;
 };
 
 struct BuildAgain {
-  /// What has to happen with it. `if_needed` builds only if the other actions have changed the configuration.
+  /// What to do along with the build. `if_needed` builds only if other actions changed the configuration.
   enum class How : std::uint8_t { if_needed, reconfigure, clean, sync_submodules, rebuild, capture_log };
 
   How how = How::if_needed;
@@ -49,7 +49,7 @@ struct BuildAgain {
 inline constexpr std::array<std::string_view, 6> k_actions = {"none",    "reconfigure", "clean", "sync-submodules",
                                                               "rebuild", "capture-log"};
 
-/// Flags for the launcher to give each compile.
+/// Flags that torchmake's compiler launcher adds to each compile command.
 struct AmendCompiles {
   Strings flags;
 };

@@ -9,7 +9,7 @@
 namespace torchmake {
 
 std::optional<Arch> Arch::parse(std::string_view text) {
-  // Without a dot the last digit is the minor, and a bare "12" is more likely a slip than capability 1.2.
+  // Without a dot, the last digit is the minor number. A bare "12" is more likely a typo than capability 1.2.
   static const LazyRE2 k_arch = {R"((?:sm_?|compute_)?([2-9]|1\d)\.?(\d)([af]?)(\+ptx)?)"};
   Arch arch;
   std::string suffix;

@@ -15,7 +15,7 @@ void unite(Archs& archs, const Archs& more) {
 }  // namespace
 
 void Binary::need(const std::string& what, const std::string& version) {
-  // Here 3.4.30 is above 3.4, which as a Version it equals.
+  // Compare the parts directly: Version treats 3.4.30 as equal to 3.4, but here 3.4.30 must be newer.
   const auto parts = [](const std::string& text) { return Version::parse(text).value_or(Version{}).parts; };
   std::string& known = needs[what];
   if (parts(version) >= parts(known)) known = version;

@@ -18,7 +18,7 @@ struct GpuCode {
   auto operator<=>(const GpuCode&) const = default;
 };
 
-/// What a compiled file holds and needs. For an archive or a wheel, that of all its members together.
+/// What a compiled file contains and needs. For an archive or a wheel, this covers all members together.
 struct Binary {
   std::string name;                  ///< Its path, or its path within a wheel.
   std::string kind;                  ///< "object", "shared library", "program", "archive", "fatbin" or "wheel".
@@ -26,18 +26,18 @@ struct Binary {
   Archs cubin;
   Archs ptx;
   Archs lto;                                 ///< Code that only nvcc's link step can finish.
-  std::map<GpuCode, std::size_t> fatbins;    ///< How many hold each set of architectures.
-  Strings libraries;                         ///< Those that the loader must find, in its order.
-  std::map<std::string, std::string> needs;  ///< The oldest "glibc", "glibcxx", "cxxabi", "cuda" and "ptx" that serve.
+  std::map<GpuCode, std::size_t> fatbins;    ///< The number of fatbins with each set of architectures.
+  Strings libraries;                         ///< The shared libraries that it needs, in load order.
+  std::map<std::string, std::string> needs;  ///< Minimum versions of "glibc", "glibcxx", "cxxabi", "cuda", "ptx".
   std::set<std::string> string_abis;         ///< The values of _GLIBCXX_USE_CXX11_ABI that its symbols show.
   std::set<std::string> compilers;
   std::set<std::string> linker_features;  ///< The names in data/facts/linker.toml.
   std::vector<Binary> members;            ///< A wheel's compiled files.
   Strings unread;                         ///< Members that are compiled, but in another format.
 
-  /// Raises a need to `version`.
+  /// Raises the minimum version of `what` to `version`, unless the minimum is already higher.
   void need(const std::string& what, const std::string& version);
-  /// Takes in what `part` holds and needs.
+  /// Adds the contents and needs of `part` to this binary.
   void absorb(const Binary& part);
 };
 

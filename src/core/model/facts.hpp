@@ -11,19 +11,19 @@ namespace torchmake {
 
 struct Fact {
   std::string value;
-  std::string from;  ///< Where it was learned: a command, a file, a line of a paste or a table.
+  std::string from;  ///< The source of the value: a command, a file, a line of pasted text or a table.
 
   bool operator==(const Fact&) const = default;
 };
 
-/// What is known, under the keys in docs/facts.md. An unknown fact is absent.
+/// What is known about a machine and a build, under the keys in docs/facts.md. An unknown fact is absent.
 class Facts {
  public:
   using Map = std::map<std::string, Fact, std::less<>>;
 
-  /// An empty value is no knowledge, and is ignored.
+  /// An empty value means "unknown", and is ignored.
   void set(std::string_view key, std::string_view value, std::string_view from);
-  /// Like set(), but what is already known stays.
+  /// Like set(), but never replaces a known value.
   void fill(std::string_view key, std::string_view value, std::string_view from);
   void fill(const Facts& other);
   void erase(std::string_view key);

@@ -27,7 +27,7 @@ inline std::string_view name_of(Confidence value) { return k_confidences.at(stat
 struct Fix {
   std::string text;
   Actions actions;
-  bool manual = false;  ///< It rests on something that only the user can judge.
+  bool manual = false;  ///< Only the user can judge whether this fix is right.
 };
 
 /// A choice that torchmake made for a build, as it is shown to the user.

@@ -18,18 +18,18 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 Strings split(std::string_view text, std::string_view separators);
 std::string join(const Strings& pieces, std::string_view separator);
 
-/// The whole of `text`, less surrounding space, as a decimal integer.
+/// Parses all of `text` as a decimal integer, ignoring surrounding space.
 std::optional<long long> parse_integer(std::string_view text);
 
 /// "1 file", "2 files".
 std::string counted(std::size_t count, std::string_view noun);
 
-/// One word for a POSIX shell, quoted only where it has to be.
+/// Quotes a word for a POSIX shell, if the word needs quoting.
 std::string shell_quote(std::string_view word);
 std::string shell_join(const Strings& words);
 
-/// The one of `known` that `typed` differs least from, letter case aside, if that is little enough to be a slip:
-/// one letter added, dropped, changed or swapped with the next, or two in a word of five or more.
+/// The word in `known` that `typed` is probably a typo for, ignoring case. One edit is allowed (a letter added,
+/// dropped, changed or swapped with the next), or two edits in a word of five letters or more.
 std::optional<std::string> likely_meant(std::string_view typed, const Strings& known);
 
 }  // namespace torchmake

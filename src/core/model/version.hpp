@@ -8,7 +8,7 @@
 
 namespace torchmake {
 
-/// Dotted numbers. Versions compare at the shorter precision, so 13.2 is not above 13, and equals it.
+/// Numbers joined by dots. A comparison uses only the parts that both versions have, so 13.2 equals 13.
 struct Version {
   std::vector<int> parts;
 

@@ -9,7 +9,7 @@
 namespace torchmake {
 namespace {
 
-/// Unless `for_shell`, only quotes and spaces mean anything, and there is one command.
+/// When `for_shell` is false, only quotes, backslashes and spaces are special, and the result is a single command.
 std::optional<std::vector<Strings>> split_commands(std::string_view line, bool for_shell) {
   std::vector<Strings> commands(1);
   bool in_word = false;

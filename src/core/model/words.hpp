@@ -1,4 +1,4 @@
-// Commands and flags arrive as text: in variables, and in Ninja's lines.
+// Parses commands and flags that arrive as text, from environment variables and from Ninja files.
 #pragma once
 
 #include <optional>
@@ -10,20 +10,20 @@ namespace torchmake {
 /// The words of a variable such as CMAKE_ARGS, with a shell's quoting undone and nothing expanded.
 Strings shell_words(std::string_view text);
 
-/// The commands of a line `a && b`, each as its words. Nothing if the line needs more of a shell than quoting.
+/// Splits `a && b` into commands, each a list of words. Returns nothing if the line uses any other shell feature.
 std::optional<std::vector<Strings>> simple_commands(std::string_view line);
 
-/// A part of a URL, with its quoting undone: "a%20b" is "a b".
+/// Decodes a part of a URL: "a%20b" becomes "a b".
 std::string percent_decoded(std::string_view url);
 std::string percent_encoded(std::string_view bytes);
 
-/// The command less the launchers and caches in front of its compiler.
+/// Removes launchers and compiler caches, such as ccache, from the front of a command.
 Strings without_launchers(Strings words);
 
 /// Whether the command's compiler is nvcc.
 bool calls_nvcc(const Strings& words);
 
-/// Whether the result depends on the machine that compiles it, as with -march=native, -mcpu=native and -arch native.
+/// Whether the command compiles for the local hardware, as -march=native, -mcpu=native and -arch native do.
 bool names_this_machine(const Strings& words);
 
 }  // namespace torchmake

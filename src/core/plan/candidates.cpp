@@ -1,5 +1,4 @@
-// Lists what could be tried. Only what is no fault, and so no problem of `check`'s, is decided here: which wheels
-// exist.
+// Lists the combinations to try. This file decides only what `check` has no rule for, such as which wheels exist.
 #include <fmt/format.h>
 
 #include <ranges>
@@ -12,14 +11,14 @@
 namespace torchmake {
 namespace {
 
-struct Offer {
+struct TableRelease {
   const Row* row;
   std::string version;
 };
 
-/// The rows that the user's version admits, newest first. One past the table gets the last row.
-std::vector<Offer> offers(const Rows& rows, const std::string& wanted, std::string_view what) {
-  std::vector<Offer> found;
+/// The rows that match the requested version, newest first. A version newer than the table gets the last row.
+std::vector<TableRelease> matching_rows(const Rows& rows, const std::string& wanted, std::string_view what) {
+  std::vector<TableRelease> found;
   const auto version = Version::parse(wanted);
   for (const Row& row : std::views::reverse(rows)) {
     if (!version || version == Version::parse(row.text("version"))) {
@@ -46,7 +45,7 @@ void choose_python(const TargetMachine& machine, Choice& choice) {
   choice.python = choice.keeps_python ? installed->text(2) : fmt::format("{}.{}", newest.part(0), newest.part(1) - 1);
 }
 
-/// The installed driver if it serves, else the oldest that does.
+/// Keeps the installed driver if it works, and otherwise chooses the oldest driver that works.
 void choose_driver(const TargetMachine& machine, const Facts& gpus, Choice& choice) {
   if (choice.toolkit == nullptr || machine.jetpack != nullptr || machine.is_on("macos")) return;
   const bool is_windows = machine.is_on("windows") || machine.fixed.is("os.wsl", "true");
@@ -60,7 +59,7 @@ void choose_driver(const TargetMachine& machine, const Facts& gpus, Choice& choi
   }
 }
 
-/// Each GPU's own architecture; where the toolkit predates it, the newest whose machine code runs there.
+/// Each GPU's own architecture. If the toolkit is too old for a GPU, the newest architecture that runs on that GPU.
 Archs archs_for_toolkit(const Archs& gpus, const std::string& cuda) {
   Strings chosen;
   for (const auto& gpu : gpus) {
@@ -75,21 +74,21 @@ Archs archs_for_toolkit(const Archs& gpus, const std::string& cuda) {
   return parse_archs(join(chosen, ";")).value();
 }
 
-std::vector<Choice> toolkit_choices(const TargetMachine& machine, Refusals& refusals) {
+std::vector<Choice> toolkit_choices(const TargetMachine& machine, Rejections& rejections) {
   const Facts gpus = derive_facts(machine.fixed);
   std::vector<Choice> choices;
-  for (const auto& [row, version] : offers(tables().cuda, machine.request.cuda, "CUDA")) {
+  for (const auto& [row, version] : matching_rows(tables().cuda, machine.request.cuda, "CUDA")) {
     Choice choice{.toolkit = row, .cuda = version, .archs = archs_for_toolkit(machine.archs, version)};
     choice.keeps_toolkit = std::is_eq(compare_versions(machine.installed.text("cuda.version"), version));
     choose_driver(machine, gpus, choice);
     if (machine.jetpack != nullptr && !choice.keeps_toolkit) {
       if (!machine.request.cuda.empty())
-        refusals.add(
+        rejections.add(
             fmt::format("JetPack {} comes with CUDA {}", machine.jetpack->text("name"), machine.jetpack->text("cuda")));
     } else if (machine.is_on("macos") && !row->has("macos")) {
-      refusals.add("the last CUDA for macOS is 10.2");
+      rejections.add("the last CUDA for macOS is 10.2");
     } else if (!admits(*row, "glibc", machine.fixed.text("glibc.version"))) {
-      refusals.add(fmt::format("CUDA {} needs glibc {}", Version::parse(version)->text(1), row->text("glibc_min")));
+      rejections.add(fmt::format("CUDA {} needs glibc {}", Version::parse(version)->text(1), row->text("glibc_min")));
     } else {
       choices.push_back(std::move(choice));
     }
@@ -105,7 +104,7 @@ const Row* cpu_wheel_row(const TargetMachine& machine, const std::string& torch)
   return nullptr;
 }
 
-/// An AMD card is served by its own code, or by another target's where an override is known to work.
+/// Whether the wheel has code for each AMD card, or for another target that is known to work with an override.
 bool rocm_wheel_serves(const TargetMachine& machine, Choice& choice) {
   const auto has_code = [&](const std::string& target) {
     const Row* row = row_with(tables().rocm, "target", target);
@@ -142,7 +141,7 @@ auto toolkit_rank(const Choice& choice) {
                     is_unverified, tables().cuda.data() - choice.toolkit);
 }
 
-std::vector<Choice> choices_for_release(const TargetMachine& machine, PlanKind kind, const Offer& release,
+std::vector<Choice> choices_for_release(const TargetMachine& machine, PlanKind kind, const TableRelease& release,
                                         std::vector<Choice> choices) {
   if (!machine.targets.empty()) {
     const Strings& versions = release.row->list("rocm_wheels");
@@ -162,18 +161,18 @@ std::vector<Choice> choices_for_release(const TargetMachine& machine, PlanKind k
 
 }  // namespace
 
-std::vector<Choice> candidates(const TargetMachine& machine, PlanKind kind, Refusals& refusals) {
-  const auto releases = offers(tables().torch, machine.request.torch, "torch");
+std::vector<Choice> candidates(const TargetMachine& machine, PlanKind kind, Rejections& rejections) {
+  const auto releases = matching_rows(tables().torch, machine.request.torch, "torch");
   const bool uses_cuda =
       !machine.archs.empty() || !machine.request.cuda.empty() || (machine.request.any_gpu && machine.targets.empty());
-  const auto toolkits = uses_cuda ? toolkit_choices(machine, refusals) : std::vector<Choice>(1);
+  const auto toolkits = uses_cuda ? toolkit_choices(machine, rejections) : std::vector<Choice>(1);
   if (!machine.targets.empty() && (uses_cuda || !machine.is_on("linux"))) {
-    refusals.add(uses_cuda ? "an AMD GPU needs ROCm, not CUDA" : "torchmake knows ROCm only on Linux");
+    rejections.add(uses_cuda ? "an AMD GPU needs ROCm, not CUDA" : "torchmake can plan for ROCm only on Linux");
     return {};
   }
   for (const Recipe* companion : machine.companions) {
     if (uses_cuda || !companion->plan->needs_gpu) continue;
-    refusals.add(fmt::format("torchmake knows {} only with an NVIDIA GPU", companion->name));
+    rejections.add(fmt::format("torchmake can plan for {} only with an NVIDIA GPU", companion->name));
     return {};
   }
   std::vector<Choice> all;

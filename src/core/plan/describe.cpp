@@ -1,4 +1,4 @@
-// Puts a choice into words: what it needs, and what it rests on.
+// Turns a choice into a plan for the user: what the plan needs, and what it assumes.
 #include <fmt/format.h>
 
 #include "core/knowledge/derive.hpp"
@@ -69,7 +69,7 @@ void note_unverified(const Row* row, const std::string& subject, const Strings& 
   Strings columns = row->list("unverified");
   std::erase_if(columns, [&](const std::string& column) { return !contains(relevant, column); });
   if (!columns.empty())
-    notes.push_back(fmt::format("rests on an unverified row: {} ({})", subject, join(columns, ", ")));
+    notes.push_back(fmt::format("relies on an unverified table row: {} ({})", subject, join(columns, ", ")));
 }
 
 bool official_code_serves(const TargetMachine& machine, const Choice& choice) {
@@ -110,7 +110,7 @@ void note_past_tables(const Choice& choice, const Facts& derived, Strings& notes
   };
   note("torch", choice.torch, choice.release);
   if (release_row(tables().torch, choice.torch) == nullptr)
-    notes.emplace_back("its wheels are not known: one may serve");
+    notes.emplace_back("the wheels of this torch release are not known, so check for a wheel before you build");
   note("CUDA", choice.cuda, choice.toolkit);
   if (derived.has("gpu.past_tables"))
     notes.emplace_back("this GPU is newer than the tables: ask `nvcc --list-gpu-code` whether the toolkit knows it");
@@ -123,13 +123,12 @@ void note_untested(const TargetMachine& machine, const Choice& choice, Strings& 
                                   machine.jetpack->text("torch_known")));
     }
     if (machine.jetpack->has("wheels"))
-      notes.push_back("ready-made, with no build: " + machine.jetpack->text("wheels"));
+      notes.push_back("prebuilt wheels, which need no build: " + machine.jetpack->text("wheels"));
   } else if (!choice.is_official) {
-    notes.push_back(
-        fmt::format("unverified: PyTorch has no build of its own of this release with CUDA {}", choice.cuda));
+    notes.push_back(fmt::format("unverified: PyTorch publishes no build of this release for CUDA {}", choice.cuda));
   }
   if (choice.kind == PlanKind::wheel && choice.toolkit != nullptr && machine.is_on("windows")) {
-    notes.emplace_back("unverified: the Windows wheel is taken to hold the same architectures as the Linux one");
+    notes.emplace_back("unverified: the Windows wheel is assumed to have the same architectures as the Linux one");
   }
   if (choice.toolkit != nullptr && machine.is_on("macos")) {
     notes.emplace_back("unverified: PyTorch has no CUDA build for macOS, and this cuDNN may not exist for it");
@@ -139,12 +138,12 @@ void note_untested(const TargetMachine& machine, const Choice& choice, Strings& 
         "no wheel has code for this GPU: the override is unofficial, and must stay set whenever torch runs");
   } else if (!choice.rocm.empty() && choice.kind == PlanKind::source) {
     notes.emplace_back(
-        "building torch for a target does not add it to rocBLAS or MIOpen: see that this ROCm supports it");
+        "building torch for a target does not add it to rocBLAS or MIOpen: check that this ROCm supports the target");
   }
   if (!choice.sysroot.empty()) {
-    notes.push_back(
-        fmt::format("CUDA {} cannot compile against the headers of glibc {}, so conda's compiler brings those of {}",
-                    choice.cuda, machine.fixed.text("glibc.version"), choice.sysroot));
+    notes.push_back(fmt::format(
+        "CUDA {} cannot compile against the headers of glibc {}, so the plan uses conda's headers for glibc {}",
+        choice.cuda, machine.fixed.text("glibc.version"), choice.sysroot));
   }
   for (const Recipe* companion : machine.companions) {
     if (!companion->plan->wheel.empty()) continue;

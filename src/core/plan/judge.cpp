@@ -1,4 +1,4 @@
-// Describes a choice as the facts of a machine that has it, and asks `check`.
+// Tests a choice: turns it into the facts of a machine that has those versions, and runs `check` on them.
 #include <ranges>
 
 #include "core/check/check.hpp"
@@ -25,8 +25,8 @@ Facts with_torch_installed(Facts facts, const TargetMachine& machine, const Choi
   return facts;
 }
 
-/// What rules the choice out. Other warnings are kept in it.
-Findings objections(const TargetMachine& machine, Choice& choice) {
+/// The findings that rule the choice out. Other warnings are stored in the choice.
+Findings blockers(const TargetMachine& machine, Choice& choice) {
   Findings errors;
   choice.warnings.clear();
   const auto ask = [&](const Facts& facts, const Strings& refused) {
@@ -56,24 +56,24 @@ bool turns_parts_off(const Fix& fix) {
          });
 }
 
-/// Changes the choice in the way that may answer an objection. False if there is no such way.
-bool concede(const TargetMachine& machine, const Finding& objection, Choice& choice) {
-  const auto fix = std::ranges::find_if(objection.fixes, turns_parts_off);
-  if (fix != objection.fixes.end() && choice.kind == PlanKind::source) {
+/// Changes the choice in a way that may avoid the error. Returns false if no workaround is known.
+bool work_around(const TargetMachine& machine, const Finding& blocker, Choice& choice) {
+  const auto fix = std::ranges::find_if(blocker.fixes, turns_parts_off);
+  if (fix != blocker.fixes.end() && choice.kind == PlanKind::source) {
     const auto before = choice.env.size();
     choice.env.merge(Variables(find_action<SetVariables>(fix->actions)->set));
     if (choice.env.size() != before) choice.gives_up.push_back(fix->text);
     return true;
   }
   const auto is_glibc = [](const Evidence& evidence) { return evidence.text.starts_with("glibc.version"); };
-  if (machine.jetpack != nullptr || std::ranges::none_of(objection.evidence, is_glibc)) return false;
+  if (machine.jetpack != nullptr || std::ranges::none_of(blocker.evidence, is_glibc)) return false;
   static const Row k_conda = read_row({k_conda_table, embedded_text(k_conda_table)});
   choice.sysroot = k_conda.text("planned_sysroot");
   return true;
 }
 
-/// A compiler much newer than the source rejects it in ways that no rule lists, so none is offered that PyTorch's own
-/// toolkits for this release would not take.
+/// A compiler that is much newer than the source fails in ways that no rule lists. So the limit is the newest GCC that
+/// the toolkits of this release's official wheels accept.
 int newest_gcc_to_offer(const TargetMachine& machine, const Choice& choice) {
   const auto limit = [](const Row& row, const char* column) { return Version::parse(row.text(column))->part(0); };
   int newest = k_oldest_gcc;
@@ -86,7 +86,7 @@ int newest_gcc_to_offer(const TargetMachine& machine, const Choice& choice) {
   return std::min(newest, limit(*choice.toolkit, is_capped ? "conda_gcc_max" : "gcc_max"));
 }
 
-bool choose_gcc(const TargetMachine& machine, Choice& choice, Refusals& refusals) {
+bool choose_gcc(const TargetMachine& machine, Choice& choice, Rejections& rejections) {
   const int newest = newest_gcc_to_offer(machine, choice);
   // conda's nvcc and its sysroots come with conda's compiler.
   const bool may_keep =
@@ -94,34 +94,34 @@ bool choose_gcc(const TargetMachine& machine, Choice& choice, Refusals& refusals
   if (const auto installed = machine.installed.version("cxx.version");
       may_keep && installed && installed->part(0) <= newest) {
     choice.gcc = installed->text();
-    choice.keeps_gcc = objections(machine, choice).empty();
+    choice.keeps_gcc = blockers(machine, choice).empty();
     if (choice.keeps_gcc) return true;
   }
   Findings errors;
   for (int major = newest; major >= k_oldest_gcc; --major) {
     choice.gcc = std::to_string(major);
-    auto found = objections(machine, choice);
+    auto found = blockers(machine, choice);
     if (found.empty()) return true;
     if (errors.empty()) errors = std::move(found);
   }
-  for (const auto& error : errors) refusals.add(error);
+  for (const auto& error : errors) rejections.add(error);
   return false;
 }
 
 void choose_cudnn(const TargetMachine& machine, Choice& choice) {
   if (choice.keeps_toolkit && machine.installed.has("cudnn.version")) {
     choice.cudnn = *machine.installed.get("cudnn.version");
-    choice.keeps_cudnn = objections(machine, choice).empty();
+    choice.keeps_cudnn = blockers(machine, choice).empty();
     if (choice.keeps_cudnn) return;
   }
   for (const Row& row : std::views::reverse(tables().cudnn_releases)) {
     choice.cudnn = row.text("version");
-    if (admits(row, "cuda", choice.toolkit->text("version")) && objections(machine, choice).empty()) return;
+    if (admits(row, "cuda", choice.toolkit->text("version")) && blockers(machine, choice).empty()) return;
   }
   choice.cudnn.clear();
   choice.env["USE_CUDNN"] = "0";
-  choice.gives_up.emplace_back("build without cuDNN, of which no release fits (convolutions will be slower)");
-  objections(machine, choice);
+  choice.gives_up.emplace_back("build without cuDNN, because no cuDNN release fits (convolutions will be slower)");
+  blockers(machine, choice);
 }
 
 }  // namespace
@@ -171,28 +171,28 @@ Facts facts_of_choice(const TargetMachine& machine, const Choice& choice) {
   return facts;
 }
 
-bool settle(const TargetMachine& machine, Choice& choice, Refusals& refusals) {
-  Findings errors = objections(machine, choice);
+bool passes_check(const TargetMachine& machine, Choice& choice, Rejections& rejections) {
+  Findings errors = blockers(machine, choice);
   if (errors.empty()) return true;
-  std::erase_if(errors, [&](const Finding& error) { return concede(machine, error, choice); });
-  if (errors.empty()) errors = objections(machine, choice);
+  std::erase_if(errors, [&](const Finding& error) { return work_around(machine, error, choice); });
+  if (errors.empty()) errors = blockers(machine, choice);
   if (errors.empty()) return true;
   // The objection that rests on the fewest facts rules out the most, and one about the GPU is the plainest.
-  refusals.add(std::ranges::min(errors, {}, [](const Finding& error) {
+  rejections.add(std::ranges::min(errors, {}, [](const Finding& error) {
     return std::pair(error.evidence.size(), error.evidence.empty() || !error.evidence.front().text.starts_with("gpu."));
   }));
   return false;
 }
 
-std::optional<Choice> complete(const TargetMachine& machine, Choice choice, Refusals& refusals) {
+std::optional<Choice> complete(const TargetMachine& machine, Choice choice, Rejections& rejections) {
   if (machine.jetpack != nullptr && choice.kind == PlanKind::source) {
     for (const auto& part : machine.jetpack->list("off")) {
       choice.env[part] = "0";
       choice.gives_up.push_back("build with " + part + "=0, as jetson-containers does on this JetPack");
     }
   }
-  if (!settle(machine, choice, refusals)) return std::nullopt;
-  if (compiles(machine, choice) && machine.is_on("linux") && !choose_gcc(machine, choice, refusals))
+  if (!passes_check(machine, choice, rejections)) return std::nullopt;
+  if (compiles(machine, choice) && machine.is_on("linux") && !choose_gcc(machine, choice, rejections))
     return std::nullopt;
   if (choice.kind == PlanKind::source && choice.toolkit != nullptr && machine.jetpack == nullptr)
     choose_cudnn(machine, choice);

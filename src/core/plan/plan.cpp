@@ -1,5 +1,5 @@
-// With no plan, each constraint is left out in turn. If there is still no plan it stays out, and those that remain
-// clash: a set from which none can be spared.
+// When no plan exists, each constraint is left out in turn, and stays out if there is still no plan. The constraints
+// that remain are a minimal set that conflicts.
 #include "core/plan/plan.hpp"
 
 #include <fmt/format.h>
@@ -17,7 +17,7 @@ struct Constraint {
   bool is_negotiable = true;
 };
 
-/// Those that the user would sooner give up come first.
+/// The constraints that the user is most willing to give up come first.
 std::vector<Constraint> constraints_of(const PlanRequest& request) {
   std::vector<Constraint> all;
   if (!request.cuda.empty()) all.push_back({"CUDA " + request.cuda, [](PlanRequest& rest) { rest.cuda.clear(); }});
@@ -44,12 +44,12 @@ std::vector<Constraint> constraints_of(const PlanRequest& request) {
 }
 
 Plans plans_for(const Problems& problems, const PlanRequest& request) {
-  Refusals ignored;
+  Rejections ignored;
   return search_plans(problems, request, ignored);
 }
 
-/// Gives up one clashing constraint if that is enough, else as many as it takes. The machine stays as it is, and a
-/// GPU goes last: a plan that drops it must not keep a toolkit for it.
+/// Drops one conflicting constraint if that is enough, else as many as needed. The machine's system is never changed.
+/// GPUs are dropped last, and a plan without any GPU must not keep a CUDA toolkit.
 void find_nearest(const Problems& problems, const PlanRequest& request, const std::vector<Constraint>& all,
                   PlanResult& result) {
   for (const auto& constraint : all) {
@@ -75,8 +75,8 @@ void find_nearest(const Problems& problems, const PlanRequest& request, const st
 }  // namespace
 
 PlanResult make_plans(const Problems& problems, const PlanRequest& request) {
-  Refusals refusals;
-  PlanResult result{.plans = search_plans(problems, request, refusals)};
+  Rejections rejections;
+  PlanResult result{.plans = search_plans(problems, request, rejections)};
   if (!result.plans.empty()) return result;
 
   const auto all = constraints_of(request);
@@ -85,19 +85,19 @@ PlanResult make_plans(const Problems& problems, const PlanRequest& request) {
   for (const auto& constraint : all) {
     PlanRequest rest = core;
     constraint.drop(rest);
-    Refusals fewer;
+    Rejections fewer;
     if (search_plans(problems, rest, fewer).empty()) {
       core = std::move(rest);
-      refusals = std::move(fewer);
+      rejections = std::move(fewer);
     } else {
       result.clash.push_back(constraint.text);
     }
   }
-  refusals.reasons.resize(std::min(refusals.reasons.size(), k_most_reasons));
-  std::erase_if(refusals.findings,
-                [&](const Finding& finding) { return !contains(refusals.reasons, finding.summary); });
-  result.reasons = std::move(refusals.reasons);
-  result.findings = std::move(refusals.findings);
+  rejections.reasons.resize(std::min(rejections.reasons.size(), k_most_reasons));
+  std::erase_if(rejections.findings,
+                [&](const Finding& finding) { return !contains(rejections.reasons, finding.summary); });
+  result.reasons = std::move(rejections.reasons);
+  result.findings = std::move(rejections.findings);
   find_nearest(problems, request, all, result);
   return result;
 }

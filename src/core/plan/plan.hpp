@@ -1,4 +1,4 @@
-// Which versions work together. The candidates are the tables' rows, and `check` says which of them hold.
+// Finds versions that work together. The candidates come from the tables, and `check` decides which of them work.
 #pragma once
 
 #include <string>
@@ -17,11 +17,11 @@ struct NamedGpu {
 
 struct PlanRequest {
   std::vector<NamedGpu> gpus;
-  Facts machine;  ///< Its GPUs are ignored. Linux is assumed, on x86-64 unless a GPU implies another CPU.
+  Facts machine;  ///< GPU facts are ignored. The default is Linux, on x86-64 unless a GPU implies another CPU.
   std::string torch;
   std::string cuda;
   Strings with;
-  const Recipes* recipes = &builtin_recipes();  ///< Those that `with` may name.
+  const Recipes* recipes = &builtin_recipes();  ///< The recipes that `with` may name.
   bool any_gpu = false;                         ///< With no GPU named, plan for CUDA and not for the CPU.
 };
 
@@ -32,10 +32,10 @@ struct Plan {
   Variables versions;  ///< torch, cuda, rocm, cudnn, gcc, python, driver, sysroot, jetpack: those that apply.
   Strings needs;       ///< What the commands cannot supply, such as a newer driver.
   Strings gives_up;
-  Strings notes;  ///< Where it rests on something unverified, and what `check` warns of.
+  Strings notes;  ///< The plan's unverified assumptions, and the warnings from `check`.
   Actions steps;
   Variables env;  ///< The variables that the steps set.
-  Facts facts;    ///< The machine as it will be, which is what `check` judged.
+  Facts facts;    ///< The machine after the steps have run. `check` judged these facts.
 };
 
 using Plans = std::vector<Plan>;
@@ -43,21 +43,21 @@ using Plans = std::vector<Plan>;
 struct PlanResult {
   Plans plans;  ///< Wheels first.
 
-  // When there are none:
-  Strings clash;  ///< Constraints that cannot all hold, none of which could be left out.
+  // These fields are set when there is no plan:
+  Strings clash;  ///< A minimal set of constraints that conflict.
   Strings reasons;
   Findings findings;  ///< The reasons that `check` gave.
-  Strings dropped;    ///< What `nearest` does without.
+  Strings dropped;    ///< The constraints that `nearest` leaves out.
   Plans nearest;
 };
 
-/// The GPUs that the facts name. Throws InputError if one is unknown, or its name covers several chips.
+/// The GPUs that the facts name. Throws InputError if a GPU is unknown, or if its name covers several chips.
 std::vector<NamedGpu> gpus_among(const Facts& facts);
 
 /// Throws InputError for a release that never existed, or a project that is not known.
 PlanResult make_plans(const Problems& problems, const PlanRequest& request);
 
-/// `plan`'s options, as they were typed on the command line or in the page. An empty one was not given.
+/// The options of `plan`, as typed on the command line or in the web page. An empty option was not given.
 struct PlanQuestion {
   Strings gpus;
   Strings with;
@@ -70,7 +70,7 @@ struct PlanQuestion {
   std::string jetpack;
 };
 
-/// What the question says outranks `described`, the facts of its machine. Throws InputError.
+/// The options take priority over `described`, the facts of the machine. Throws InputError.
 PlanRequest plan_request(const PlanQuestion& question, Facts described);
 
 }  // namespace torchmake

@@ -45,7 +45,7 @@ void describe_system(const std::string& typed, Facts& machine) {
   machine.set("os.wsl", system == "wsl" ? "true" : "false", "--os");
 }
 
-/// Several GPUs may share one option, unless the comma is part of one's name.
+/// One option may list several GPUs, unless the comma is part of a GPU's name.
 std::vector<NamedGpu> typed_gpus(const Strings& options) {
   static const LazyRE2 k_decimal_comma = {R"(\s*\d+,\d\s*)"};
   static const LazyRE2 k_detail = {R"((?i)\s*(?:\d+ ?[mg]i?b|inc\..*|rev .*)?\s*)"};

@@ -1,4 +1,4 @@
-// There are about thirty releases and thirty toolkits, and the first that holds is wanted, so no solver is needed.
+// There are about thirty torch releases and thirty toolkits, and the first pair that works wins, so no solver is used.
 
 #include "core/knowledge/tables.hpp"
 #include "core/plan/choice.hpp"
@@ -6,20 +6,20 @@
 namespace torchmake {
 namespace {
 
-using Wish = std::function<bool(const Choice&)>;
+using Preference = std::function<bool(const Choice&)>;
 
-/// One machine's candidates of one kind. Each is judged at most once, when a wish first reaches it.
+/// One machine's candidates of one kind. Each candidate is checked at most once, when a preference first selects it.
 class Shortlist {
  public:
-  Shortlist(const TargetMachine& machine, PlanKind kind, Refusals& refusals)
-      : m_machine(machine), m_refusals(refusals), m_candidates(candidates(machine, kind, refusals)) {}
+  Shortlist(const TargetMachine& machine, PlanKind kind, Rejections& rejections)
+      : m_machine(machine), m_rejections(rejections), m_candidates(candidates(machine, kind, rejections)) {}
 
-  /// Picks the best candidate that holds and meets the wish, unless it is picked already. False if there is none.
-  bool pick(const Wish& wish) {
+  /// Picks the best working candidate that meets the preference, unless it is already picked. False if there is none.
+  bool pick(const Preference& preference) {
     for (std::size_t i = 0; i < m_candidates.size(); ++i) {
-      if (!wish(m_candidates[i]) || !parts_hold(m_candidates[i])) continue;
+      if (!preference(m_candidates[i]) || !parts_work(m_candidates[i])) continue;
       if (!m_judged.contains(i)) {
-        const auto choice = complete(m_machine, m_candidates[i], m_refusals);
+        const auto choice = complete(m_machine, m_candidates[i], m_rejections);
         m_judged[i] = choice.has_value();
         if (choice) m_picked.push_back(*choice);
       }
@@ -31,23 +31,23 @@ class Shortlist {
   const std::vector<Choice>& picked() const { return m_picked; }
 
  private:
-  /// A toolkit or a release that cannot serve the machine is ruled out once, not in each pair.
-  bool parts_hold(const Choice& candidate) {
+  /// A toolkit or a release that cannot work on the machine is ruled out once, and not again for each pair.
+  bool parts_work(const Choice& candidate) {
     if (candidate.kind == PlanKind::wheel || candidate.toolkit == nullptr) return true;
-    const auto holds_alone = [&](const Row* part, const Row* Choice::* other) {
+    const auto works_alone = [&](const Row* part, const Row* Choice::* other) {
       const auto [entry, is_new] = m_parts.try_emplace(part);
       if (is_new) {
         Choice alone = candidate;
         alone.*other = nullptr;
-        entry->second = settle(m_machine, alone, m_refusals);
+        entry->second = passes_check(m_machine, alone, m_rejections);
       }
       return entry->second;
     };
-    return holds_alone(candidate.toolkit, &Choice::release) && holds_alone(candidate.release, &Choice::toolkit);
+    return works_alone(candidate.toolkit, &Choice::release) && works_alone(candidate.release, &Choice::toolkit);
   }
 
   const TargetMachine& m_machine;
-  Refusals& m_refusals;
+  Rejections& m_rejections;
   std::vector<Choice> m_candidates;
   std::map<const Row*, bool> m_parts;
   std::map<std::size_t, bool> m_judged;
@@ -56,7 +56,7 @@ class Shortlist {
 
 bool any_choice(const Choice& /*choice*/) { return true; }
 
-/// The newest that installs as things are, then the newest of all.
+/// Picks the newest wheel that works with the installed driver and Python, then the newest wheel of all.
 void pick_wheels(Shortlist& list) {
   if (!list.pick([](const Choice& choice) { return choice.keeps_driver && choice.keeps_python; })) {
     list.pick([](const Choice& choice) { return choice.keeps_driver; });
@@ -64,7 +64,7 @@ void pick_wheels(Shortlist& list) {
   list.pick(any_choice);
 }
 
-/// The newest pair that PyTorch tests, the newest of all, and the newest that needs no other driver or toolkit.
+/// Picks the newest pair that PyTorch tests, the newest of all, and the newest that keeps the driver and toolkit.
 void pick_sources(Shortlist& list) {
   list.pick([](const Choice& choice) { return choice.is_official; });
   if (!list.pick(any_choice)) return;
@@ -76,7 +76,8 @@ void pick_sources(Shortlist& list) {
   list.pick([&](const Choice& choice) { return choice.release < first; });
 }
 
-/// The newest that is known to build there with JetPack's own Python. On the user's own JetPack, the newest of all too.
+/// Picks the newest torch that is known to build with JetPack's own Python. If only one JetPack is possible, also picks
+/// the newest torch of all.
 void pick_jetson_sources(Shortlist& list, const Row& jetpack, bool is_only_machine) {
   const auto is_known = [&](const Choice& choice) {
     return choice.keeps_python && !std::is_gt(compare_versions(choice.torch, jetpack.text("torch_known")));
@@ -86,14 +87,14 @@ void pick_jetson_sources(Shortlist& list, const Row& jetpack, bool is_only_machi
 
 }  // namespace
 
-Plans search_plans(const Problems& problems, const PlanRequest& request, Refusals& refusals) {
+Plans search_plans(const Problems& problems, const PlanRequest& request, Rejections& rejections) {
   Plans plans;
-  const auto machines = machines_for(problems, request, refusals);
-  // Sources are judged first, since their refusals say more than the absence of a wheel does.
+  const auto machines = machines_for(problems, request, rejections);
+  // Source builds are checked first, because the reasons for rejecting them say more than "no wheel exists".
   for (const auto kind : {PlanKind::source, PlanKind::wheel}) {
     Plans found;
     for (const auto& machine : machines) {
-      Shortlist list(machine, kind, refusals);
+      Shortlist list(machine, kind, rejections);
       if (kind == PlanKind::wheel) {
         pick_wheels(list);
       } else if (machine.jetpack != nullptr) {

@@ -1,4 +1,4 @@
-// The stock commands that carry a choice out. What the machine lacks comes from conda-forge, which needs no root.
+// Turns a choice into stock commands. Tools that the machine lacks come from conda-forge, which needs no root.
 #include <fmt/format.h>
 
 #include "core/knowledge/derive.hpp"
@@ -57,8 +57,7 @@ Facts companion_facts(const Choice& choice) {
   return facts;
 }
 
-/// The companion's requirement, with the facts filled in. For a torch past the tables, the matching release is not
-/// known.
+/// The companion's pip requirement, with the facts filled in. Nothing if it depends on a torch newer than the tables.
 std::optional<std::string> requirement(const Recipe& companion, const std::string& pattern, const Choice& choice,
                                        Plan& plan) {
   const bool is_known = release_row(tables().torch, choice.torch) != nullptr;

@@ -24,7 +24,8 @@ const Recipe* companion_named(const std::string& typed, const Recipes& recipes) 
     if (recipe.is_called(name) || contains(recipe.plan->aliases, name)) return &recipe;
     add_once(known, recipe.name);
   }
-  throw InputError(fmt::format("--with {}: torchmake cannot plan for it. It can for: {}", typed, join(known, ", ")));
+  throw InputError(
+      fmt::format("--with {}: torchmake cannot plan for this project. Choose from: {}", typed, join(known, ", ")));
 }
 
 void add_gpus(TargetMachine& machine) {
@@ -40,7 +41,7 @@ void add_gpus(TargetMachine& machine) {
   for (const auto& gpu : machine.request.gpus) {
     if (machine.archs.empty()) add_once(machine.targets, gpu.model.target);
   }
-  // `check` is content when one GPU is served. A plan must serve them all, so the oldest speaks for the newest too.
+  // `check` passes if any GPU is supported. A plan must support them all, so the oldest GPU also counts as the newest.
   if (!machine.archs.empty()) machine.fixed.set("gpu.capability_max", machine.archs.front().text(), "the oldest GPU");
 }
 
@@ -58,7 +59,8 @@ TargetMachine on_jetpack(TargetMachine machine, const Row& jetpack) {
   return machine;
 }
 
-std::vector<TargetMachine> jetson_machines(const TargetMachine& machine, const std::string& board, Refusals& refusals) {
+std::vector<TargetMachine> jetson_machines(const TargetMachine& machine, const std::string& board,
+                                           Rejections& rejections) {
   const Row* known = jetpack_row(machine.request.machine);
   const auto named = machine.request.machine.version("jetpack.version");
   std::vector<TargetMachine> machines;
@@ -68,20 +70,20 @@ std::vector<TargetMachine> jetson_machines(const TargetMachine& machine, const s
     if (may_be_installed && contains(row.list("boards"), board)) machines.push_back(on_jetpack(machine, row));
   }
   if (machines.empty()) {
-    refusals.add(fmt::format("the table has no JetPack{} for a Jetson of capability {}",
-                             named ? " " + named->text() : "", board));
+    rejections.add(fmt::format("the table has no JetPack{} for a Jetson of capability {}",
+                               named ? " " + named->text() : "", board));
   }
   return machines;
 }
 
 }  // namespace
 
-void Refusals::add(const std::string& reason) { add_once(reasons, reason); }
+void Rejections::add(const std::string& reason) { add_once(reasons, reason); }
 
-void Refusals::add(const Finding& finding) {
+void Rejections::add(const Finding& finding) {
   if (contains(findings, finding.id, &Finding::id)) return;
   findings.push_back(finding);
-  findings.back().fixes.clear();  // They would be for a machine that does not exist.
+  findings.back().fixes.clear();  // The fixes would be for a machine that does not exist.
   add(finding.summary);
 }
 
@@ -105,7 +107,7 @@ std::vector<NamedGpu> gpus_among(const Facts& facts) {
   return gpus;
 }
 
-std::vector<TargetMachine> machines_for(const Problems& problems, const PlanRequest& request, Refusals& refusals) {
+std::vector<TargetMachine> machines_for(const Problems& problems, const PlanRequest& request, Rejections& rejections) {
   TargetMachine machine{problems, request};
   copy_facts(request.machine, {"os.name", "os.wsl", "os.shell", "cpu.arch", "glibc.version"}, machine.fixed);
   copy_facts(request.machine,
@@ -119,8 +121,8 @@ std::vector<TargetMachine> machines_for(const Problems& problems, const PlanRequ
   for (const auto& arch : machine.archs) {
     const Row* row = gpu_row(arch);
     if (row == nullptr || !row->has("tegra")) continue;
-    if (machine.archs.size() == 1 && machine.is_on("linux")) return jetson_machines(machine, arch.text(), refusals);
-    refusals.add(fmt::format("a Jetson (capability {}) runs Linux, and has no other GPU", arch.text()));
+    if (machine.archs.size() == 1 && machine.is_on("linux")) return jetson_machines(machine, arch.text(), rejections);
+    rejections.add(fmt::format("a Jetson (capability {}) runs Linux, and has no other GPU", arch.text()));
     return {};
   }
   return {machine};

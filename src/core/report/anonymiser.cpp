@@ -29,7 +29,7 @@ const auto& redactions() {
       {R"((?i)((?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|signature|credential|\bsig)\w*["']?(?:=|: ?["'])["']?)"
        R"(|--(?:token|password) |\b(?:bearer|authorization: (?:basic|token)) )[^\s&"']+)",
        R"(\1TOKEN)"},
-      {R"((/t/)[\w-]{16,})", R"(\1TOKEN)"},  // A conda channel's.
+      {R"((/t/)[\w-]{16,})", R"(\1TOKEN)"},  // A conda channel's token.
       {std::string(k_home_folder), R"(\1\4USER\3)"},
       {std::string(k_login), "USER@HOST"},
       {R"(\b(?:10\.\d+|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d+(:\d+|/))", R"(HOST\1)"},
@@ -38,7 +38,7 @@ const auto& redactions() {
   return k_redactions;
 }
 
-/// A URL's host is kept only if it is one that every builder uses.
+/// A URL's host is kept only if it is a well-known public site.
 std::string hide_private_hosts(const std::string& text) {
   static const RE2 k_url(R"((.*?://(?:\w+@)?)([\w.-]+))");
   static const RE2 k_public(R"((?:.*\.)?(?:(?:github|githubusercontent|nvidia|amd|microsoft|apple)\.com)"
@@ -67,7 +67,7 @@ void Anonymiser::learn(std::string_view text) {
 }
 
 std::string Anonymiser::hide(std::string text) const {
-  // Accounts that name nobody, and whose words mean something else in a report.
+  // Generic account names. They identify nobody, and the same words have other meanings in a report.
   static const RE2 k_impersonal(
       R"(.{0,2}|(?i:root|user|admin|build|runner|ubuntu|git|conda|python|(?:py)?torch|cuda|nvidia)|.*\.com)");
   text = hide_private_hosts(text);

@@ -9,12 +9,12 @@ namespace torchmake {
 /// Hides user names, host names and tokens in text that is meant for posting.
 class Anonymiser {
  public:
-  /// Notes the names in home folders and in `user@host`, so that they are hidden wherever else they stand.
+  /// Records the names in home folders and in `user@host`, so that hide() replaces them everywhere.
   void learn(std::string_view text);
   std::string hide(std::string text) const;
 
  private:
-  std::map<std::string, std::string> m_names;  ///< Each with what replaces it.
+  std::map<std::string, std::string> m_names;  ///< Maps each name to its replacement.
 };
 
 }  // namespace torchmake

@@ -15,7 +15,7 @@ namespace torchmake {
 namespace {
 
 /// A problem's text where no fact is known: `{key|words}` gives its words, and `{key}` gives `<key>`.
-std::string in_general(std::string text) {
+std::string without_facts(std::string text) {
   static const RE2 k_with_words(R"(\{[a-z][\w-]*\.[\w.-]+\|([^}]*)\})");
   static const RE2 k_bare(R"(\{([a-z][\w-]*\.[\w.-]+)\})");
   RE2::GlobalReplace(&text, k_with_words, R"(\1)");
@@ -23,7 +23,7 @@ std::string in_general(std::string text) {
   return printable(text);
 }
 
-/// None for a fix that depends on a fact.
+/// The fix's commands. Empty for a fix that depends on a fact.
 Strings general_commands(const FixTemplate& fix) {
   const Finding finding = make_finding({.fixes = {fix}}, {}, Confidence::certain);
   return finding.fixes.empty() ? Strings{} : fix_commands(finding.fixes.front(), {});
@@ -33,26 +33,26 @@ Json problem_json(const Problem& problem) {
   Json object = {{"id", problem.id},
                  {"family", problem.family},
                  {"severity", name_of(problem.severity)},
-                 {"summary", in_general(problem.summary)},
-                 {"detail", in_general(problem.detail)},
+                 {"summary", without_facts(problem.summary)},
+                 {"detail", without_facts(problem.detail)},
                  {"source", problem.source},
                  {"signatures", Json::array()},
                  {"fixes", Json::array()}};
   for (const auto& signature : problem.signatures) object["signatures"].push_back(signature.match);
   for (const auto& fix : problem.fixes) {
-    object["fixes"].push_back({{"text", in_general(fix.fix.text)}, {"commands", general_commands(fix)}});
+    object["fixes"].push_back({{"text", without_facts(fix.fix.text)}, {"commands", general_commands(fix)}});
   }
   return object;
 }
 
 std::string problem_description(const Problem& problem) {
-  std::string text = fmt::format("{}[{}]: {}\n", name_of(problem.severity), problem.id, in_general(problem.summary));
-  if (!problem.detail.empty()) text += fmt::format("  {}\n", in_general(problem.detail));
+  std::string text = fmt::format("{}[{}]: {}\n", name_of(problem.severity), problem.id, without_facts(problem.summary));
+  if (!problem.detail.empty()) text += fmt::format("  {}\n", without_facts(problem.detail));
   text += fmt::format("family: {}\nsource: {}\n", problem.family, printable(problem.source));
-  if (!problem.when.empty()) text += fmt::format("foreseen from: {}\n", join(facts_named(problem.when), ", "));
+  if (!problem.when.empty()) text += fmt::format("predicted from: {}\n", join(facts_named(problem.when), ", "));
   for (const auto& signature : problem.signatures) text += fmt::format("matches: {}\n", printable(signature.match));
   for (const auto& fix : problem.fixes) {
-    text += fmt::format("{} {}\n", &fix == problem.fixes.data() ? "fix:" : "or:", in_general(fix.fix.text));
+    text += fmt::format("{} {}\n", &fix == problem.fixes.data() ? "fix:" : "or:", without_facts(fix.fix.text));
   }
   return text;
 }
@@ -65,7 +65,7 @@ std::string problem_list(const Problems& problems) {
   for (const auto& problem : problems) {
     if (problem.family != family) text += fmt::format("{}{}\n", family.empty() ? "" : "\n", problem.family);
     family = problem.family;
-    text += fmt::format("  {:{}}  {}\n", problem.id, width, in_general(problem.summary));
+    text += fmt::format("  {:{}}  {}\n", problem.id, width, without_facts(problem.summary));
   }
   return text;
 }
@@ -96,7 +96,7 @@ std::string example_fault(const Problem& problem, const Example& example, const 
   if (found == findings.end()) {
     return example.found ? fmt::format("it gives {}", findings.empty() ? "nothing" : findings.front().id) : "";
   }
-  if (!example.found) return "it is found, and must not be";
+  if (!example.found) return "the problem is found, but the example says found = false";
   if (contains(found->summary, "(unknown)")) return "its summary needs an unknown fact: " + found->summary;
   const auto advice = advice_of(*found, facts);
   return contains(advice, example.fix_has) ? "" : fmt::format("its advice lacks '{}': {}", example.fix_has, advice);
@@ -109,8 +109,10 @@ Problems guessed_problems() {
   for (const auto& kind : builtin_kinds()) {
     const Finding& guess = kind.finding;
     if (contains(guesses, guess.id, &Problem::id)) continue;
-    guesses.push_back(
-        {.id = guess.id, .family = guess.family, .summary = guess.summary, .source = "the tool and its wording"});
+    guesses.push_back({.id = guess.id,
+                       .family = guess.family,
+                       .summary = guess.summary,
+                       .source = "a guess from the error's wording"});
     for (const auto& fix : guess.fixes) guesses.back().fixes.push_back({.fix = fix});
   }
   return guesses;

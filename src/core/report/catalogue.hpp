@@ -12,18 +12,18 @@ namespace torchmake {
 /// The guesses that `explain` makes where no problem matches, as problems.
 Problems guessed_problems();
 
-/// The problems or the guess that an id or a family names, by family; all problems for "". Throws InputError.
+/// The problems that an id or a family name selects, sorted by family. "" selects all. Throws InputError.
 Problems select_problems(Problems all, const std::string& typed);
 
-/// The ids given to --waive, in any letter case and with commas. Throws InputError for an id that no finding has.
+/// Parses the ids given to --waive, which may use any letter case and commas. Throws InputError for an unknown id.
 Strings problem_ids(const Strings& typed);
 
 /// One problem in full, or a list of several.
 std::string problems_text(const Problems& problems);
 Json problems_json(const Problems& problems);
 
-/// How a problem falls short of its own examples and of docs/problems.md, when it competes with `all`, which
-/// `explainer` must know.
+/// The ways in which a problem fails its own examples or breaks the rules of docs/extending.md. The examples run
+/// against `all` the problems, and `explainer` must have been made from that same list.
 Strings test_problem(const Problem& problem, const Problems& all, Explainer& explainer);
 
 }  // namespace torchmake

@@ -1,6 +1,6 @@
-// Once PyTorch's build folder is configured, the stock command ignores changed variables, so advice that only sets one
-// changes nothing. How to configure again depends on the era. `setup.py clean` is never advised: it deletes every
-// path that .gitignore names, the user's own among them.
+// Once PyTorch's build folder is configured, the stock command ignores changed variables, so setting a variable is not
+// enough. How to configure again depends on the torch release. torchmake never advises `setup.py clean`, because that
+// deletes every path that .gitignore names, including the user's own files.
 #include "core/report/commands.hpp"
 
 #include <re2/re2.h>
@@ -30,7 +30,7 @@ BuildCommand build_command(const Facts& facts) {
   return {pip + " install --no-build-isolation -v ."};
 }
 
-/// Other variables are read on every run, or only by the program that was built.
+/// Whether the build reads this variable only when it configures. Others are read on every build, or at run time.
 bool is_configured_once(std::string_view name) {
   static const RE2 k_names(
       R"((?:USE|NO|BUILD|CMAKE|CUDNN|NCCL_INCLUDE|NCCL_LIB)_\w+|\w*(?:FLAGS|_ROOT\w*|_HOME|_ARCH\w*))"
@@ -45,7 +45,7 @@ class CommandWriter {
 
   Strings finish() {
     write({});
-    return m_shell.spelled(m_lines);
+    return m_shell.escaped(m_lines);
   }
 
   void operator()(const SetVariables& action) {
@@ -119,7 +119,7 @@ class CommandWriter {
   bool m_changes_jobs = false;
 };
 
-Strings written(const Fix& fix, const Facts& facts) {
+Strings command_lines(const Fix& fix, const Facts& facts) {
   CommandWriter writer(fix, facts);
   for (const auto& action : fix.actions) std::visit(writer, action);
   return writer.finish();
@@ -127,14 +127,16 @@ Strings written(const Fix& fix, const Facts& facts) {
 
 }  // namespace
 
-Strings action_commands(const Actions& actions, const Facts& facts) { return written({.actions = actions}, facts); }
+Strings action_commands(const Actions& actions, const Facts& facts) {
+  return command_lines({.actions = actions}, facts);
+}
 
 Strings fix_commands(Fix fix, const Facts& facts) {
   // A variable may also be meant for a compile at run time, or for `pip install NAME`, which has no folder to build in.
   const bool knows_build = facts.has("build.command") || facts.is("project.kind", "pytorch");
   if (knows_build && find_action<RunCommand>(fix.actions) == nullptr && find_action<BuildAgain>(fix.actions) == nullptr)
     fix.actions.emplace_back(BuildAgain{});
-  return written(fix, facts);
+  return command_lines(fix, facts);
 }
 
 }  // namespace torchmake

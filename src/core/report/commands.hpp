@@ -12,17 +12,17 @@ Strings fix_commands(Fix fix, const Facts& facts);
 /// The commands for a plan's steps. Unlike a fix, they never imply that a build is run again.
 Strings action_commands(const Actions& actions, const Facts& facts);
 
-/// What comes before building again.
+/// The commands to run and the variables to set before building again.
 struct Preparation {
   Strings commands;
   Variables variables;
 };
 
-/// One command that installs the packages, with the manager that suits the facts; none if no listed one does.
+/// One command that installs the packages with the machine's package manager. Empty if no listed manager applies.
 Strings install_commands(const Variables& packages, const Facts& facts);
 
-/// How to get and select a tool. `advice` is the text of its fix. Empty where that takes more than a command, as with
-/// Visual Studio.
+/// How to install and select a tool. `advice` is the text of the fix. The result is empty if a command is not enough,
+/// as with Visual Studio.
 Preparation prepare_tool(const UseTool& choice, const std::string& advice, const Facts& facts);
 
 }  // namespace torchmake

@@ -12,7 +12,7 @@
 
 namespace torchmake {
 
-/// The repository's name for `path`, which the file `named_in` mentions; nothing if it holds no such file.
+/// Converts `path`, which the file `named_in` mentions, to a path in the repository. Nothing if it has no such file.
 using RepositoryPath = std::function<std::optional<std::string>(const std::string& path, const std::string& named_in)>;
 
 /// An annotation for each finding, on the line of source that its evidence names, or else on the evidence itself.

@@ -36,7 +36,7 @@ Json facts_json(const Facts& facts) {
 std::string json_document(const Json& fields) {
   Json document = {{"format", 1}};
   document.update(fields);
-  // In ASCII, it holds no control that a terminal obeys, and no typography for `--from` to undo.
+  // ASCII output has no control characters for a terminal to obey, and no curly quotes that `--from` would change.
   return document.dump(2, ' ', true, Json::error_handler_t::replace).append("\n");
 }
 

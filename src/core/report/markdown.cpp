@@ -10,7 +10,7 @@
 namespace torchmake {
 namespace {
 
-/// The facts that a helper asks for first.
+/// The facts that someone who answers a bug report asks for first.
 bool is_worth_posting(const std::string& key) {
   static const RE2 k_keys(
       R"(os\.(?:name|distribution|wsl)|cpu\.arch|memory\.total|gpu\.\d+\.(?:name|capability|target))"
@@ -52,7 +52,7 @@ class MarkdownWriter {
   }
 
  private:
-  /// Text that can start no link, image, tag, mention or table cell.
+  /// Escapes text so that it cannot start a link, an image, a tag, a mention or a table cell.
   std::string inline_text(std::string_view text) const {
     static const RE2 k_markup(R"([\\`*_\[\]<>|&~$])");
     std::string result = m_anonymiser.hide(printable(text));

@@ -36,7 +36,7 @@ bool allows(const UseTool& choice, const Version& version) {
 }
 
 Preparation prepare_compiler(const std::string& advice, const Version& version, const Facts& facts) {
-  // A choice gives versions alone. Whose they are is in the fix's words.
+  // UseTool gives only versions. The fix's text says whether they are versions of GCC or of Clang.
   const auto words = lower_case(advice);
   const bool is_gcc = contains(words, "gcc");
   if (!is_linux(facts) || (!is_gcc && !contains(words, "clang"))) return {};
@@ -50,7 +50,7 @@ Preparation prepare_compiler(const std::string& advice, const Version& version, 
   const auto package = has_apt
                            ? std::pair("apt", program(is_gcc ? cxx : cc))
                            : std::pair("conda", fmt::format("{0}={2} {1}={2}", cc, is_gcc ? "gxx" : "clangxx", major));
-  // PyTorch's build gives nvcc CUDAHOSTCXX, and an extension's gives it CC.
+  // nvcc's host compiler comes from CUDAHOSTCXX in PyTorch's build, and from CC in an extension's build.
   return {install_commands({package}, facts),
           {{"CC", program(cc)}, {"CXX", program(cxx)}, {"CUDAHOSTCXX", program(cxx)}}};
 }

@@ -43,7 +43,7 @@ std::string request_text(const PlanRequest& request, const PlanResult& result) {
     const auto code = model.target.empty() ? "capability " + model.capability : model.target;
     parts.push_back(code.ends_with(name) ? code : fmt::format("{} ({})", name, code));
   }
-  if (parts.empty()) parts.emplace_back("no GPU that is known (name one with --gpu)");
+  if (parts.empty()) parts.emplace_back("no known GPU (name one with --gpu)");
   if (!plans.empty()) parts.push_back(fill_in("{os.name} on {cpu.arch}", plans.front().facts).value_or(""));
   for (const char* phrase : {"glibc {glibc.version}", "driver {driver.version}", "Python {python.version}"}) {
     if (const auto text = fill_in(phrase, request.machine)) parts.push_back(*text);
@@ -79,11 +79,11 @@ std::string plans_text(const PlanRequest& request, const PlanResult& result) {
   const auto start = fmt::format("For {}\n", request_text(request, result));
   if (!result.plans.empty()) return start + numbered_plans(result.plans) + end;
   auto text = start;
-  text += fmt::format("\nNo plan. {}: {}\n", result.clash.size() > 1 ? "These clash" : "Nothing serves",
+  text += fmt::format("\nNo plan. {}: {}\n", result.clash.size() > 1 ? "These conflict" : "Nothing works with",
                       printable(join(result.clash, " + ")));
   for (const auto& reason : result.reasons) text += fmt::format("  {}\n", printable(reason));
   if (result.nearest.empty()) return text + end;
-  text += fmt::format("\nThe nearest that works does without {}:\n", printable(join(result.dropped, " and ")));
+  text += fmt::format("\nThe closest working plans leave out {}:\n", printable(join(result.dropped, " and ")));
   return text + numbered_plans(result.nearest) + end;
 }
 

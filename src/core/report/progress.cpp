@@ -17,12 +17,12 @@ void Progress::read(std::string_view line, double seconds) {
   const re2::StringPiece start = line.substr(0, 32);
   const bool percent = RE2::PartialMatch(start, *k_make, &done);
   if (!percent && !RE2::PartialMatch(start, *k_ninja, &done, &total)) return;
-  // Ninja runs anew for each module, and after CMake has regenerated. Parallel Makes print out of order.
+  // Ninja starts again for each module, and after CMake has regenerated. Parallel Make jobs print out of order.
   if (m_total == 0 || (!percent && (done < m_done || total > m_total))) {
     m_started = seconds;
     m_recent.clear();
   }
-  // The pace is that of the later half of the time, since builds open with hundreds of quick or cached steps.
+  // The rate is measured over the later half of the time, because builds start with hundreds of quick or cached steps.
   m_recent.emplace_back(seconds, done);
   while (m_recent.size() > 2 && m_recent[1].first <= (m_started + seconds) / 2) m_recent.pop_front();
   m_done = done;
@@ -32,9 +32,9 @@ void Progress::read(std::string_view line, double seconds) {
 }
 
 std::string Progress::text(std::string_view activity, const std::optional<RunningStep>& slowest, double seconds) const {
-  // A wave's count says nothing of how long the build will take.
+  // The step count of a rehearsal says nothing about how long the build will take.
   std::string text(m_rehearsing ? "rehearsing" : activity);
-  // A finished count is of the module before: Ninja prints nothing of the next until a step ends.
+  // A finished count belongs to the previous module: Ninja prints nothing for the next module until a step ends.
   if (m_done < m_total) text += m_percent ? fmt::format(" [{}%]", m_done) : fmt::format(" [{}/{}]", m_done, m_total);
   if (!m_rehearsing && m_done < m_total && m_done > m_recent.front().second) {
     const double seconds_each = (seconds - m_recent.front().first) / (m_done - m_recent.front().second);

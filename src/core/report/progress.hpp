@@ -10,7 +10,7 @@ namespace torchmake {
 struct RunningStep {
   std::string name;
   double seconds = 0;
-  double cores = 0;  ///< The CPU that it used lately. Near zero for long, it hangs.
+  double cores = 0;  ///< Recent CPU use, in cores. A step that stays near zero for long is probably hung.
   long long memory_mib = 0;
 };
 

@@ -30,7 +30,7 @@ const RE2& variable_reference() {
   return k_reference;
 }
 
-/// The first character, or the first byte if it starts none.
+/// The first UTF-8 character, or the first byte if that byte starts no valid character.
 std::string_view first_character(std::string_view text) {
   for (std::size_t size = 1; size <= std::min<std::size_t>(text.size(), 4); ++size) {
     if (utf8::is_valid(text.begin(), text.begin() + size)) return text.substr(0, size);
@@ -44,7 +44,7 @@ std::string octal_escapes(std::string_view bytes) {
   return fmt::format("$'{}'", result);
 }
 
-std::string spelled_for_sh(std::string_view rest) {
+std::string escaped_for_sh(std::string_view rest) {
   std::string result;
   std::string_view quote;
   while (!rest.empty()) {
@@ -63,10 +63,10 @@ std::string spelled_for_sh(std::string_view rest) {
   return result;
 }
 
-std::string spelled_for_windows(std::string_view rest) {
+std::string escaped_for_windows(std::string_view rest) {
   std::string result;
   for (std::string_view piece; !(piece = first_character(rest)).empty(); rest.remove_prefix(piece.size())) {
-    // PowerShell takes curled quotes for straight ones.
+    // PowerShell treats curly quotes as straight quotes.
     const bool is_safe = printable(piece) == piece && !contains("‘’‚‛“”„", piece);
     result += is_safe ? piece : "?";
   }
@@ -99,9 +99,9 @@ std::string Shell::from_sh(const std::string& command) const {
   return result.append(rest.data(), rest.size());
 }
 
-Strings Shell::spelled(Strings commands) const {
+Strings Shell::escaped(Strings commands) const {
   for (auto& command : commands)
-    command = m_syntax == Syntax::sh ? spelled_for_sh(command) : spelled_for_windows(command);
+    command = m_syntax == Syntax::sh ? escaped_for_sh(command) : escaped_for_windows(command);
   return commands;
 }
 

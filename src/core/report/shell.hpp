@@ -11,15 +11,15 @@ namespace torchmake {
 /// Writes commands in one shell's syntax. Words and values may come from a stranger's log, so all are quoted.
 class Shell {
  public:
-  /// The one in `os.shell`; else cmd on Windows, where Visual Studio's prompt is one; else sh.
+  /// Uses the shell in `os.shell`. The default is cmd on Windows, as in Visual Studio's prompt, and sh elsewhere.
   explicit Shell(const Facts& facts);
 
   std::string word(std::string_view text) const;
-  /// A command that was written for sh, as far as its quotes go.
+  /// Converts the quoting of a command that was written for sh.
   std::string from_sh(const std::string& command) const;
-  /// Finished commands, with escapes for what a terminal cannot show. Leaving that out would name another file, or
-  /// take a quote with it.
-  Strings spelled(Strings commands) const;
+  /// Escapes the characters that a terminal cannot show. Removing them instead could change a file's name, or remove a
+  /// closing quote.
+  Strings escaped(Strings commands) const;
 
   /// `$NAME` and `${NAME}` in a value refer to other variables.
   std::string set(std::string_view name, std::string_view text) const;

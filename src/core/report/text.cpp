@@ -56,7 +56,7 @@ std::string printable(std::string_view text) {
   // Escapes, controls, and the marks that reverse the direction of text.
   static const RE2 k_unsafe(R"(\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)|)"
                             R"([\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}])");
-  // utfcpp throws on a character that its input cuts short, so the input runs on into a space.
+  // utfcpp throws if the input ends inside a character, so a space is added at the end.
   std::string result = utf8::replace_invalid(std::string(text) + ' ');
   result.pop_back();
   RE2::GlobalReplace(&result, k_unsafe, "");

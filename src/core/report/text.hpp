@@ -8,10 +8,10 @@
 
 namespace torchmake {
 
-/// One line of outside text, made safe for a terminal: no escapes and no control characters.
+/// Makes untrusted text safe for a terminal: one line, without escapes or control characters.
 std::string printable(std::string_view text);
 
-/// " (likely; 24 times)", or nothing for a finding that is certain and single.
+/// " (likely; 24 times)", or nothing for a finding that is certain and occurred once.
 std::string qualifiers(const Finding& finding);
 
 /// "build.log:4  the line", made printable.
