@@ -1,4 +1,7 @@
 #include <fmt/core.h>
+#include <sysexits.h>
+
+#include <csignal>
 
 #include "cli/command.hpp"
 #include "core/log/excerpt.hpp"
@@ -52,7 +55,7 @@ Json build_json(const BuildOutcome& outcome) {
           {"compiles", outcome.compiles},
           {"choices", choices},
           {"commands", outcome.commands},
-          {"trials", tests_json(outcome.tests)},
+          {"trials", tests_json(outcome.tests)},  // The tests of the result. The key is part of format 1.
           {"time", outcome.timeline.json()}};
 }
 
@@ -63,8 +66,9 @@ Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
   lines.reserve(outcome.changes.size() + outcome.artifacts.size() + 1);
   for (const auto& change : outcome.changes) lines.push_back("changed: " + change);
   if (outcome.halt != Halt::none) {
-    lines.push_back(fmt::format("{}. The same command resumes.",
-                                outcome.halt == Halt::interrupted ? "Interrupted" : "Stopped before the time limit"));
+    lines.push_back(fmt::format("{}. The same command resumes.", outcome.halt == Halt::interrupted
+                                                                     ? "Interrupted"
+                                                                     : "Stopped, because the time limit is near"));
     return lines;
   }
   for (const auto& artifact : outcome.artifacts) lines.push_back("made " + relative_to_cwd(artifact));
@@ -90,7 +94,7 @@ std::string lines_text(const Strings& lines) {
 std::string result_text(const BatchResult& result, bool dry_run) {
   const BuildOutcome& outcome = result.outcome;
   const bool was_a_build =
-      result.ending == Ending::built || result.ending == Ending::failed || result.ending == Ending::stopped;
+      result.ending == Ending::built || result.ending == Ending::failed || result.ending == Ending::cut_short;
   return tests_text(outcome.tests) + lines_text(compiler_message(outcome)) +
          findings_text(with_short_paths(outcome.findings), outcome.facts, wants_colour(stdout)) +
          lines_text(was_a_build || dry_run ? closing_lines(outcome, dry_run) : Strings{});
@@ -127,18 +131,20 @@ Result batch_result(const BatchOutcome& batch, bool dry_run) {
                     {"build", build_json(outcome)}});
   }
   report += findings_text(batch.findings, batch.facts, wants_colour(stdout));
+  // A build that got as far as its choices, or that failed, has printed closing lines.
   const bool has_own_summary =
       is_one && (!results.front().outcome.choices.empty() || results.front().ending == Ending::failed);
   if (!has_own_summary && !results.empty()) {
     if (!report.empty() && !report.ends_with("\n\n")) report += '\n';
     report += results_table(results);
   }
-  if (results.empty() && !has_error(findings)) report += "Nothing there compiles against torch.\n";
+  if (results.empty() && !has_error(findings))
+    report += "There is nothing to build: no package here compiles against torch.\n";
 
   sort_stably(findings, [](const Finding& finding) { return finding.severity != Severity::error; });
   Result printed = findings_result(
       findings, is_one && !results.front().outcome.facts.all().empty() ? results.front().outcome.facts : batch.facts);
-  printed.status = whole.halt == Halt::interrupted ? 130 : whole.halt == Halt::out_of_time ? 75 : printed.status;
+  if (whole.halt != Halt::none) printed.status = whole.halt == Halt::interrupted ? 128 + SIGINT : EX_TEMPFAIL;
   printed.text = report;
   printed.json["build"] = build_json(whole);
   printed.json["results"] = rows;

@@ -142,7 +142,7 @@ class Build {
     if (!m_request.with_dependencies) return {tools};
     const Pip pip(python.python(), m_request.pip);
     const Strings requirements = requirements_of(m_project.workspace.source, m_project.system, m_project.recipe, pip);
-    Dependencies dependencies = find_dependencies(pip, requirements, m_project.name(), m_request.built_with);
+    Dependencies dependencies = find_dependencies(pip, requirements, m_project.name(), m_request.also_being_built);
     for (const auto& conflict : dependencies.conflicts) m_console.say_once("warning", conflict);
     require_built_first(dependencies.missing, m_project.name());
     if (dependencies.missing.empty()) return {tools};

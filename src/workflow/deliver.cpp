@@ -55,7 +55,8 @@ void install_late_dependencies(const BuildContext& build, const fs::path& wheel)
   if (!build.request.with_dependencies) return;
   const Pip pip(build.python.python(), build.request.pip);
   const std::string package = build.config.project.name();
-  const Dependencies dependencies = find_dependencies(pip, pip.declared(wheel), package, build.request.built_with);
+  const Dependencies dependencies =
+      find_dependencies(pip, pip.declared_dependencies(wheel), package, build.request.also_being_built);
   require_built_first(dependencies.missing, package);
   if (!dependencies.missing.empty())
     install_with_consent(build.python, keeping_torch(build.python, dependencies), build.console, build.supervisor);

@@ -138,8 +138,8 @@ TEST(Recipes, AreSuggestedAfterASlip) {
 }
 
 TEST(Recipes, KnowWhatAScriptLeavesUnsaid) {
-  EXPECT_EQ(script_needs("import os\nfrom pkg_resources import parse_version\n"), Strings{"setuptools<82"});
-  EXPECT_EQ(script_needs("try:\n    import pkg_resources\n"), Strings{});
+  EXPECT_EQ(setup_py_requirements("import os\nfrom pkg_resources import parse_version\n"), Strings{"setuptools<82"});
+  EXPECT_EQ(setup_py_requirements("try:\n    import pkg_resources\n"), Strings{});
 }
 
 TEST(Recipes, NameTheirSourceAndOnlyKnownFacts) {

@@ -63,7 +63,7 @@ Recipe recipe_from(const Row& row) {
                 .ref = row.text("ref"),
                 .version = row.text("version"),
                 .releases = row.table("releases"),
-                .pure_from = row.text("pure_from"),
+                .pure_python_since = row.text("pure_from"),
                 .gpu_only = is_true("gpu_only"),
                 .needs = row.list("needs"),
                 .switches = row.list("switches"),
@@ -116,7 +116,7 @@ bool comes_with_torch(const std::string& name) {
   return k_names.contains(name);
 }
 
-Strings script_needs(const std::string& script) {
+Strings setup_py_requirements(const std::string& script) {
   Strings needs;
   for (const auto& row : embedded_rows(k_recipes_file, "script")) {
     if (RE2::PartialMatch(script, "(?m)" + row.text("match"))) append(needs, row.list("needs"));

@@ -45,7 +45,7 @@ struct Recipe {
   std::string ref;
   std::string version;
   Variables releases;
-  std::string pure_from;
+  std::string pure_python_since;
   bool gpu_only = false;
   Strings needs;
   Strings switches;
@@ -72,7 +72,7 @@ const Recipes& builtin_recipes();
 bool comes_with_torch(const std::string& name);
 
 /// The packages that a setup.py with this text needs.
-Strings script_needs(const std::string& script);
+Strings setup_py_requirements(const std::string& script);
 
 /// A package's name as indexes compare it: "Flash_Attn" is "flash-attn".
 std::string canonical_name(std::string_view name);

@@ -25,10 +25,11 @@ Facts probe_machine(const ProbeRequest& request) {
   auto system = std::async(std::launch::async, [&] { return probe_system(request); });
   auto gpus = std::async(std::launch::async, [&] { return probe_gpus(request); });
   Facts facts = probe_python(request);
-  const ProbeRequest inside = activated(request, facts);
-  auto tools = std::async(std::launch::async, [&] { return probe_tools(inside); });
-  facts.fill(probe_runtime(request, facts));
-  facts.fill(probe_toolkits(inside, facts));
+  const ProbeRequest with_python_on_path = activated(request, facts);
+  auto tools = std::async(std::launch::async, [&] { return probe_tools(with_python_on_path); });
+  facts.fill(probe_cpu_and_libstdcxx(request, facts));
+  facts.fill(probe_toolkits(with_python_on_path, facts));
+  // Only the variables that affect a build have a value here, and an empty value makes no fact.
   for (const auto& [name, value] : request.environment)
     facts.fill("env." + name, build_variable(name, value).value_or(""), "the environment");
   for (auto* probe : {&system, &gpus, &tools}) facts.fill(probe->get());

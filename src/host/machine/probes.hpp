@@ -30,6 +30,6 @@ Facts script_facts(std::string_view output);
 
 /// Probes what a binary built elsewhere can rely on here: `cpu.features`, and the `libstdcxx.` facts of the libstdc++
 /// that this Python loads with torch. `python` is the result of probe_python().
-Facts probe_runtime(const ProbeRequest& request, const Facts& python);
+Facts probe_cpu_and_libstdcxx(const ProbeRequest& request, const Facts& python);
 
 }  // namespace torchmake

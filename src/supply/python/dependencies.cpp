@@ -14,6 +14,10 @@
 namespace torchmake {
 namespace {
 
+/// No version meets this pin. It stands for a torch that pip did not install, and beside which pip must not put
+/// another.
+constexpr std::string_view k_foreign_torch_pin = "torch<0";
+
 /// The packages that --fetch-only downloaded. A marker file records each requirement that they satisfy.
 fs::path prefetch_folder() { return cache_folder() / "packages"; }
 fs::path prefetch_mark(const std::string& requirement) { return prefetch_folder() / "met" / text_hash(requirement); }
@@ -26,13 +30,15 @@ fs::path constraints_file(const Dependencies& dependencies) {
   return file;
 }
 
-/// Pins are meant for an isolated build. torchmake uses the user's own build tools, and never downgrades them.
-std::string without_upper_bound(const std::string& requirement) {
+/// A build requirement's limits are meant for an isolated build. torchmake uses the user's own build tools and never
+/// downgrades them, so it keeps only the minimum version.
+std::string with_minimum_only(const std::string& requirement) {
   const auto spec = parse_requirement(requirement, "");
   if (!spec || spec->kind != SourceSpec::Kind::name) return requirement;
   std::string bound;
-  RE2::PartialMatch(spec->specifier, R"([>=~]=+(\d+(?:\.\d+)*))", &bound);
-  return fmt::format("{}{}{}{}{}", spec->name, bound.empty() ? "" : ">=", bound, spec->marker.empty() ? "" : "; ",
+  RE2::PartialMatch(spec->specifier, R"((?:[=~]=+|>=?)\s*(\d+(?:\.\d+)*))", &bound);
+  const std::string name = spec->extras.empty() ? spec->name : fmt::format("{}[{}]", spec->name, spec->extras);
+  return fmt::format("{}{}{}{}{}", name, bound.empty() ? "" : ">=", bound, spec->marker.empty() ? "" : "; ",
                      spec->marker);
 }
 
@@ -42,7 +48,7 @@ void require_built_first(const Strings& missing, const std::string& package) {
   Strings names;
   for (const auto& requirement : missing) {
     const Recipe* recipe = find_recipe(required_name(requirement));
-    if (recipe != nullptr && recipe->pure_from.empty()) names.push_back(required_name(requirement));
+    if (recipe != nullptr && recipe->pure_python_since.empty()) names.push_back(required_name(requirement));
   }
   if (names.empty()) return;
   Finding finding = known_finding("dependency-needs-building", {{"package", package}, {"needed", join(names, ", ")}});
@@ -51,22 +57,22 @@ void require_built_first(const Strings& missing, const std::string& package) {
 }
 
 Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::string& package,
-                               const Strings& built_with) {
-  std::erase_if(requirements, [&](const std::string& each) { return contains(built_with, required_name(each)); });
+                               const Strings& also_being_built) {
+  std::erase_if(requirements, [&](const std::string& each) { return contains(also_being_built, required_name(each)); });
   Unmet answer = pip.unmet(requirements);
   // The package that is being built is not pinned. If it is torch, nothing is, because a new torch has its own pins.
-  std::erase_if(answer.held,
+  std::erase_if(answer.kept_pins,
                 [&](const std::string& pin) { return package == "torch" || required_name(pin) == package; });
-  Dependencies dependencies{.constraints = answer.held, .options = pip.settings().options};
+  Dependencies dependencies{.constraints = answer.kept_pins, .options = pip.settings().options};
   for (const auto& constraint : pip.settings().constraints) {
-    if (!contains(answer.held, required_name(constraint), required_name))
+    if (!contains(answer.kept_pins, required_name(constraint), required_name))
       dependencies.constraints.push_back(constraint);
   }
   for (const auto& requirement : answer.unmet) {
-    const auto held = std::ranges::find(answer.held, required_name(requirement), required_name);
-    if (held == answer.held.end()) {
+    const auto held = std::ranges::find(answer.kept_pins, required_name(requirement), required_name);
+    if (held == answer.kept_pins.end()) {
       add_once(dependencies.missing, requirement);
-    } else if (*held != "torch<0") {
+    } else if (*held != k_foreign_torch_pin) {
       dependencies.conflicts.push_back(
           fmt::format("{} asks for {}, but {} stays installed", package, requirement, *held));
     }
@@ -75,14 +81,14 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
 }
 
 Strings requirements_of(const fs::path& root, const BuildSystem& system, const Recipe* recipe, const Pip& pip) {
-  Strings requirements = script_needs(project_file(root / "setup.py"));
+  Strings requirements = setup_py_requirements(project_file(root / "setup.py"));
   if (recipe != nullptr) append(requirements, recipe->needs);
-  for (const auto& requirement : system.build_requirements) requirements.push_back(without_upper_bound(requirement));
+  for (const auto& requirement : system.build_requirements) requirements.push_back(with_minimum_only(requirement));
   // A cmake or ninja on PATH makes the Python package of that name unnecessary.
   std::erase_if(requirements, [](const std::string& each) {
     return (each == "cmake" || each == "ninja") && find_program(each, current_environment());
   });
-  append(requirements, system.dependencies.empty() ? pip.declared(root) : system.dependencies);
+  append(requirements, system.dependencies.empty() ? pip.declared_dependencies(root) : system.dependencies);
   return requirements;
 }
 
@@ -109,14 +115,15 @@ Finding packages_missing(const PythonEnv& python, const Installation& installati
 }
 
 void prefetch_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
-                           const Strings& built_with) {
-  const Dependencies dependencies = find_dependencies(pip, requirements, package, built_with);
+                           const Strings& also_being_built) {
+  const Dependencies dependencies = find_dependencies(pip, requirements, package, also_being_built);
   require_built_first(dependencies.missing, package);
   // A local folder needs no download, but its dependencies do.
   Strings downloads;
+  const auto path_in = [](const std::string& requirement) { return requirement.substr(requirement.find('/')); };
   for (const auto& each : dependencies.missing)
-    append(downloads, is_local_requirement(each) ? pip.declared(each.substr(each.find('/'))) : Strings{each});
-  downloads = find_dependencies(pip, downloads, package, built_with).missing;
+    append(downloads, is_local_requirement(each) ? pip.declared_dependencies(path_in(each)) : Strings{each});
+  downloads = find_dependencies(pip, downloads, package, also_being_built).missing;
   if (downloads.empty()) return;
   pip.prefetch(downloads, constraints_file(dependencies), prefetch_folder());
   for (const auto& requirement : downloads) write_file(prefetch_mark(requirement), requirement);

@@ -19,9 +19,10 @@ struct Dependencies {
 
 /// Which requirements of `package` are not installed yet, apart from those that the same command builds.
 Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::string& package,
-                               const Strings& built_with);
+                               const Strings& also_being_built);
 
-/// Throws Stop if a missing package has a recipe. pip would build it wrongly, or take a wheel for another torch.
+/// Throws Stop if a missing package has a recipe and compiles in all its releases. pip would build it wrongly, or take
+/// a wheel for another torch.
 void require_built_first(const Strings& missing, const std::string& package);
 
 /// The build and run-time requirements from the project's files and from its recipe, which may be null.
@@ -35,7 +36,7 @@ Finding packages_missing(const PythonEnv& python, const Installation& installati
 
 /// Downloads the missing packages, so that they can be installed later without a network.
 void prefetch_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
-                           const Strings& built_with);
+                           const Strings& also_being_built);
 bool is_prefetched(const std::string& requirement);
 
 }  // namespace torchmake

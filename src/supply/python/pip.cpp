@@ -143,6 +143,8 @@ std::optional<std::string> Pip::newest(const std::string& specifier, const Strin
   return answer.is_string() ? std::optional(answer.get<std::string>()) : std::nullopt;
 }
 
-Strings Pip::declared(const fs::path& path) const { return last_json_line(run({"declared", path})).get<Strings>(); }
+Strings Pip::declared_dependencies(const fs::path& path) const {
+  return last_json_line(run({"declared", path})).get<Strings>();
+}
 
 }  // namespace torchmake

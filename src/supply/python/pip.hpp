@@ -11,7 +11,7 @@ namespace torchmake {
 struct Unmet {
   Strings unmet;         ///< Not installed, or at another version.
   Strings inapplicable;  ///< Their environment markers exclude this Python.
-  Strings held;          ///< "NAME==VERSION" for torch and the installed packages that must stay with it.
+  Strings kept_pins;     ///< "NAME==VERSION" for torch and the installed packages that must stay with it.
 };
 
 /// The settings in a requirements file that apply to every download and installation.
@@ -45,7 +45,7 @@ class Pip {
   std::optional<std::string> newest(const std::string& specifier, const Strings& versions) const;
 
   /// The run-time requirements of a wheel, or those of a source folder that can be read without running its code.
-  Strings declared(const fs::path& path) const;
+  Strings declared_dependencies(const fs::path& path) const;
 
  private:
   Output attempt(Strings arguments) const;

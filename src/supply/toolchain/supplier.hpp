@@ -9,13 +9,14 @@
 namespace torchmake {
 
 struct ToolNeed {
-  UseTool choice;
-  Facts facts;  ///< Includes the derived facts.
+  UseTool choice;  ///< The kind of tool that a fix asks for, and its range of versions.
+  Facts facts;     ///< Includes the derived facts.
   Variables environment;
 
   bool allows(std::string_view version) const;
   /// The programs that match a shell pattern: on PATH, in the Python's prefix, and in the usual folders.
   std::vector<fs::path> programs(std::string_view pattern) const;
+  /// The environment, in which `variables` replace those of the same names.
   Variables environment_with(const Variables& variables) const;
   /// The variable's value with `front` before it.
   std::string prepended(std::string_view name, const std::string& front, std::string_view separator) const;

@@ -20,7 +20,7 @@ namespace {
 
 BatchResult result_of_build(const std::string& name, const BuildOutcome& outcome, bool dry_run) {
   const auto error = std::ranges::find(outcome.findings, Severity::error, &Finding::severity);
-  if (outcome.halt != Halt::none) return {name, Ending::stopped, "the same command resumes", outcome};
+  if (outcome.halt != Halt::none) return {name, Ending::cut_short, "the same command resumes", outcome};
   if (error != outcome.findings.end()) return {name, Ending::failed, error->summary, outcome};
   if (dry_run) return {name, Ending::planned, "", outcome};
   const std::string wheel = outcome.artifacts.empty() ? "" : fs::path(outcome.artifacts.front()).filename();
@@ -123,7 +123,7 @@ class Batch {
         guarded(name, [&] { obtain(item); });
       }
     }
-    for (const auto& job : m_jobs) m_base.built_with.push_back(job.name);
+    for (const auto& job : m_jobs) m_base.also_being_built.push_back(job.name);
     // Pure Python packages come first, because extensions often import what they do not declare. But those packages
     // may need the extensions, so a failed installation is tried again afterwards.
     install_pure_python_packages(/*may_wait=*/!m_jobs.empty());
@@ -186,7 +186,7 @@ class Batch {
     m_console.say("source", fmt::format("{} ({})", source.folder.string(), source.reason));
 
     const Recipe* recipe = spec.kind == SourceSpec::Kind::name ? find_recipe(spec.name) : nullptr;
-    const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->pure_from));
+    const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->pure_python_since));
     if (is_pure && !recipe->note.empty()) m_console.say("note", recipe->note);
     if (is_pure) return m_pure_python.push_back(fmt::format("{}=={}", spec.name, source.version));
     if (may_offer && version.empty() && takes_ready_made(spec, source.version)) return;
@@ -233,7 +233,7 @@ class Batch {
     guarded(name, [&] {
       BatchResult result{.ending = Ending::fetched};
       if (m_request.fetch_only) {
-        prefetch_dependencies(*m_pip, others, "", m_base.built_with);
+        prefetch_dependencies(*m_pip, others, "", m_base.also_being_built);
       } else {
         const Severity severity = m_request.requirement_files.empty() ? Severity::error : Severity::note;
         result = install_with_pip(m_base, others, *m_pip, machine(), m_console, severity);
@@ -262,13 +262,13 @@ class Batch {
     if (m_request.fetch_only) {
       const Project project = open_project(job.source.folder);
       if (request.with_dependencies)
-        prefetch_dependencies(*m_pip, project_requirements(project, *m_pip), job.name, m_base.built_with);
+        prefetch_dependencies(*m_pip, project_requirements(project, *m_pip), job.name, m_base.also_being_built);
       return results.push_back({job.name, Ending::fetched, project.workspace.source});
     }
     if (m_jobs.size() > 1) m_console.say("building", job.name);
     if (!request.dry_run) mark_unfinished(job.source, true);
     results.push_back(result_of_build(job.name, run_build(request), request.dry_run));
-    m_is_stopped = results.back().ending == Ending::stopped;
+    m_is_stopped = results.back().ending == Ending::cut_short;
   }
 
   const BatchRequest& m_request;

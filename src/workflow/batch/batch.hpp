@@ -31,7 +31,7 @@ enum class Ending {
   by_pip,
   left_to_pip,
   failed,
-  stopped,
+  cut_short,  ///< By Ctrl-C or the time limit.
   not_begun
 };
 

@@ -61,7 +61,7 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
   const TemporaryFolder download(folder);
   const fs::path wheel = pip.download_wheel(address, download.path());
   require_gpu_code(wheel, target_gpus(request, machine));
-  const Dependencies dependencies = find_dependencies(pip, pip.declared(wheel), name, {});
+  const Dependencies dependencies = find_dependencies(pip, pip.declared_dependencies(wheel), name, {});
   if (!dependencies.conflicts.empty()) throw SystemError(dependencies.conflicts.front());
   require_built_first(dependencies.missing, name);
 
@@ -109,11 +109,11 @@ BatchResult install_with_pip(const BuildRequest& request, const Strings& require
                              const Facts& machine, Console& console, Severity severity) {
   BatchResult result{.ending = Ending::left_to_pip, .outcome = {.facts = machine}};
   try {
-    Dependencies dependencies = find_dependencies(pip, requirements, "the list", request.built_with);
+    Dependencies dependencies = find_dependencies(pip, requirements, "the list", request.also_being_built);
     for (const auto& conflict : dependencies.conflicts) console.say("warning", conflict);
     if (dependencies.missing.empty()) return {.ending = Ending::already_there};
     // The index may have a stranger's package under the name of one that is still to be built here.
-    for (const auto& name : pip.unmet(request.built_with).unmet) dependencies.constraints.push_back(name + "<0");
+    for (const auto& name : pip.unmet(request.also_being_built).unmet) dependencies.constraints.push_back(name + "<0");
     const PythonEnv python(machine, current_environment());
     python.require_installable();
     const Installation packages = keeping_torch(python, dependencies);

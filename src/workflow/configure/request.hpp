@@ -12,7 +12,7 @@ struct BuildRequest {
   fs::path source;
   std::string origin;              ///< An argument of `build` that names the same source again.
   bool with_dependencies = false;  ///< Offer to install what the package needs, as pip would.
-  Strings built_with;              ///< The packages that the same command builds. pip must not be asked for them.
+  Strings also_being_built;        ///< The packages that the same command builds. pip must not be asked for them.
   PipSettings pip;
   Mode mode = Mode::install;
   std::string python;
