@@ -35,7 +35,8 @@ def commands_page(manual: dict[str, Any]) -> str:
 
     parts = [
         "# Commands\n",
-        MADE.format("`torchmake help`") + " Every command takes these. [Formats](reference.md#exit-status) has the exit status.\n",
+        MADE.format("`torchmake help`")
+        + " Every command takes these. [Formats](reference.md#exit-status) has the exit status.\n",
         options(manual),
     ]
     for command in manual["commands"]:
@@ -99,7 +100,9 @@ def facts_page() -> str:
         "default.\n`torchmake env` shows the facts that were observed. The others come from the project, from "
         f"trials and from\nthe tables in `data/tables/`. {MADE.format(f'`{registry}`')}\n"
     )
-    return introduction + "".join(f"\n## {title}\n\n{table(['Key', 'Value'], rows)}" for title, rows in sections.items())
+    return introduction + "".join(
+        f"\n## {title}\n\n{table(['Key', 'Value'], rows)}" for title, rows in sections.items()
+    )
 
 
 def main() -> None:
