@@ -5,9 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
-
 from explain import CAUSE, STYLES, measure, write_log
+from playwright.sync_api import Page, sync_playwright
 
 # Times a reading from the file's arrival to the drawn cause, and the longest wait between two frames meanwhile.
 WATCH = """() => {

@@ -156,7 +156,8 @@ TEST(Recipes, NameTheirSourceAndOnlyKnownFacts) {
   for (const auto& row : embedded_rows("data/recipes/projects.toml", "recipe")) {
     for (const auto& [key, texts] : row.values) {
       for (const auto& fact : facts_named(texts.front())) EXPECT_TRUE(fact_definition(fact).is_registered) << fact;
-      if (!key.starts_with("plan.")) EXPECT_FALSE(contains(fill_in(texts.front(), facts).value_or("{"), "{")) << key;
+      if (key.starts_with("plan.")) continue;
+      EXPECT_FALSE(contains(fill_in(texts.front(), facts).value_or("{"), "{")) << key;
     }
   }
   const Recipe& flash = *find_recipe("flash_attn");
