@@ -73,14 +73,15 @@ Strings closing_lines(const BuildOutcome& outcome, bool dry_run) {
   }
   for (const auto& artifact : outcome.artifacts) lines.push_back("made " + relative_to_cwd(artifact));
   if (!failed) {
-    const char* done = outcome.installed  ? "built, installed and verified"
-                       : outcome.verified ? "built and verified"
-                                          : "built";
+    const char* done = outcome.verified ? (outcome.installed ? "built, installed and verified" : "built and verified")
+                       : outcome.installed ? "built and installed, but not verified,"
+                                           : "built, but not verified,";
     lines.push_back(fmt::format("{} {} in {}", outcome.package, done, duration_text(outcome.seconds)));
   } else if (!outcome.log.empty()) {
-    lines.push_back(fmt::format("{} The whole log is {}",
-                                outcome.installed ? "It is installed, but it does not work." : "The build failed.",
-                                relative_to_cwd(outcome.log)));
+    lines.push_back(
+        fmt::format("{} The whole log is {}",
+                    outcome.tests.empty() ? "The build failed." : "The build failed, and nothing was installed.",
+                    relative_to_cwd(outcome.log)));
   }
   return lines;
 }

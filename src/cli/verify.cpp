@@ -52,7 +52,7 @@ Runner define_verify(CLI::App& command) {
     const auto [facts, all, packages] = verify_installed(common.python, options->names, !options->no_import);
     Result result = findings_result(all.findings, facts);
     result.text.insert(0, all.tests.empty() ? "No installed package links to torch.\n" : tests_text(all.tests));
-    result.json["build"] = {{"verified", result.status == 0}, {"trials", tests_json(all.tests)}};
+    result.json["build"] = {{"verified", result.status == 0 && !all.is_incomplete}, {"trials", tests_json(all.tests)}};
     if (options->names.empty()) result.json["packages"] = surveyed_json(packages);
     return result;
   };

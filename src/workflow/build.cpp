@@ -34,7 +34,9 @@ class Build {
     const RepairScope scope = m_request.no_fix    ? RepairScope::nothing
                               : m_request.dry_run ? RepairScope::preview
                                                   : RepairScope::all;
-    TreeRepairs effects(m_project, m_lock, m_console);
+    TreeRepairs effects(m_project, m_lock, m_console, [this](const Installation& packages, Supervisor& supervisor) {
+      add_agreed_packages(m_pending.value(), packages, m_request.mode, m_console, supervisor);
+    });
     const Pass last =
         run_with_repairs(earlier_repairs(), scope, effects, [&](const Repairs& repairs) { return run_pass(repairs); });
     m_outcome.findings.insert(m_outcome.findings.begin(), last.findings.begin(), last.findings.end());
@@ -61,7 +63,11 @@ class Build {
     // A repair may have patched the sources or fetched submodules.
     if (m_passes++ > 0) m_project = open();
     const Record record = load_record(m_project.workspace);
-    const BuildConfig config = configure(m_request, m_project, record, repairs);
+    BuildRequest request = m_request;
+    if (m_pending) request.environment = m_pending->with_packages(request.environment);
+    const BuildConfig config = configure(request, m_project, record, repairs);
+    if (!m_pending || m_pending->requirements().empty())
+      m_pending.emplace(PythonEnv(config.facts, config.variables.environment()), config.tree().state / "packages");
     m_outcome = {.facts = config.facts,
                  .package = m_outcome.package,
                  .log = m_outcome.log,
@@ -72,15 +78,16 @@ class Build {
               .intent = {config.variables.given(), config.archs}};
     try {
       if (!config.obstacles.empty()) throw Stop(config.obstacles.front());
-      build(config, record, pass.reached_build);
+      if (!build(config, record, pass.reached_build)) return run_pass(repairs);
     } catch (const Stop& stop) {
       pass.findings = stop.findings;
     }
     return pass;
   }
 
-  /// Throws Stop as soon as something is wrong.
-  void build(const BuildConfig& config, const Record& record, bool& reached_build) {
+  /// Throws Stop as soon as something is wrong. Returns false if it has only fetched packages, with which the machine
+  /// looks different, so that the pass has to start again.
+  bool build(const BuildConfig& config, const Record& record, bool& reached_build) {
     const auto backend = make_backend(config);
     announce(config, *backend);
     stop_if_failure_is_foreseen(config);
@@ -90,9 +97,14 @@ class Build {
     const bool needs_packages = !needed.requirements.empty();
     if (m_request.mode != Mode::wheel && m_project.is_package()) python.require_installable();
     if (needs_packages && python.installer().empty()) throw Stop(packages_missing(python, needed));
-    const Strings install = needs_packages ? Strings{shell_join(python.command_for(needed))} : Strings{};
-    m_outcome.commands = Shell(config.facts).escaped(concatenated(install, backend->stock_commands()));
-    if (m_request.dry_run) return;
+    m_outcome.commands = m_pending->commands();
+    if (needs_packages) m_outcome.commands.push_back(shell_join(python.command_for(needed)));
+    m_outcome.commands = Shell(config.facts).escaped(concatenated(m_outcome.commands, backend->stock_commands()));
+    if ((m_project.is_pytorch() || m_project.name() == "torch") && !m_may_replace_torch) {
+      require_consent_to_replace_torch(m_request, python, m_console);
+      m_may_replace_torch = true;
+    }
+    if (m_request.dry_run) return true;
     if (needs_packages) require_consent(packages_missing(python, needed), m_console);
 
     // Nothing has been written up to here.
@@ -102,13 +114,14 @@ class Build {
     Supervisor supervisor(m_console, m_outcome.log, lock, m_request.deadline);
     m_console.say_once("log", m_outcome.log.string());
     if (needs_packages) {
-      python.install(needed, supervisor);
-      m_console.report_change("installed " + join(needed.requirements, ", "));
+      add_agreed_packages(*m_pending, needed, m_request.mode, m_console, supervisor);
+      return false;
     }
     reached_build = true;
-    const BuildContext context{m_request, config, python, m_console, supervisor, m_outcome};
+    const BuildContext context{m_request, config, python, *m_pending, m_console, supervisor, m_outcome};
     compile_project(context, *backend, record);
     deliver_and_verify(context);
+    return true;
   }
 
   void announce(const BuildConfig& config, const Backend& backend) {
@@ -138,12 +151,16 @@ class Build {
 
   /// The build tools that are missing, and the dependencies that are known before the build.
   Installation needed_packages(const PythonEnv& python, const Backend& backend) {
-    const Strings tools = backend.missing_tools();
+    // What was fetched and still seems to be missing is left for the build itself to judge.
+    const auto was_fetched = [&](const std::string& each) { return contains(m_pending->requirements(), each); };
+    Strings tools = backend.missing_tools();
+    std::erase_if(tools, was_fetched);
     if (!m_request.with_dependencies) return {tools};
-    const Pip pip(python.python(), m_request.pip);
+    const Pip pip(m_pending->python(), m_request.pip);
     const Strings requirements = requirements_of(m_project.workspace.source, m_project.system, m_project.recipe, pip);
     Dependencies dependencies = find_dependencies(pip, requirements, m_project.name(), m_request.also_being_built);
     for (const auto& conflict : dependencies.conflicts) m_console.say_once("warning", conflict);
+    std::erase_if(dependencies.missing, was_fetched);
     require_built_first(dependencies.missing, m_project.name());
     if (dependencies.missing.empty()) return {tools};
     for (const auto& tool : tools) {
@@ -157,6 +174,8 @@ class Build {
   BuildOutcome& m_outcome;
   Project m_project;
   TreeLock m_lock;
+  std::optional<PendingInstall> m_pending;
+  bool m_may_replace_torch = false;
   int m_passes = 0;
 };
 

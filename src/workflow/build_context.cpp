@@ -4,7 +4,6 @@
 
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "core/report/commands.hpp"
 #include "sys/text_input.hpp"
 
 namespace torchmake {
@@ -31,17 +30,6 @@ void BuildContext::run(const Stage& stage) const {
   }
   findings.insert(findings.begin(), failure);
   throw Stop(findings);
-}
-
-void require_consent(Finding finding, Console& console) {
-  if (!console.consents(finding, action_commands(finding.fixes.front().actions, {}))) throw Stop(finding);
-}
-
-void install_with_consent(const PythonEnv& python, const Installation& packages, Console& console,
-                          Supervisor& supervisor) {
-  require_consent(packages_missing(python, packages), console);
-  python.install(packages, supervisor);
-  console.report_change("installed " + join(packages.requirements, ", "));
 }
 
 }  // namespace torchmake

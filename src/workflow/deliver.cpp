@@ -1,97 +1,17 @@
-#include <archive_entry.h>
 #include <fmt/core.h>
 
 #include <cmath>
 
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "core/report/text.hpp"
-#include "host/checkout/checkout.hpp"
-#include "supply/python/dependencies.hpp"
-#include "supply/python/installed.hpp"
 #include "supply/python/source_spec.hpp"
 #include "supply/wheels/wheels.hpp"
 #include "sys/environment.hpp"
-#include "sys/input.hpp"
+#include "workflow/backends/cmake_outputs.hpp"
 #include "workflow/build_context.hpp"
-#include "workflow/verify/verify.hpp"
 
 namespace torchmake {
 namespace {
-
-/// A CMake project makes no package, so the files that it links are tested in place. False if they are all programs.
-bool collect_linked_files(const BuildContext& build, VerifyRequest& verify) {
-  const Project& project = build.config.project;
-  build.outcome.package = verify.name = project.workspace.staged.filename();
-  walk_project(project.workspace.staged, [&](const std::string& path) {
-    const fs::path file = project.workspace.staged / path;
-    const bool is_library = path.ends_with(".so");
-    if (contains(path, "/CMakeFiles/") || contains(path, "/_deps/") || !(is_library || path.starts_with("build/")))
-      return;
-    if (!is_library && (!is_executable(file) || file.has_extension())) return;
-    build.outcome.artifacts.push_back(file);
-    if (is_library) verify.libraries.push_back(file);
-  });
-  if (build.outcome.artifacts.empty()) throw Stop(known_finding("no-compiled-module", {{"package", verify.name}}));
-  return !verify.libraries.empty();
-}
-
-/// Notes where the installed package came from, for `build --stale`.
-void record_source(const BuildContext& build, const fs::path& wheel) {
-  const BuildConfig& config = build.config;
-  const BuildRequest& request = build.request;
-  const Provenance provenance{.origin = without_credentials(request.origin),
-                              .develop = request.mode == Mode::develop,
-                              .archs = arch_list(config.archs),
-                              .torch = config.facts.text("torch.version")};
-  for (const auto& package : installed_packages(build.python, build.outcome.package)) {
-    // An older package is another copy that hides the new one. Verification reports that.
-    if (placed_at(package.metadata) >= changed_at(wheel)) record_provenance(package, provenance);
-  }
-}
-
-/// Installs, after a yes, the dependencies that only the built wheel's metadata names.
-void install_late_dependencies(const BuildContext& build, const fs::path& wheel) {
-  if (!build.request.with_dependencies) return;
-  const Pip pip(build.python.python(), build.request.pip);
-  const std::string package = build.config.project.name();
-  const Dependencies dependencies =
-      find_dependencies(pip, pip.declared_dependencies(wheel), package, build.request.also_being_built);
-  require_built_first(dependencies.missing, package);
-  if (!dependencies.missing.empty())
-    install_with_consent(build.python, keeping_torch(build.python, dependencies), build.console, build.supervisor);
-}
-
-/// Keeps the wheel, and installs it or unpacks it into `scratch`.
-void deliver_package(const BuildContext& build, VerifyRequest& verify, const fs::path& scratch) {
-  const Project& project = build.config.project;
-  const Mode mode = build.request.mode;
-  const auto wheels = glob(project.workspace.state, "wheel/*.whl");
-  // setuptools before 64 installs in place by itself, and makes no wheel.
-  const auto made = wheels.empty() ? glob(project.workspace.staged, "{,*/}*.egg-info") : wheels;
-  if (made.empty() || (wheels.empty() && mode != Mode::develop)) throw SystemError("the build backend left no wheel");
-  build.outcome.package = verify.name = split(made.front().stem().string(), "-").front();
-  build.outcome.installed = wheels.empty();
-  if (mode == Mode::develop) verify.homes = {project.workspace.staged, build.config.facts.text("python.site")};
-  if (wheels.empty()) return;
-
-  const fs::path wheel = mode == Mode::develop
-                             ? wheels.front()
-                             : keep_wheel(name_wheel(wheels.front(), build.config), project.workspace.dist);
-  build.outcome.artifacts.push_back(wheel);
-  if (mode != Mode::develop && !holds_compiled_module(wheel))
-    throw Stop(known_finding("no-compiled-module", {{"package", verify.name}}));
-  install_late_dependencies(build, wheel);
-  if (mode == Mode::wheel) {
-    unpack_archive(wheel, scratch);
-    verify.unpacked_wheel = scratch;
-    verify.homes = {scratch};
-    return;
-  }
-  build.python.install_wheel(wheel, build.supervisor);
-  build.outcome.installed = true;
-  record_source(build, wheel);
-}
 
 VerifyRequest verify_request_for(const BuildConfig& config) {
   // The user's own environment, since that is where the result has to work.
@@ -107,6 +27,7 @@ VerifyRequest verify_request_for(const BuildConfig& config) {
     const bool is_feature =
         name.starts_with("USE_") && !name.starts_with("USE_SYSTEM_") && variable_kind(name) == VariableKind::cached;
     if (config.project.is_pytorch() && is_feature && parse_switch(value) == true) verify.features.push_back(name);
+    if (is_feature && parse_switch(value) == false) verify.features_off.push_back(name);
   }
   return verify;
 }
@@ -122,27 +43,108 @@ Verification verify_in_time(const BuildContext& build, VerifyRequest verify) {
   return verification;
 }
 
+/// Records the tests, and returns whether they prove that the result works. Throws Stop if one failed that the user has
+/// not waived.
+bool judge(const BuildContext& build, Verification verification, const Strings& files) {
+  check_against_nodes(verification, files, build.request.nodes, build.config.facts);
+  build.outcome.tests = verification.tests;
+  const bool is_proven = verification.proves_package();
+  std::erase_if(verification.findings,
+                [&](const Finding& finding) { return contains(build.request.waived, finding.id); });
+  if (verification.findings.empty()) return is_proven;
+  for (auto& finding : verification.findings) {
+    if (build.config.project.is_package() && build.request.mode != Mode::wheel)
+      finding.fixes.push_back({.text = "to install it in spite of this, add --waive " + finding.id});
+  }
+  throw Stop(verification.findings);
+}
+
+/// A CMake project makes no package, so its shared libraries are tested in place.
+void deliver_linked_files(const BuildContext& build) {
+  const Workspace& tree = build.config.tree();
+  VerifyRequest verify = verify_request_for(build.config);
+  build.outcome.package = verify.name = tree.staged.filename();
+  for (const auto& [file, is_shared_library] : linked_files(tree, load_record(tree).ninja)) {
+    build.outcome.artifacts.push_back(file);
+    if (is_shared_library) verify.libraries.push_back(file);
+  }
+  if (build.outcome.artifacts.empty()) throw Stop(known_finding("no-compiled-module", {{"package", verify.name}}));
+  const Verification untried{.tests = {{"its programs and static libraries", TestState::not_tried,
+                                        "torchmake does not know how they are used"}},
+                             .is_incomplete = true};
+  build.outcome.verified =
+      judge(build, verify.libraries.empty() ? untried : verify_in_time(build, verify), build.outcome.artifacts);
+}
+
+/// Adds, after a yes, the dependencies that only the built wheel's metadata names.
+void add_late_dependencies(const BuildContext& build, const fs::path& wheel) {
+  const BuildRequest& request = build.request;
+  // The folder of an extension is built without its dependencies. But torch is of little use without its own.
+  if (!request.with_dependencies && (!build.config.project.is_pytorch() || request.mode == Mode::wheel)) return;
+  const Pip pip(build.pending.python(), request.pip);
+  const std::string package = canonical_name(build.outcome.package);
+  const Dependencies dependencies =
+      find_dependencies(pip, pip.declared_dependencies(wheel), package, request.also_being_built);
+  require_built_first(dependencies.missing, package);
+  if (dependencies.missing.empty()) return;
+  const Installation packages = keeping_torch(build.python, dependencies);
+  try {
+    require_consent(packages_missing(build.python, packages), build.console);
+  } catch (const Stop&) {
+    if (request.with_dependencies) throw;
+    return;  // The tests that need them are then not tried.
+  }
+  add_agreed_packages(build.pending, packages, request.mode, build.console, build.supervisor);
+}
+
+/// Moves the wheel to where the user will look for it. That of --develop holds only a link to the tree.
+fs::path collect_wheel(const BuildContext& build) {
+  const Workspace& tree = build.config.tree();
+  const auto wheels = glob(tree.state, "wheel/*.whl");
+  if (wheels.empty()) throw SystemError("the build backend left no wheel");
+  build.outcome.package = split(wheels.front().stem().string(), "-").front();
+  const bool is_editable = build.request.mode == Mode::develop;
+  const fs::path wheel = is_editable ? wheels.front() : keep_wheel(name_wheel(wheels.front(), build.config), tree.dist);
+  build.outcome.artifacts.push_back(wheel);
+  if (!is_editable && !holds_compiled_module(wheel))
+    throw Stop(known_finding("no-compiled-module", {{"package", build.outcome.package}}));
+  return wheel;
+}
+
+void deliver_package(const BuildContext& build) {
+  const BuildRequest& request = build.request;
+  const BuildConfig& config = build.config;
+  const fs::path wheel = collect_wheel(build);
+  const std::string& package = build.outcome.package;
+  // Only a build script knows for certain what its package is called.
+  if (canonical_name(package) == "torch" && !config.project.is_pytorch() && config.project.name() != "torch")
+    require_consent_to_replace_torch(request, build.python, build.console);
+  add_late_dependencies(build, wheel);
+  build.pending.add_wheel(wheel, Provenance{.origin = without_credentials(request.origin),
+                                            .develop = request.mode == Mode::develop,
+                                            .archs = arch_list(config.archs),
+                                            .torch = config.facts.text("torch.version")});
+
+  VerifyRequest verify = verify_request_for(config);
+  verify.name = package;
+  verify.preview = build.pending.preview_command(/*for_elsewhere=*/request.mode == Mode::wheel);
+  verify.homes = {build.pending.wheel_folder()};
+  if (request.mode == Mode::develop) verify.homes.push_back(config.tree().staged);
+  const Verification verification = verify_in_time(build, verify);
+  const bool is_verified = judge(build, verification, verification.files);
+  if (request.mode != Mode::wheel) {
+    commit_and_report(build.pending, package, build.console, build.supervisor);
+    build.outcome.installed = true;
+  }
+  build.outcome.verified = is_verified;
+}
+
 }  // namespace
 
 void deliver_and_verify(const BuildContext& build) {
-  const fs::path scratch = build.config.tree().state / "unpacked";
-  fs::remove_all(scratch);
-  fs::create_directory(scratch);
-  VerifyRequest verify = verify_request_for(build.config);
-  BuildOutcome& outcome = build.outcome;
-  const bool is_package = build.config.project.is_package();
-  if (is_package) deliver_package(build, verify, scratch);
-  const bool can_be_tried = is_package || collect_linked_files(build, verify);
   build.console.status("verifying");
-  Verification verification = can_be_tried ? verify_in_time(build, verify)
-                                           : Verification{{{"its programs", TestState::not_tried,
-                                                            "torchmake does not know what running them would do"}}};
-  check_against_nodes(verification, is_package ? verification.files : outcome.artifacts, build.request.nodes,
-                      build.config.facts);
-  fs::remove_all(scratch);
-  outcome.tests = verification.tests;
-  if (!verification.findings.empty()) throw Stop(verification.findings);
-  outcome.verified = can_be_tried;
+  if (build.config.project.is_package()) return deliver_package(build);
+  deliver_linked_files(build);
 }
 
 }  // namespace torchmake

@@ -121,6 +121,7 @@ EnvironmentReport verify_installed(const std::string& python, const Strings& nam
         verify_package({.name = is_torch ? "torch" : name, .environment = current_environment()}, report.facts);
     append(all.tests, one.tests);
     append(all.findings, one.findings);
+    all.is_incomplete = all.is_incomplete || one.is_incomplete;
   }
   for (const auto& surveyed : report.packages) {
     all.tests.push_back(surveyed.test());

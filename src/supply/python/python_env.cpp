@@ -1,16 +1,11 @@
 #include "supply/python/python_env.hpp"
 
-#include <archive_entry.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "core/report/text.hpp"
-#include "supply/python/source_spec.hpp"
 #include "sys/environment.hpp"
-#include "sys/input.hpp"
-#include "sys/text_input.hpp"
 
 namespace torchmake {
 
@@ -20,6 +15,13 @@ fs::path write_script(std::string_view script, const fs::path& folder) {
   return file;
 }
 
+fs::path write_script_with_modules(std::string_view script, const fs::path& folder) {
+  for (const TextFile& file : embedded_files()) {
+    if (file.path.starts_with("src/supply/python/")) write_script(file.path, folder);
+  }
+  return write_script(script, folder);
+}
+
 Json last_json_line(const std::string& output) {
   const Strings lines = split(output, "\n");
   return Json::parse(lines.empty() ? "" : lines.back(), nullptr, false);
@@ -27,7 +29,7 @@ Json last_json_line(const std::string& output) {
 
 Json PythonEnv::ask(std::string_view script, const Strings& arguments) const {
   const TemporaryFolder folder;
-  const Strings command = concatenated({python(), "-B", write_script(script, folder.path())}, arguments);
+  const Strings command = concatenated({python(), "-B", write_script_with_modules(script, folder.path())}, arguments);
   const Output output = capture({command, m_environment, folder.path()}, std::chrono::minutes(5));
   Json answer = last_json_line(output.out);
   if (answer.is_discarded()) throw SystemError(fmt::format("{} does not work:\n{}", python(), output.err));
@@ -64,50 +66,6 @@ void PythonEnv::require_installable() const {
 
 Strings PythonEnv::command_for(const Installation& installation) const {
   return concatenated(concatenated(installer(), installation.options), installation.requirements);
-}
-
-void PythonEnv::install(const Installation& installation, Supervisor& supervisor) const {
-  if (supervisor.run({.activity = "installing",
-                      .command = {command_for(installation), m_environment, "/"},
-                      .must_finish = true}) == 0)
-    return;
-  const fs::path& log = supervisor.log_path();
-  Findings causes = causes_in_log(log, m_facts);
-  std::erase_if(causes, [](const Finding& cause) { return cause.confidence == Confidence::guess; });
-  if (has_error(causes)) throw Stop(causes);
-  std::string error;
-  RE2::PartialMatch(read_file(log).value_or(""), "(?m)^(ERROR: .*)", &error);
-  throw Stop(known_finding("installer-failed", {{"log", log}, {"error", without_credentials(error)}}));
-}
-
-/// If the disk fills up, pip leaves a partly installed package. pip deletes the old package last, so both must fit.
-void PythonEnv::require_room(const fs::path& wheel) const {
-  constexpr std::uintmax_t k_block = 4096;
-  const std::string site = m_facts.text("python.site");
-  std::uintmax_t needed = 0;
-  Input archive(wheel);
-  while (archive_entry* entry = archive.next_entry())
-    needed += (static_cast<std::uintmax_t>(archive_entry_size(entry)) / k_block + 1) * k_block;
-  if (std::error_code unknown; !is_writable(site) || fs::space(site, unknown).available >= needed) return;
-  Finding finding = known_finding("disk-full", {}, m_facts);
-  finding.detail = fmt::format("Installing takes {} MiB in {}. Nothing there was changed.", (needed >> 20U) + 1, site);
-  finding.fixes = {{.text = "free some space there, then build again. Nothing is compiled twice"}};
-  throw Stop(finding);
-}
-
-void PythonEnv::install_wheel(fs::path wheel, Supervisor& supervisor) const {
-  require_room(wheel);
-  // pip ends a path at ";" and cannot take one that is not UTF-8, and uv ends one at "#".
-  std::optional<TemporaryFolder> plain;
-  if (const std::string path = wheel; printable(path) != path || path.find_first_of(";#") != std::string::npos) {
-    wheel = plain.emplace().path() / wheel.filename();
-    fs::create_symlink(path, wheel);
-  }
-  // Constraints and hashes are meant for packages from an index. NVIDIA's images use them to pin their own builds.
-  PythonEnv unconstrained = *this;
-  unconstrained.m_environment["PIP_CONSTRAINT"] = unconstrained.m_environment["UV_CONSTRAINT"] = "/dev/null";
-  unconstrained.m_environment["PIP_REQUIRE_HASHES"] = unconstrained.m_environment["UV_REQUIRE_HASHES"] = "0";
-  unconstrained.install({{wheel}, {"--no-deps", "--no-index", "--no-cache-dir", "--force-reinstall"}}, supervisor);
 }
 
 }  // namespace torchmake

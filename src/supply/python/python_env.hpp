@@ -12,13 +12,14 @@ struct Installation {
   Strings options;  ///< For pip or uv.
 };
 
-/// One Python environment. install() is the only way in which torchmake changes one.
+/// One Python environment. Only PendingInstall::commit() changes one.
 class PythonEnv {
  public:
   /// `facts` identify the Python. The Python and its installer run with `environment`.
   PythonEnv(Facts facts, Variables environment) : m_facts(std::move(facts)), m_environment(std::move(environment)) {}
 
   const Facts& facts() const { return m_facts; }
+  const Variables& environment() const { return m_environment; }
   std::string python() const { return m_facts.text("python.path"); }
 
   /// Runs one of the embedded scripts, away from any source folder, and returns the JSON on its last line. Throws
@@ -32,14 +33,8 @@ class PythonEnv {
   void require_installable() const;
 
   Strings command_for(const Installation& installation) const;
-  /// Both run to their end even after Ctrl-C or a kill. Both throw Stop if they fail.
-  void install(const Installation& installation, Supervisor& supervisor) const;
-  /// Installs this wheel and nothing else.
-  void install_wheel(fs::path wheel, Supervisor& supervisor) const;
 
  private:
-  void require_room(const fs::path& wheel) const;
-
   Facts m_facts;
   Variables m_environment;
   mutable std::optional<Strings> m_installer;
@@ -47,6 +42,8 @@ class PythonEnv {
 
 /// Writes an embedded script, such as "src/supply/python/index.py", into `folder`, and returns its path.
 fs::path write_script(std::string_view script, const fs::path& folder);
+/// Does the same, and also writes the modules in src/supply/python/, which the script may import.
+fs::path write_script_with_modules(std::string_view script, const fs::path& folder);
 
 /// A script's answer is on its last line, after whatever a sitecustomize module has printed.
 Json last_json_line(const std::string& output);

@@ -33,6 +33,7 @@ BuildRequest request_for(BuildRequest request, const BatchItem& item, const Sour
   request.source = source.folder;
   // After an upgrade, it is the release for the new torch that has to be built.
   request.origin = recipe != nullptr && recipe->follows_torch() ? spec.name : source.origin;
+  request.is_listed = item.is_listed;
   request.with_dependencies = item.is_listed || spec.kind != SourceSpec::Kind::local;
   if (spec.editable && request.mode == Mode::install) request.mode = Mode::develop;
   request.settings.insert(item.settings.begin(), item.settings.end());

@@ -2,17 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "core/check/binary.hpp"
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "host/binary/binary.hpp"
 #include "supply/python/dependencies.hpp"
 #include "supply/wheels/wheels.hpp"
 #include "sys/environment.hpp"
-#include "sys/files.hpp"
-#include "sys/input.hpp"
 #include "sys/lock.hpp"
-#include "sys/terminal.hpp"
 #include "workflow/batch/worklist.hpp"
 #include "workflow/build_context.hpp"
 #include "workflow/verify/verify.hpp"
@@ -20,35 +15,53 @@
 namespace torchmake {
 namespace {
 
-/// Installs into the user's Python when there is no tree, so the log and the lock are in the cache.
+/// Installs into the user's Python when there is no tree, so the log and the scratch environments are in the cache.
 struct CacheInstaller {
   /// Throws Stop if nothing may be installed there.
   CacheInstaller(const Facts& machine, Console& console)
       : python(machine, current_environment()),
-        lock(cache_folder() / "installs/lock"),
-        supervisor(console, cache_folder() / "installs/install.log", lock.descriptor()) {
+        folder(cache_folder() / "installs" / text_hash(python.python())),
+        lock(folder / "lock"),
+        supervisor(console, folder / "install.log", held(lock)),
+        scratch(folder),
+        pending(python, scratch.path()) {
     python.require_installable();
   }
 
+  static int held(FileLock& lock) {
+    if (!lock.acquire())
+      throw SystemError("another torchmake is installing into this Python: try again when it has ended");
+    return lock.descriptor();
+  }
+
   PythonEnv python;
+  fs::path folder;
   FileLock lock;
   Supervisor supervisor;
+  TemporaryFolder scratch;
+  PendingInstall pending;
 };
 
-/// Throws SystemError if it does not work with this torch, or on the nodes.
-std::vector<TestResult> try_wheel(const BuildRequest& request, const fs::path& wheel, const std::string& name,
-                                  const Facts& machine) {
-  const TemporaryFolder unpacked(wheel.parent_path());
-  unpack_archive(wheel, unpacked.path());
+/// Throws SystemError if the wheel does not work with this torch, or on the nodes.
+Verification try_wheel(const BuildRequest& request, const PendingInstall& pending, const std::string& name,
+                       const Facts& machine) {
   Verification verification = verify_package({.name = name,
-                                              .unpacked_wheel = unpacked.path(),
-                                              .homes = {unpacked.path()},
+                                              .preview = pending.preview_command(/*for_elsewhere=*/false),
+                                              .homes = {pending.wheel_folder()},
                                               .archs = target_gpus(request, machine),
                                               .environment = current_environment()},
                                              machine);
   check_against_nodes(verification, verification.files, request.nodes, machine);
   if (has_error(verification.findings)) throw SystemError(verification.findings.front().summary);
-  return verification.tests;
+  return verification;
+}
+
+/// Moves a downloaded wheel into the cache, where the installed package's metadata will point.
+fs::path keep_in_cache(const fs::path& wheel) {
+  fs::path kept = cache_folder() / "wheels" / content_hash(wheel) / wheel.filename();
+  fs::create_directories(kept.parent_path());
+  fs::rename(wheel, kept);
+  return kept;
 }
 
 BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, const Strings& address,
@@ -56,29 +69,29 @@ BuildOutcome take_wheel(const BuildRequest& request, const std::string& name, co
   const double start = now_seconds();
   CacheInstaller installer(machine, console);
   const Pip pip(machine.text("python.path"), request.pip);
-  const fs::path folder = cache_folder() / "wheels";
-  fs::create_directories(folder);
-  const TemporaryFolder download(folder);
+  const TemporaryFolder download(installer.scratch.path());
   const fs::path wheel = pip.download_wheel(address, download.path());
   require_gpu_code(wheel, target_gpus(request, machine));
   const Dependencies dependencies = find_dependencies(pip, pip.declared_dependencies(wheel), name, {});
   if (!dependencies.conflicts.empty()) throw SystemError(dependencies.conflicts.front());
   require_built_first(dependencies.missing, name);
-
-  BuildOutcome outcome{.facts = machine, .package = name};
-  if (!dependencies.missing.empty())
-    install_with_consent(installer.python, keeping_torch(installer.python, dependencies), console,
-                         installer.supervisor);
-  outcome.changes = console.take_changes();
-  outcome.tests = try_wheel(request, wheel, name, machine);
-  const fs::path kept = folder / content_hash(wheel) / wheel.filename();
-  fs::create_directories(kept.parent_path());
-  fs::rename(wheel, kept);
-  installer.python.install_wheel(kept, installer.supervisor);
-  outcome.artifacts = {kept};
-  outcome.installed = outcome.verified = true;
-  outcome.seconds = now_seconds() - start;
-  return outcome;
+  if (!dependencies.missing.empty()) {
+    const Installation packages = keeping_torch(installer.python, dependencies);
+    require_consent(packages_missing(installer.python, packages), console);
+    add_agreed_packages(installer.pending, packages, Mode::install, console, installer.supervisor);
+  }
+  const fs::path kept = keep_in_cache(wheel);
+  installer.pending.add_wheel(kept);
+  const Verification verification = try_wheel(request, installer.pending, name, machine);
+  commit_and_report(installer.pending, name, console, installer.supervisor);
+  return {.facts = machine,
+          .changes = console.take_changes(),
+          .artifacts = {kept},
+          .tests = verification.tests,
+          .package = name,
+          .seconds = now_seconds() - start,
+          .installed = true,
+          .verified = verification.proves_package()};
 }
 
 }  // namespace
@@ -126,7 +139,9 @@ BatchResult install_with_pip(const BuildRequest& request, const Strings& require
     result.ending = Ending::failed;
     severity = Severity::error;
     CacheInstaller installer(machine, console);
-    python.install(packages, installer.supervisor);
+    add_agreed_packages(installer.pending, packages, Mode::install, console, installer.supervisor);
+    commit_and_report(installer.pending, "", console, installer.supervisor);
+    result.outcome.changes = console.take_changes();
     result.ending = Ending::by_pip;
     result.outcome.installed = true;
   } catch (const Stop& stop) {

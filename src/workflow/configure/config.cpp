@@ -88,7 +88,7 @@ Findings missing_torch(const Facts& facts) {
 
 BuildVariables given_variables(const BuildRequest& request, const Project& project, const Record& record) {
   const bool has_history = record.configured || !record.ninja.empty();
-  return BuildVariables({request.flags, current_environment(), request.settings,
+  return BuildVariables({request.flags, request.environment, request.settings,
                          has_history ? record.options : inherited_options(project),
                          project.recipe != nullptr ? project.recipe->switches : Strings{}});
 }

@@ -2,6 +2,7 @@
 
 #include "engine/accelerate/speedups.hpp"
 #include "supply/python/pip.hpp"
+#include "sys/environment.hpp"
 
 namespace torchmake {
 
@@ -12,10 +13,12 @@ struct BuildRequest {
   fs::path source;
   std::string origin;              ///< An argument of `build` that names the same source again.
   bool with_dependencies = false;  ///< Offer to install what the package needs, as pip would.
+  bool is_listed = false;          ///< A requirements file names it, and so it may not replace torch.
   Strings also_being_built;        ///< The packages that the same command builds. pip must not be asked for them.
   PipSettings pip;
   Mode mode = Mode::install;
   std::string python;
+  Variables environment = current_environment();
   Variables flags;  ///< --arch and --jobs, as the variables that they stand for.
   Strings waived;
   std::string command;  ///< What the user typed, for advice.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/model/error.hpp"
-#include "supply/python/python_env.hpp"
 #include "supply/python/source_spec.hpp"
 #include "supply/sources/submodules.hpp"
 #include "workflow/backends/cmake_cache.hpp"
@@ -55,12 +54,13 @@ RepairResult TreeRepairs::install(const InstallPackages& action, Finding& findin
   const std::string names = join(packages.requirements, ", ");
   Supervisor supervisor(m_console, m_tree.state / "install.log", m_lock.take());
   try {
-    python.install(packages, supervisor);
-  } catch (const Stop&) {
-    add_detail(finding, fmt::format("Installing {} failed: see {}.", names, supervisor.log_path().string()));
-    return RepairResult::skipped;
+    m_add_packages(packages, supervisor);
+  } catch (const Stop& stop) {
+    add_detail(finding, fmt::format("Getting {} failed: {}. See {}.", names, stop.findings.front().summary,
+                                    supervisor.log_path().string()));
+    return RepairResult::refused;
   }
-  report("installed " + names);
+  m_console.say("fetched", names);
   return RepairResult::applied;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sys/console.hpp"
+#include "supply/python/python_env.hpp"
 #include "workflow/project/outputs.hpp"
 #include "workflow/repair/repair_loop.hpp"
 
@@ -9,9 +9,16 @@ namespace torchmake {
 /// The effects of a build's repairs on its tree and its Python.
 class TreeRepairs final : public RepairEffects {
  public:
+  /// Adds packages to those that the build will use, and will install if it succeeds. Throws Stop.
+  using AddPackages = std::function<void(const Installation&, Supervisor&)>;
+
   /// The lock is taken before anything in the tree is changed.
-  TreeRepairs(const Project& project, TreeLock& lock, Console& console)
-      : m_project(project), m_tree(project.workspace), m_lock(lock), m_console(console) {}
+  TreeRepairs(const Project& project, TreeLock& lock, Console& console, AddPackages add_packages)
+      : m_project(project),
+        m_tree(project.workspace),
+        m_lock(lock),
+        m_console(console),
+        m_add_packages(std::move(add_packages)) {}
 
   bool consents(Finding& finding, const Strings& shown) override { return m_console.consents(finding, shown); }
   void report(const std::string& change) override { m_console.report_change(change); }
@@ -32,6 +39,7 @@ class TreeRepairs final : public RepairEffects {
   const Workspace& m_tree;
   TreeLock& m_lock;
   Console& m_console;
+  AddPackages m_add_packages;
   bool m_has_fetched_submodules = false;
   bool m_has_moved_submodules = false;
   bool m_has_cleaned = false;

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/check/binary.hpp"
 #include "core/explain/explainer.hpp"
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
+#include "core/knowledge/rows.hpp"
 #include "core/model/error.hpp"
 #include "core/model/words.hpp"
 #include "core/report/json.hpp"
@@ -15,6 +17,7 @@
 namespace torchmake {
 namespace {
 
+constexpr std::string_view k_verification_data = "data/build/verification.toml";
 constexpr std::array<std::string_view, 3> k_test_states = {"passed", "failed", "not tried"};
 
 Archs present_archs(const Facts& facts) { return gpu_archs(derive_facts(facts)); }
@@ -35,9 +38,11 @@ Json tests_request(const VerifyRequest& request, const Facts& facts) {
   }
   return {{"name", request.name},
           {"libraries", encoded_paths(Strings(request.libraries.begin(), request.libraries.end()))},
-          {"path", request.unpacked_wheel.empty() ? Strings{} : encoded_paths({request.unpacked_wheel})},
+          {"is_installed", request.preview.empty()},
+          {"patterns", read_row({k_verification_data, embedded_text(k_verification_data)}).values},
           {"homes", encoded_paths(request.homes)},
           {"features", request.features},
+          {"features_off", request.features_off},
           {"has_gpu", !present.empty() && facts.has("driver.version")},
           {"other_processor", request.for_other_processor},
           {"other_gpus", other_gpus}};
@@ -66,6 +71,31 @@ void add_finding(Verification& verification, std::string test, const Finding& fi
   verification.findings.push_back(finding);
 }
 
+/// How many fatbins have no code for the GPU, apart from those that seem meant for other GPUs alone: for newer ones, or
+/// for another of the `targets`. Each fatbin is one source file, whose kernels fail if they are launched.
+std::size_t files_without_code(const Binary& binary, const Arch& gpu, const Archs& targets) {
+  std::size_t count = 0;
+  for (const auto& [code, fatbins] : binary.fatbins) {
+    const Binary one{.cubin = code.cubin, .ptx = code.ptx, .fatbins = {{code, 1}}, .needs = binary.needs};
+    const Archs held = held_archs(one);
+    const bool is_for_newer =
+        !held.empty() && Arch{held.front().major, held.front().minor} > Arch{gpu.major, gpu.minor};
+    if (!held.empty() && !is_for_newer && unserved_gpus(one, targets).size() == targets.size()) count += fatbins;
+  }
+  return count;
+}
+
+/// Whether a GPU here has only PTX to run, which was made by a newer toolkit than the driver can compile for.
+bool has_ptx_too_new(const Binary& binary, const Archs& targets, const Facts& facts) {
+  const auto toolkit = facts.version("cuda.version");
+  const auto needs_ptx = [&](const Arch& gpu) {
+    return serves(targets, {gpu}, facts.text("cuda.version")) &&
+           judge_binary(binary, gpu).runs == Runs::after_ptx_compilation;
+  };
+  return toolkit && std::ranges::any_of(present_archs(facts), needs_ptx) &&
+         driver_fit(binary, *toolkit, facts).fits == false;
+}
+
 void judge_gpu_code(Verification& verification, const VerifyRequest& request, const Strings& files,
                     const Facts& facts) {
   const auto [all, faults] = contents_of(files);
@@ -75,14 +105,27 @@ void judge_gpu_code(Verification& verification, const VerifyRequest& request, co
     return add_finding(verification, "GPU code", known_finding("built-without-gpu-code"));
   }
   const std::string holds = arch_list(held_archs(all));
-  const Archs missing = unserved_gpus(all, request.archs.empty() ? present_archs(facts) : request.archs);
+  const Archs targets = request.archs.empty() ? present_archs(facts) : request.archs;
+  const Archs missing = unserved_gpus(all, targets);
   if (!missing.empty()) {
     return add_finding(verification, "GPU code",
                        known_finding("built-for-other-gpus",
                                      {{"package", request.name}, {"held", holds}, {"gpus", arch_list(missing)}}));
   }
+  // Only of a build that was just made is the toolkit known.
+  if (request.needs_gpu_code && has_ptx_too_new(all, targets, facts))
+    return add_finding(verification, "GPU code", known_finding("ptx-too-new-for-driver", {}, derive_facts(facts)));
+  // torch's own libraries link in parts of cuDNN and MAGMA, each compiled for one architecture.
+  const bool is_torch = request.name == "torch";
+  if (const std::size_t lacking = is_torch || targets.empty() ? 0 : files_without_code(all, targets.front(), targets)) {
+    verification.is_incomplete = true;
+    return verification.tests.push_back(
+        {"GPU code", TestState::not_tried,
+         fmt::format("the kernels of {} do not run on {}, and it is not known whether the package launches them",
+                     counted(lacking, "source file"), arch_list(targets))});
+  }
   verification.tests.push_back({"GPU code", TestState::passed, holds});
-  if (request.name != "torch") {
+  if (!is_torch) {
     verification.tests.push_back({"its kernels", TestState::not_tried, "only its own tests know how to call them"});
   }
 }
@@ -93,16 +136,13 @@ std::string_view name_of(TestState state) { return k_test_states.at(static_cast<
 
 Verification verify_package(const VerifyRequest& request, const Facts& facts) {
   const TemporaryFolder folder;
-  write_script("src/supply/python/installed.py", folder.path());
-  const fs::path script = write_script("src/workflow/verify/package_tests.py", folder.path());
+  const fs::path script = write_script_with_modules("src/workflow/verify/package_tests.py", folder.path());
   const fs::path results = folder.path() / "results";
   const std::string python = facts.get("python.path").value_or("python3");
-  const Output output =
-      capture({{python, "-B", script, tests_request(request, facts).dump(-1, ' ', true, Json::error_handler_t::replace),
-                results},
-               request.environment,
-               folder.path()},
-              request.limit);
+  const std::string asked = tests_request(request, facts).dump(-1, ' ', true, Json::error_handler_t::replace);
+  const Strings command =
+      concatenated(request.preview.empty() ? Strings{python, "-B"} : request.preview, {script, asked, results});
+  const Output output = capture({command, request.environment, folder.path()}, request.limit);
 
   Verification verification;
   std::optional<Strings> files;
@@ -120,6 +160,7 @@ Verification verify_package(const VerifyRequest& request, const Facts& facts) {
       add_failure(verification, test, result.value("output", output.err), facts);
     } else {
       verification.tests.push_back(test);
+      verification.is_incomplete = verification.is_incomplete || result.value("incomplete", false);
     }
   }
   if (!output.ok()) {

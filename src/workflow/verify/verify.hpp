@@ -14,10 +14,11 @@ namespace torchmake {
 struct VerifyRequest {
   std::string name;                 ///< "torch", or a package's name.
   std::vector<fs::path> libraries;  ///< Loaded in place of a package, for a project that makes none.
-  fs::path unpacked_wheel;          ///< Tried in place of what is installed.
+  Strings preview;   ///< Runs a script with a wheel that is not installed yet. If empty, what is installed is tried.
   Strings homes;     ///< Imported from anywhere else, it is another copy. Empty means its metadata's folder.
   Strings features;  ///< The USE_* switches that torch must have.
-  Archs archs;       ///< Those that the GPU code must serve. Empty means the GPUs present.
+  Strings features_off;  ///< Those that the user turned off.
+  Archs archs;           ///< Those that the GPU code must serve. Empty means the GPUs present.
   bool needs_gpu_code = false;
   bool for_other_processor = false;  ///< It may hold instructions that this one lacks.
   Variables environment;
@@ -35,8 +36,11 @@ struct TestResult {
 
 struct Verification {
   std::vector<TestResult> tests;
-  Findings findings;  ///< One or more for each failed test.
-  Strings files;      ///< The package's compiled files.
+  Findings findings;           ///< One or more for each failed test.
+  Strings files;               ///< The package's compiled files.
+  bool is_incomplete = false;  ///< An import could not be tried, or some GPU code may be missing.
+
+  bool proves_package() const { return findings.empty() && !is_incomplete; }
 };
 
 /// Tries a package in a child of the Python that the facts name, away from any source folder.

@@ -28,5 +28,23 @@ class tensor:
         left, right = self.factors
         left.grad = tensor([[sum(row) for row in right.rows] for _ in left.rows])
 
+    def numpy(self):
+        return self
+
     def tolist(self):
         return self.rows
+
+
+def inverse(diagonal):
+    return SimpleNamespace(tolist=lambda: [[value and 1 / value for value in row] for row in diagonal.rows])
+
+
+class SGD:
+    def __init__(self, parameters, lr):
+        (self.weights,), self.rate = parameters, lr
+
+    def step(self):
+        self.weights.rows[0][0] -= self.rate * self.weights.grad.rows[0][0]
+
+
+optim = SimpleNamespace(SGD=SGD)
