@@ -143,7 +143,9 @@ def test_a_build_tool_is_used_before_it_is_installed(sandbox, shop):
     shop.wheel("tool", files=program)
     shop.project(sandbox.root / "alpha", "alpha", needs=["tool"])
     sandbox.edit(
-        "alpha/setup.py", "import torch", "import subprocess, tool, torch\nassert subprocess.check_output('seven') == b'7\\n'"
+        "alpha/setup.py",
+        "import torch",
+        "import torch, subprocess, tool\nassert subprocess.check_output('seven') == b'7\\n'",
     )
     (sandbox.root / "list.txt").write_text("./alpha\n")
     before = state(sandbox)
@@ -167,7 +169,11 @@ def test_the_old_version_does_not_stand_in_for_what_the_new_one_lacks(sandbox, s
     assert result["installed"] and not result["verified"]
 
 
-def test_develop_takes_the_place_of_an_installed_copy_and_back(sandbox, shop):
+@pytest.mark.parametrize("setuptools", [None, pytest.param("59.6.0", marks=pytest.mark.slow)])
+def test_develop_takes_the_place_of_an_installed_copy_and_back(sandbox, shop, setuptools):
+    if setuptools:
+        sandbox.borrow(lambda name: name.startswith("pip"))
+        subprocess.run([sandbox.python, "-m", "pip", "install", "wheel", f"setuptools=={setuptools}"], check=True)
     shop.project(sandbox.root, "alpha")
     for options, home in [([], sandbox.site), (["--develop"], sandbox.root), ([], sandbox.site)]:
         assert sandbox.build(*options)["build"]["verified"]

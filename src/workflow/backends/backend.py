@@ -6,6 +6,7 @@
 `needs` prints the packages that are missing. The others leave a wheel in STATE/wheel.
 """
 
+import email
 import glob
 import importlib
 import importlib.abc
@@ -13,11 +14,14 @@ import importlib.machinery
 import importlib.util
 import json
 import os
+import pathlib
 import re
 import runpy
 import shutil
 import subprocess
 import sys
+import tempfile
+import zipfile
 from types import ModuleType
 from typing import Any, Callable, List, NamedTuple, Optional, Sequence, Tuple
 
@@ -192,6 +196,30 @@ def load_backend(name: str) -> Any:
 BACKEND_PACKAGES = {"mesonpy": "meson-python", "pdm": "pdm-backend", "poetry": "poetry-core"}
 
 
+def develop_into_wheel(wheels: str) -> None:
+    """setuptools before 64 makes no editable wheel. This one is packed from a scratch `develop`."""
+    with tempfile.TemporaryDirectory() as site:
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), site]))
+        sys.argv = ["setup.py", "develop", "--no-deps", "--install-dir", site, "--exclude-scripts"]
+        sys.path.insert(0, os.getcwd())
+        runpy.run_path(os.path.abspath("setup.py"), run_name="__main__")
+        (link,) = pathlib.Path(site).glob("*.egg-link")
+        source = pathlib.Path(os.fsdecode(link.read_bytes().splitlines()[0]))
+    name = link.stem.replace("-", "_")
+    metadata = source / f"{name}.egg-info"
+    version = email.message_from_bytes((metadata / "PKG-INFO").read_bytes())["Version"]
+    info = f"{name}-{version}.dist-info/"
+    kept = [file for file in metadata.iterdir() if file.name in ("entry_points.txt", "top_level.txt")]
+    files = {info + file.name: file.read_bytes() for file in kept}
+    files[info + "METADATA"] = (metadata / "PKG-INFO").read_bytes()
+    files[info + "WHEEL"] = b"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n"
+    files[f"__editable__.{name}.pth"] = os.fsencode(source) + b"\n"
+    files[info + "RECORD"] = "".join(f"{path},,\n" for path in [*files, info + "RECORD"]).encode()
+    with zipfile.ZipFile(os.path.join(wheels, f"{name}-{version}-py3-none-any.whl"), "w") as wheel:
+        for path, contents in files.items():
+            wheel.writestr(path, contents)
+
+
 def is_installed(module: str) -> bool:
     """Any folder counts as a namespace package, such as the setuptools/ of Debian 13's pkg_resources: look below it."""
     parts = module.split(".")
@@ -226,9 +254,7 @@ def build(mode: str, state: str, backend_name: str) -> None:
     elif hasattr(backend, "build_editable"):
         backend.build_editable(wheels)
     else:
-        sys.argv = ["setup.py", "develop", "--no-deps"]
-        sys.path.insert(0, os.getcwd())
-        runpy.run_path(os.path.abspath("setup.py"), run_name="__main__")
+        develop_into_wheel(wheels)
 
 
 def main(mode: str, *arguments: str) -> None:
