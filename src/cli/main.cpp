@@ -6,6 +6,8 @@
 #include "engine/shim/shim.hpp"
 #include "sys/environment.hpp"
 #include "sys/guard.hpp"
+#include "sys/interrupt.hpp"
+#include "sys/secrets.hpp"
 #include "sys/terminal.hpp"
 
 namespace torchmake {
@@ -30,6 +32,7 @@ int main(int argc, char** argv) try {
   // The shim runs once for every compile, so it starts before anything is set up.
   if (argc > 1 && argv[1] == k_shim_argument) return run_shim({argv + 2, argv + argc});
   if (argc > 1 && argv[1] == k_guard_argument) return run_guardian({argv + 2, argv + argc});
+  if (argc > 1 && argv[1] == k_interrupted_argument) return remove_interrupted_folders({argv + 2, argv + argc});
   if (argc > 1 && argv[1] == k_rehearse_argument) return run_rehearsal({argv + 2, argv + argc});
   if (argc > 2 && argv[1] == std::string_view("--runs-on")) return print_code_that_runs({argv + 2, argv + argc});
   reserve_streams();
@@ -37,6 +40,6 @@ int main(int argc, char** argv) try {
   handle_signals();
   return run_command_line(argc, argv);
 } catch (const std::exception& error) {
-  std::cerr << "torchmake: " << error.what() << '\n';
+  std::cerr << "torchmake: " << torchmake::without_credentials(error.what()) << '\n';
   return 2;
 }

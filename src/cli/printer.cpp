@@ -14,6 +14,7 @@
 #include "core/report/markdown.hpp"
 #include "core/report/text.hpp"
 #include "sys/environment.hpp"
+#include "sys/secrets.hpp"
 #include "sys/terminal.hpp"
 
 namespace torchmake {
@@ -34,6 +35,15 @@ std::optional<std::string> path_in_repository(const std::string& path, const std
     if (!inside.empty() && *inside.begin() != "..") return inside.string();
   }
   return std::nullopt;
+}
+
+/// Cleans each string separately, because a URL in the JSON text could seem to continue into the next string.
+Json json_without_credentials(Json json) {
+  if (json.is_string()) return without_credentials(json.get<std::string>());
+  if (json.is_structured()) {
+    for (Json& part : json) part = json_without_credentials(std::move(part));
+  }
+  return json;
 }
 
 void print_failure(std::string_view message) {
@@ -90,20 +100,22 @@ int Printer::print(const Result& result, std::string_view command) const {
   const auto text = [&] {
     switch (m_format) {
       case Format::json:
-        return json_document(result.json);
+        return json_document(json_without_credentials(result.json));
       case Format::markdown:
-        return findings_markdown(result.findings, result.facts, command);
+        return without_credentials(findings_markdown(result.findings, result.facts, command));
       case Format::github:
-        return result.text + m_resume + github_annotations(result.findings, result.facts, path_in_repository);
+        return without_credentials(result.text + m_resume +
+                                   github_annotations(result.findings, result.facts, path_in_repository));
       case Format::text:
         break;
     }
-    return result.text;
+    return without_credentials(result.text);
   };
   return write_result(text(), result.status);
 }
 
-int Printer::fail(int status, std::string_view message) const {
+int Printer::fail(int status, std::string_view reason) const {
+  const std::string message = without_credentials(std::string(reason));
   print_failure(message);
   if (m_format == Format::json) std::cout << json_document({{"error", message}});
   if (m_format == Format::github) std::cout << m_resume << github_error(message);

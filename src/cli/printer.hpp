@@ -13,7 +13,7 @@ enum class Format { text, json, markdown, github };
 /// on the parser, which stops at the first error. Throws InputError for an unknown format, or for two formats.
 Format format_asked(const Strings& words);
 
-/// Prints a command's result, or its failure, in the chosen format.
+/// Prints a command's result, or its failure, in the chosen format and without the secrets of URLs.
 class Printer {
  public:
   explicit Printer(Format format = Format::text) : m_format(format) {}
@@ -24,7 +24,7 @@ class Printer {
 
   // Both return the exit status.
   int print(const Result& result, std::string_view command) const;
-  int fail(int status, std::string_view message) const;
+  int fail(int status, std::string_view reason) const;
 
  private:
   Format m_format;

@@ -6,9 +6,15 @@
 #include <iostream>
 
 #include "core/report/text.hpp"
+#include "sys/secrets.hpp"
 #include "sys/terminal.hpp"
 
 namespace torchmake {
+namespace {
+
+std::string for_console(std::string_view text) { return without_credentials(printable(text)); }
+
+}  // namespace
 
 double now_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -19,7 +25,7 @@ Console::Console(bool assume_yes)
 
 void Console::say(std::string_view label, std::string_view text) {
   clear_status();
-  std::cerr << fmt::format("{:<11} {}\n", label, printable(text));
+  std::cerr << fmt::format("{:<11} {}\n", label, for_console(text));
 }
 
 void Console::say_once(std::string_view label, std::string_view text) {
@@ -31,10 +37,10 @@ void Console::status(std::string_view text) {
   if (m_is_terminal) {
     // A line that wraps could not be rewritten.
     const int width = terminal_width(stderr) - 1;
-    std::cerr << fmt::format("\r{:.{}}\x1b[K", printable(text), width);
+    std::cerr << fmt::format("\r{:.{}}\x1b[K", for_console(text), width);
     m_status_shown = true;
   } else if (now_seconds() - m_last_plain_line >= k_plain_line_seconds) {
-    std::cerr << printable(text).append("\n");
+    std::cerr << for_console(text).append("\n");
     m_last_plain_line = now_seconds();
   }
 }

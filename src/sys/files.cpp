@@ -14,6 +14,7 @@
 
 #include "core/model/error.hpp"
 #include "core/model/text.hpp"
+#include "sys/interrupt.hpp"
 
 namespace torchmake {
 namespace {
@@ -117,11 +118,13 @@ TemporaryFolder::TemporaryFolder(const fs::path& parent) {
     throw SystemError(fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
   }
   m_path = name;
+  remove_on_interrupt(m_path.c_str());
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   fs::remove_all(m_path, ignored);
+  forget_on_interrupt(m_path.c_str());
 }
 
 std::string content_hash(const fs::path& file) {

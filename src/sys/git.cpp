@@ -1,8 +1,12 @@
 #include "sys/git.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <iostream>
 
 #include "sys/environment.hpp"
+#include "sys/secrets.hpp"
 
 namespace torchmake {
 
@@ -23,6 +27,29 @@ Git Git::at_top(const fs::path& folder) {
   git.m_environment["GIT_LITERAL_PATHSPECS"] = "1";
   git.m_environment["GIT_PROTOCOL_FROM_USER"] = "0";
   return git;
+}
+
+std::string Git::log_in(const std::string& url) {
+  constexpr std::size_t k_shortest_token = 20;
+  std::string plain = without_credentials(url);
+  if (plain == url) return plain;
+  // git ends the name of a setting at the first "=".
+  const auto rewrite = [&](const std::string& from, const std::string& to) {
+    append(m_login, {"-c", fmt::format("url.{}.insteadOf={}", replace_all(to, "=", "%3D"), from)});
+  };
+  std::string scheme;
+  std::string login;
+  std::string host;
+  if (RE2::PartialMatch(url, "^(\\w+://)([^/]*)@([^/]+)", &scheme, &login, &host)) {
+    // If a token is refused, git asks for a password, and its question shows the token.
+    const bool is_token = scheme != "ssh://" && !contains(login, ":") && login.size() >= k_shortest_token;
+    const std::string with_login = fmt::format("{}{}{}@{}/", scheme, login, is_token ? ":" : "", host);
+    // A submodule with a relative URL is on the same host, and needs the same login.
+    rewrite(without_credentials(with_login), with_login);
+  }
+  // The path may hold a token too. git uses the longest rule that matches.
+  if (contains(plain, "****") || m_login.empty()) rewrite(plain, url);
+  return plain;
 }
 
 bool Git::has_repository() const {
@@ -56,7 +83,13 @@ Git::Result<std::string> Git::run(const Strings& arguments) const {
   const fs::path out = scratch.path() / "out";
   const Strings shell = {"sh", "-c", R"(exec git -c advice.detachedHead=false -c submodule.recurse=false "$@" >"$0")",
                          out};
-  const int status = run_attached({concatenated(shell, arguments), m_environment, m_folder});
+  const Command command{concatenated(concatenated(shell, m_login), arguments), m_environment, m_folder};
+  // git's errors may quote the login. Its questions go to the terminal directly, so they still work.
+  SecretFilter secrets;
+  const int status = m_login.empty()
+                         ? run_attached(command)
+                         : run_streamed(command, [&](std::string_view text) { std::cerr << secrets.feed(text); });
+  std::cerr << secrets.finish();
   if (status != 0) return tl::unexpected(fmt::format("git ended with status {}", status));
   return read_file(out).value_or("");
 }

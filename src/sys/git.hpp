@@ -17,6 +17,10 @@ class Git {
   /// Only the repository whose top is `folder`. Otherwise git would fall back from a damaged submodule to its parent.
   static Git at_top(const fs::path& folder);
 
+  /// Makes run() log in with the user name and password of `url`. Returns the URL without them. Give that URL to git,
+  /// which would otherwise store the password in the repository's configuration.
+  std::string log_in(const std::string& url);
+
   /// Whether the folder or a parent has a `.git`. This works without git.
   bool has_repository() const;
 
@@ -32,6 +36,7 @@ class Git {
  private:
   fs::path m_folder;
   Variables m_environment;
+  Strings m_login;  ///< git's options that add the login to a URL.
   bool m_only_top = false;
 };
 

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 #include <set>
 #include <thread>
 #include <utility>
 
 #include "core/model/error.hpp"
 #include "sys/process_table.hpp"
+#include "sys/secrets.hpp"
 
 namespace torchmake {
 namespace {
@@ -43,12 +45,6 @@ void end_session_processes() {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-}
-
-void send_output_to(const std::string& path) {
-  const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  dup2(file, STDOUT_FILENO);
-  dup2(file, STDERR_FILENO);
 }
 
 }  // namespace
@@ -85,17 +81,22 @@ int run_guardian(const Strings& arguments) {
 
   int result = 128 + SIGTERM;
   EventLoop loop;
+  std::ofstream log;
+  SecretFilter secrets;
+  EventLoop::OnText on_out;
   if (finish_into.empty()) {
     loop.on_hangup(k_watched_pipe, [&] { loop.stop(); });
   } else {
-    send_output_to(finish_into);
+    log.open(finish_into, std::ios::app | std::ios::binary);
+    on_out = [&](std::string_view text) { log << secrets.feed(text) << std::flush; };
   }
   loop.on_signal(SIGTERM, [&] { loop.stop(); });
-  loop.spawn({.command = {{arguments.begin() + 2, arguments.end()}}, .on_exit = [&](int status) {
+  loop.spawn({.command = {{arguments.begin() + 2, arguments.end()}}, .on_out = on_out, .on_exit = [&](int status) {
                 result = status;
                 loop.stop();
               }});
   loop.run();
+  log << secrets.finish() << std::flush;
   end_session_processes();
   std::error_code ignored;
   fs::remove_all(scratch, ignored);

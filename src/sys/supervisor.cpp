@@ -8,6 +8,7 @@
 #include "core/log/lines.hpp"
 #include "core/model/error.hpp"
 #include "sys/guard.hpp"
+#include "sys/secrets.hpp"
 #include "sys/terminal.hpp"
 
 namespace torchmake {
@@ -29,7 +30,8 @@ int Supervisor::run(Stage stage) {
   const TemporaryFolder scratch(temporary_parent(k_longest_socket_parent));
   Variables& environment = stage.command.environment.value();
   environment["TMPDIR"] = scratch.path();
-  log(fmt::format("+ {}\n", shell_join(stage.command.arguments)));
+  SecretFilter secrets;
+  log(secrets.feed(fmt::format("+ {}\n", shell_join(stage.command.arguments))));
 
   int status = 0;
   std::exception_ptr reason_to_stop;
@@ -63,7 +65,7 @@ int Supervisor::run(Stage stage) {
     const auto on_out = [&](std::string_view text) {
       lines.feed(text);
       if (stage.service != nullptr) stage.service->on_output(text);
-      if (!reason_to_stop) log(text);
+      if (!reason_to_stop) log(secrets.feed(text));
     };
     const auto on_exit = [&](int code) {
       status = code;
@@ -75,6 +77,7 @@ int Supervisor::run(Stage stage) {
   }
   m_console.clear_status();
   if (reason_to_stop) std::rethrow_exception(reason_to_stop);
+  log(secrets.finish());
   return status;
 }
 

@@ -8,6 +8,8 @@
 #include <iostream>
 
 #include "sys/environment.hpp"
+#include "sys/interrupt.hpp"
+#include "sys/secrets.hpp"
 
 namespace torchmake {
 
@@ -24,7 +26,7 @@ int terminal_width(std::FILE* stream) {
 
 bool ask_yes(std::string_view question) {
   if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) return false;
-  std::cerr << question << " [y/N] ";
+  std::cerr << without_credentials(std::string(question)) << " [y/N] ";
   std::string answer;
   std::getline(std::cin, answer);
   answer = lower_case(trim(answer));
@@ -46,7 +48,7 @@ void reserve_streams() {
 }
 
 void handle_signals() {
-  std::signal(SIGINT, [](int) { _exit(128 + SIGINT); });
+  std::signal(SIGINT, end_after_interrupt);
   // Use an empty handler, because children would inherit SIG_IGN.
   std::signal(SIGPIPE, [](int) {});
 }

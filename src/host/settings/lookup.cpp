@@ -1,18 +1,21 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <set>
+
 #include "core/knowledge/name_set.hpp"
 #include "core/model/error.hpp"
 #include "host/settings/settings.hpp"
+#include "sys/console.hpp"
 #include "sys/environment.hpp"
+#include "sys/ownership.hpp"
 
 namespace torchmake {
 namespace {
 
 constexpr const char* k_settings_name = "torchmake.toml";
 
-/// The folder and its parents, up to the top of its repository. Outside a repository the parents are left out, because
-/// another user may own them, as with /tmp.
+/// The folder and its parents, up to the top of its repository. Outside a repository the parents are left out.
 std::vector<fs::path> repository_folders(const fs::path& folder) {
   std::vector<fs::path> folders = {real_path(folder)};
   for (; folders.back().has_relative_path(); folders.push_back(folders.back().parent_path())) {
@@ -28,6 +31,19 @@ Settings settings_in(const fs::path& file) {
   const auto text = read_file(file);
   if (!text) throw InputError(fmt::format("cannot read {}", file.string()));
   return parse_settings({file.native(), *text});
+}
+
+/// A settings file can name a program to run, and anyone can put a file into a shared folder such as /tmp. So, as with
+/// git's safe.directory, another user's file counts only in a folder that this user has named.
+bool may_obey(const fs::path& file, const Settings& own, const fs::path& own_file) {
+  const auto trusts = [&](const std::string& folder) { return is_below(file, {real_path(folder)}); };
+  if (!is_file(file) || !belongs_to_another_user(file) || std::ranges::any_of(own.trusted, trusts)) return true;
+  static std::set<fs::path> mentioned;
+  if (!mentioned.insert(file).second) return false;
+  Console console;
+  console.say("warning", fmt::format("{} is not used, because it belongs to another user", file.string()));
+  console.say("", fmt::format("to use it, add trust = [\"{}\"] to {}", file.parent_path().string(), own_file.string()));
+  return false;
 }
 
 bool is_inert(const std::string& name, const std::string& value, const std::vector<fs::path>& checkout,
@@ -57,8 +73,19 @@ Settings gather_settings(const fs::path& folder, const Variables& environment, S
   for (const auto& each : repository_folders(".")) {
     add_once(folders, each);
   }
+  const auto home = variable(environment, "HOME");
+  const fs::path config = variable(environment, "XDG_CONFIG_HOME").value_or(home ? *home + "/.config" : "");
+  const fs::path user_file = config / "torchmake" / k_settings_name;
+  const fs::path site_file = named ? real_path(*named) : fs::path("/etc") / k_settings_name;
+  Settings own = config.is_absolute() ? settings_in(user_file) : Settings{};
+  own.fill(settings_in(site_file));
+
   Settings settings;
-  for (const auto& each : folders) settings.fill(settings_in(each / k_settings_name));
+  for (const auto& each : folders) {
+    const fs::path file = each / k_settings_name;
+    if (file == site_file || may_obey(file, own, config.is_absolute() ? user_file : site_file))
+      settings.fill(settings_in(file));
+  }
   if (ignored != nullptr) {
     std::erase_if(settings.variables, [&](const auto& entry) {
       if (is_inert(entry.first, entry.second.value, folders, environment)) return false;
@@ -66,10 +93,7 @@ Settings gather_settings(const fs::path& folder, const Variables& environment, S
       return true;
     });
   }
-  const auto home = variable(environment, "HOME");
-  const fs::path own = variable(environment, "XDG_CONFIG_HOME").value_or(home ? *home + "/.config" : "");
-  if (own.is_absolute()) settings.fill(settings_in(own / "torchmake" / k_settings_name));
-  settings.fill(settings_in(named ? real_path(*named) : fs::path("/etc") / k_settings_name));
+  settings.fill(own);
   return settings;
 }
 

@@ -21,6 +21,7 @@ struct Settings {
   std::optional<bool> lean;
   std::optional<std::string> hosts;
   std::optional<std::string> cache_url;
+  Strings trusted;  ///< The folders in which another user's settings file is obeyed.
 
   /// Copies from `weaker` each setting that is still unset here.
   void fill(const Settings& weaker);
@@ -30,7 +31,8 @@ struct Settings {
 Settings parse_settings(const TextFile& file);
 
 /// Merges the settings files for `folder`, strongest first: those in `folder` and its parents within the repository,
-/// the same for the current folder, then the user's file and the site's file. Throws InputError.
+/// the same for the current folder, then the user's file and the site's file. A folder's file that another user
+/// owns is left out, with a warning, unless one of those two files trusts the folder. Throws InputError.
 Settings load_settings(const fs::path& folder, const Variables& environment);
 
 /// Like load_settings(), for a command that must not run a checkout's code. A checkout's file may then only set

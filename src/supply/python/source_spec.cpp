@@ -49,12 +49,6 @@ void read_url(SourceSpec& spec, const std::string& text, const fs::path& folder)
 
 }  // namespace
 
-std::string without_credentials(std::string text) {
-  static const LazyRE2 k_credentials = {"(https?://)[^/ ]*@"};
-  RE2::GlobalReplace(&text, *k_credentials, R"(\1)");
-  return text;
-}
-
 std::string SourceSpec::exact_version() const {
   static const LazyRE2 k_exact = {R"((?:.*,)?={2,3}v?([\w.!]+)(?:\+[\w.]+)?(?:,.*)?)"};
   std::string version;

@@ -5,6 +5,7 @@
 
 #include "core/model/text.hpp"
 #include "sys/files.hpp"
+#include "sys/secrets.hpp"
 
 namespace torchmake {
 
@@ -41,7 +42,5 @@ SourceSpec source_from_argument(const std::string& text);
 
 /// A folder in the current folder of which `name` may be a misspelling. Empty if there is none.
 std::string similar_local_name(const std::string& name);
-
-std::string without_credentials(std::string text);
 
 }  // namespace torchmake

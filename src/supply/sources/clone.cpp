@@ -20,8 +20,10 @@ struct RemoteRef {
 
 /// The commit of each ref that matches a pattern.
 Variables remote_refs(const std::string& url, const Strings& patterns) {
-  const auto listing = Git().run(concatenated({"ls-remote", "--", url}, patterns));
-  if (!listing) throw SystemError(fmt::format("cannot read {}: {}", without_credentials(url), listing.error()));
+  Git git;
+  const std::string address = git.log_in(url);
+  const auto listing = git.run(concatenated({"ls-remote", "--", address}, patterns));
+  if (!listing) throw SystemError(fmt::format("cannot read {}: {}", url, listing.error()));
   Variables commits;
   for (const auto& line : split(*listing, "\n")) {
     if (const Strings fields = split(line, "\t"); fields.size() == 2) commits[fields[1]] = fields[0];
@@ -42,11 +44,15 @@ std::optional<RemoteRef> find_remote_ref(const std::string& url, const std::stri
 
 bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, const std::string& commit,
                const fs::path& folder) {
-  const auto git = [&](const Strings& arguments) { return Git(folder).run(arguments).has_value(); };
+  Git outside;
+  Git inside(folder);
+  const std::string address = outside.log_in(url);
+  inside.log_in(url);
+  const auto git = [&](const Strings& arguments) { return inside.run(arguments).has_value(); };
   const auto clone = [&](const Strings& options) {
     fs::remove_all(folder);
     const Strings command = concatenated({"clone", "--no-checkout", "--origin", "origin"}, options);
-    return Git().run(concatenated(command, {"--", url, folder})).has_value();
+    return outside.run(concatenated(command, {"--", address, folder})).has_value();
   };
   // Projects take their version from `git describe`. For a tag, that needs no history. For any other commit it needs
   // the history, but not the old files. Some servers refuse shallow or filtered clones, so a full clone is the
@@ -92,8 +98,7 @@ Clone clone_repository(const std::string& url, const std::string& ref, const fs:
   if (const auto clone = is_commit ? existing(ref) : std::nullopt) return *clone;
 
   const auto remote = find_remote_ref(url, ref.empty() ? "HEAD" : ref);
-  if (!remote && !is_commit)
-    throw SystemError(fmt::format("{} has no branch or tag named {}", without_credentials(url), ref));
+  if (!remote && !is_commit) throw SystemError(fmt::format("{} has no branch or tag named {}", url, ref));
   const std::string commit = remote ? remote->commit : ref;
   fs::create_directories(parent);
   FileLock lock(folder_for(commit).concat(".lock"));
@@ -104,8 +109,7 @@ Clone clone_repository(const std::string& url, const std::string& ref, const fs:
   fs::remove_all(draft);
   if (!check_out(url, remote, commit, draft)) {
     fs::remove_all(draft);
-    throw SystemError(
-        fmt::format("git could not check out {} of {} with its submodules", commit, without_credentials(url)));
+    throw SystemError(fmt::format("git could not check out {} of {} with its submodules", commit, url));
   }
   fs::rename(draft, folder_for(commit));
   return *existing(commit);
