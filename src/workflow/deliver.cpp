@@ -127,6 +127,7 @@ void deliver_package(const BuildContext& build) {
 
   VerifyRequest verify = verify_request_for(config);
   verify.name = package;
+  verify.environment["PATH"] = build.pending.with_packages(verify.environment)["PATH"];
   verify.preview = build.pending.preview_command(/*for_elsewhere=*/request.mode == Mode::wheel);
   verify.homes = {build.pending.wheel_folder()};
   if (request.mode == Mode::develop) verify.homes.push_back(config.tree().staged);
@@ -135,6 +136,8 @@ void deliver_package(const BuildContext& build) {
   if (request.mode != Mode::wheel) {
     commit_and_report(build.pending, package, build.console, build.supervisor);
     build.outcome.installed = true;
+    // CMake's files name the programs and headers that they were made with, wherever those were.
+    if (!config.project.has_cmake_tree()) build.pending.remove_scratch_environments();
   }
   build.outcome.verified = is_verified;
 }

@@ -48,6 +48,7 @@ class PendingInstall {
   std::vector<PackageChange> changes() const;
   /// Installs everything or nothing, and runs to its end even after Ctrl-C or a kill. Throws Stop if it fails.
   void commit(Supervisor& supervisor);
+  void remove_scratch_environments() const { fs::remove_all(m_folder); }
 
  private:
   struct Layer {

@@ -312,11 +312,7 @@ def excuse(request: Result, result: Result) -> Optional[str]:
     )
     if is_about_installed_torch:
         return None
-    if (
-        not request["has_gpu"]
-        and result["name"] != "import torch"
-        and matches(request, "needs_gpu", result.get("output", ""))
-    ):
+    if not request["has_gpu"] and matches(request, "needs_gpu", result.get("output", "")):
         return "it needs a GPU and its driver, and there is none here"
     return f"it needs {result['lacks']}, which is not installed" if result.get("lacks") else None
 
