@@ -1,29 +1,74 @@
 // An upgrade of torch breaks the packages that were compiled against it. `verify` names them, and `build --stale`
 // builds them again.
 #include <fmt/core.h>
+#include <re2/re2.h>
+#include <tl/expected.hpp>
 
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/model/error.hpp"
+#include "host/checkout/checkout.hpp"
 #include "host/machine/machine.hpp"
 #include "host/settings/own_knowledge.hpp"
 #include "sys/console.hpp"
 #include "sys/environment.hpp"
+#include "sys/input.hpp"
 #include "sys/terminal.hpp"
 #include "workflow/commands.hpp"
 
 namespace torchmake {
 namespace {
 
-/// Nothing if the package's source is not known, or no longer exists.
-std::optional<Provenance> usable_provenance(const InstalledPackage& package) {
+bool is_sdist_of(const fs::path& archive, const std::string& name) {
+  Input input(archive);
+  bool is_mentioned = false;
+  while (const auto file = input.next_file()) {
+    if (std::string declared; file->ends_with("/PKG-INFO") &&
+                              RE2::PartialMatch(std::string(input.next_chunk()), R"((?m)^Name: *(\S+))", &declared)) {
+      if (canonical_name(declared) == name) return true;
+    } else {
+      is_mentioned = is_mentioned || contains(canonical_name(file->substr(archive.native().size())), name);
+    }
+  }
+  return is_mentioned;
+}
+
+/// Whether a folder or an sdist still holds this package. Another project may have taken its place.
+bool provides_package(const fs::path& source, const std::string& name) {
+  const auto mentions = [&](const std::string& text) { return contains(canonical_name(text), name); };
+  if (!is_folder(source))
+    return is_entry_file(source) ? provides_package(source.parent_path(), name) : is_sdist_of(source, name);
+  if (!holds_project(source)) return false;
+  if (const auto declared = probe_checkout(source).get("project.name")) {
+    const Recipe* recipe = find_recipe(*declared);
+    return canonical_name(*declared) == name || (recipe != nullptr && recipe->is_called(name));
+  }
+  // The build script works the name out, so it can only be looked for.
+  return mentions(source.filename()) || mentions(project_file(source / "setup.py")) ||
+         std::ranges::any_of(glob(source, "{,src/}*"), [&](const fs::path& entry) {
+           return is_folder(entry) && canonical_name(entry.filename().string()) == name;
+         });
+}
+
+/// How to build the package again, or why that cannot be done.
+tl::expected<Provenance, std::string> usable_provenance(const InstalledPackage& package) {
   auto provenance = provenance_of(package);
-  if (!provenance) return std::nullopt;
+  if (!provenance) return tl::unexpected(std::string("its source is not known"));
   const Recipe* recipe = provenance->by_name ? find_recipe(package.name) : nullptr;
   if (recipe != nullptr && recipe->follows_torch()) provenance->origin = package.name;
   const std::string& origin = provenance->origin;
-  if (origin.starts_with('/') && !is_folder(origin) && !is_file(origin)) return std::nullopt;
-  return provenance;
+  if (!origin.starts_with('/')) return *provenance;
+  if (!is_folder(origin) && !is_file(origin)) return tl::unexpected(fmt::format("its source, {}, is gone", origin));
+  if (provenance->develop && !package.is_own) {
+    return tl::unexpected(fmt::format(
+        "it is an editable install of another environment, which would break if {} were built for this torch", origin));
+  }
+  try {
+    if (provides_package(origin, package.name)) return *provenance;
+  } catch (const InputError& error) {
+    return tl::unexpected(std::string(error.what()));
+  }
+  return tl::unexpected(fmt::format("its source, {}, no longer holds that package", origin));
 }
 
 std::string build_command_for(const char* argument, const std::string& python) {
@@ -46,6 +91,21 @@ Options earlier_archs(const SurveyedPackage& stale, const Provenance& provenance
   return {{"TORCH_CUDA_ARCH_LIST", {arch_list(archs), Origin::last_build, reason}}};
 }
 
+/// The build that makes the same package for this torch.
+BatchItem rebuild_of(const SurveyedPackage& stale, const Provenance& provenance, const Archs& gpus, Console& console) {
+  BatchItem item{.spec = source_from_argument(provenance.origin), .settings = earlier_archs(stale, provenance, gpus)};
+  item.spec.editable = provenance.develop;
+  // The index may be another one now, or have another file under the same name.
+  if (!provenance.hash.empty()) item.spec.hashes = {provenance.hash};
+  Strings reused;
+  for (const auto& [name, value] : provenance.switches) {
+    item.settings.try_emplace(name, Option{value, Origin::settings, "the installed package was built with it"});
+    reused.push_back(fmt::format("{}={}", name, shell_quote(value)));
+  }
+  if (!reused.empty()) console.say("", fmt::format("it was built with {}; set NAME= to drop one", join(reused, " ")));
+  return item;
+}
+
 Facts facts_with_torch(const std::string& python) {
   Facts facts = machine_facts(python);
   if (!facts.has("torch.version")) {
@@ -61,11 +121,10 @@ Finding stale_finding(const SurveyedPackage& stale, const std::string& python) {
     finding.fixes.push_back({.text = fmt::format("build it again, from {}", provenance->origin),
                              .actions = {RunCommand{build_command_for("--stale", python)}}});
   } else {
-    const auto recorded = provenance_of(stale.package);
     finding.fixes.push_back(
         {.text = fmt::format(
              "{}: install a build for this torch in the way that you installed this one, or name its source",
-             recorded ? fmt::format("its source, {}, is gone", recorded->origin) : "its source is not known"),
+             provenance.error()),
          .actions = {RunCommand{build_command_for("SOURCE", python)}}});
   }
   return finding;
@@ -90,9 +149,7 @@ BatchOutcome build_stale_packages(const BuildArguments& arguments) {
                             !console.confirm(fmt::format(
                                 "Its source is not recorded. Build {} from your package index?", provenance->origin));
     if (provenance && !is_refused) {
-      request.items.push_back({.spec = source_from_argument(provenance->origin),
-                               .settings = earlier_archs(surveyed, *provenance, gpu_archs(derive_facts(facts)))});
-      request.items.back().spec.editable = provenance->develop;
+      request.items.push_back(rebuild_of(surveyed, *provenance, gpu_archs(derive_facts(facts)), console));
       continue;
     }
     left.push_back(stale_finding(surveyed, python));

@@ -65,7 +65,9 @@ def test_what_an_upgrade_broke_is_named_and_mended(upgrade):
         shutil.copytree(PROJECTS / "linked", upgrade.root / name)
     wheel = upgrade.build("steady")["build"]["artifacts"][0]
     assert "/steady-1.0-0torch2.5.1_cpu_cxx11abi1-cp3" in wheel
-    upgrade.build("changing")
+    script = upgrade.root / "changing/setup.py"
+    script.write_text("import os\nassert os.environ['FAST_PATH'] == 'on'\n" + script.read_text())
+    upgrade.build("changing", FAST_PATH="on")
     pip = [upgrade.python, "-m", "pip"]
     upgrade.run(*pip, "install", "--no-build-isolation", "--use-pep517", "--no-index", upgrade.root / "piped")
 
@@ -144,3 +146,22 @@ def test_sources_come_from_the_installers_records_and_are_never_guessed(upgrade)
     shutil.rmtree(upgrade.site / "cloned-1.0.dist-info")
     left = upgrade.build("--stale", status=1)["findings"]
     assert len(left) == 4 and "--yes" in left[1]["fixes"][0]["text"]
+
+
+def test_a_folder_is_not_rebuilt_if_it_is_another_project_or_in_another_environments_use(upgrade):
+    for name, editable in [("replaced", False), ("shared", True), ("copied", False)]:
+        folder = upgrade.root / name
+        folder.mkdir()
+        (folder / "setup.py").write_text(f"setup(name='{name.replace('replaced', 'newcomer')}')")
+        record = {"url": folder.as_uri(), "dir_info": {"editable": editable}}
+        plant(upgrade, name, calling("_ZN3c104goneEv"), **{"direct_url.json": json.dumps(record)})
+    below = upgrade.folder / "below/site-packages"
+    below.mkdir(parents=True)
+    for path in [*upgrade.site.glob("shared*"), *upgrade.site.glob("copied*")]:
+        path.rename(below / path.name)
+    (upgrade.site / "below.pth").write_text(str(below))
+
+    result = upgrade.build("--stale", "--dry-run", status=1)
+    assert len(result["results"]) == 1 and result["facts"]["project.name"]["value"] == "copied"
+    advice = {finding["summary"].split()[0]: finding["fixes"][0]["text"] for finding in result["findings"]}
+    assert "no longer holds that package" in advice["replaced"] and "another environment" in advice["shared"]

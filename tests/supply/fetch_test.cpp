@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "core/given.hpp"
 #include "core/knowledge/fact_registry.hpp"
@@ -6,7 +6,9 @@
 #include "core/knowledge/rows.hpp"
 #include "core/model/error.hpp"
 #include "host/settings/own_knowledge.hpp"
+#include "supply/python/pip.hpp"
 #include "supply/python/requirements.hpp"
+#include "supply/sources/checksum.hpp"
 
 namespace torchmake {
 namespace {
@@ -56,8 +58,10 @@ TEST(SourceSpec, TellsARefFromAUser) {
 TEST(Requirements, ReadsPipsFormat) {
   const auto read = requirements_in("r.txt",
                                     "\xef\xbb\xbf# a paper\r\n\r\n-i https://example.org/simple\r\nmmcv==2.1.0 \\\r\n  "
-                                    "--hash=sha256:00\r\n-r r.txt\r\ntqdm # bars");
+                                    "--hash=sha256:00\r\n-r r.txt\r\ntqdm --hash sha256:01 # bars");
   EXPECT_EQ(described(read), (Strings{"mmcv==2.1.0@4", "tqdm@7"}));
+  EXPECT_EQ(read.entries[0].spec.hashes, Strings{"sha256:00"});
+  EXPECT_TRUE(read.requires_hashes);
   EXPECT_EQ(read.index_options(), (Strings{"--index-url", "https://example.org/simple"}));
   EXPECT_EQ(described(requirements_in("r.txt", std::string_view("\xff\xfet\0q\0d\0m\0\r\0\n\0", 14))),
             Strings{"tqdm@1"});
@@ -72,14 +76,14 @@ TEST(Requirements, ReadsOptionsAsPipDoes) {
                                     "--index-url=http://a/simple --trusted-host a --pre\n"
                                     "--extra-index 'http://b/simple'\n"
                                     "-f http://c torch\n"
-                                    "apex --config-settings=--build-option=--cuda_ext -f http://d\n"
+                                    "apex --no-build-isolation -f http://d\n"
                                     "-e ./ops ; sys_platform == 'linux'\n");
   EXPECT_EQ(
       join(read.index_options(), " "),
       "--index-url http://a/simple --trusted-host a --pre --extra-index-url http://b/simple --find-links http://c");
   EXPECT_EQ(described(read), (Strings{"apex@5", "@6"}));
   EXPECT_EQ(read.entries[1].spec.marker, "sys_platform == 'linux'");
-  EXPECT_EQ(described({.entries = read.ignored}), (Strings{"torch@4", "--config-settings@5", "--find-links@5"}));
+  EXPECT_EQ(described({.entries = read.ignored}), (Strings{"torch@4", "--find-links@5"}));
   EXPECT_THROW(requirements_in("r.txt", "-r https://example.org/r.txt\n"), InputError);
 }
 
@@ -91,6 +95,61 @@ TEST(Requirements, ReadsCondasFormat) {
   EXPECT_TRUE(read.entries[1].spec.location.ends_with("/submodules/knn"));
   EXPECT_EQ(described(requirements_in("e.yml", "dependencies: ['mmcv >=1.5,<2']")), Strings{"mmcv>=1.5,<2@1"});
   EXPECT_THROW(requirements_in("e.yml", "name: a\n"), InputError);
+}
+
+TEST(Requirements, ReadsTheListsThatCondaExports) {
+  const auto read = requirements_in("r.txt", "# platform: linux-64\npytorch=1.12.1=py3.8_cuda11.3\ntqdm=4.6=pypi_0\n");
+  EXPECT_EQ(described(read), (Strings{"pytorch==1.12.1@2", "tqdm==4.6@3"}));
+  EXPECT_TRUE(read.entries[0].is_conda && !read.entries[1].is_conda);
+  EXPECT_EQ(described(requirements_in("r.txt", "@EXPLICIT\nhttps://example.org/linux-64/mmcv-full-1.7-py_0.conda#0\n")),
+            Strings{"mmcv-full==1.7@2"});
+}
+
+TEST(Requirements, RefusesWhatItWouldOtherwiseLose) {
+  for (const auto& [text, complaint] : std::vector<std::pair<std::string, std::string>>{
+           {"dependencies:\n- pip:\n- tqdm\n", ":2: 'pip' has no list"},
+           {"dependencies:\n- pip: tqdm\n", ":2: 'pip' has no list"},
+           {"dependencies:\n- python\npip:\n- tqdm\n", ":3: 'pip' must be an entry"},
+           {"dependencies:\n- pip\n  - tqdm\n", ":2: 'pip - tqdm' is not a conda package"},
+           {"dependencies:\n- ./ops\n", ":2: './ops' is not a conda package"},
+           {"dependencies:\n- Pip:\n  - tqdm\n", ":2: 'Pip' has a colon"},
+           {"apex --config-settings=a=b\n", "the option --config-settings"},
+           {"-e tqdm\n", "cannot be editable"},
+           {"a==1\n--hash=sha256:00\n", ":2: '--hash=sha256:00' has a hash without a package"},
+           {"a==1 --hash=md5:00\n", "sha256:DIGEST"},
+           {"a==1 --hash=sha256:00\nb==1\n", ":2: 'b==1' has no --hash"},
+           {"--require-hashes\ngit+https://example.org/a\n", "can have no hash"}}) {
+    const auto read = [&content = text] { requirements_in("r.txt", content); };
+    EXPECT_THAT(read, testing::ThrowsMessage<InputError>(testing::HasSubstr(complaint))) << text;
+  }
+  EXPECT_EQ(described(requirements_in("e.yml", "dependencies: [a]\ndependencies: [b]\n---\ndependencies: [c]\n")),
+            (Strings{"a@1", "b@2", "c@4"}));
+}
+
+TEST(Requirements, KeepExtrasInEveryForm) {
+  for (const char* line : {"-e .[a, b]", "./ops[a,b]", "ops[a,b] @ git+https://example.org/ops@v1",
+                           "-e git+https://example.org/ops#egg=ops[a,b]", "-e file:///ops[a,b]"}) {
+    const SourceSpec spec = requirements_in("r.txt", line).entries.at(0).spec;
+    EXPECT_EQ(spec.extras, "a,b") << line;
+    EXPECT_EQ(spec.editable, line[0] == '-') << line;
+    EXPECT_FALSE(contains(spec.location, "[")) << line;
+  }
+}
+
+TEST(PipSettings, FollowPipsOrderOfFormatOptions) {
+  const PipSettings settings{.options = {"--no-binary", "a", "--only-binary", ":all:", "--no-binary", "B_c"}};
+  EXPECT_TRUE(settings.restricts("--only-binary", "a"));
+  EXPECT_FALSE(settings.restricts("--only-binary", "b-c"));
+  EXPECT_TRUE(settings.restricts("--no-binary", "b-c"));
+}
+
+TEST(Checksum, IsTheStandardOne) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "file", "abc");
+  // The example in FIPS 180-2.
+  const std::string hash = "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+  EXPECT_NO_THROW(require_checksum(folder.path() / "file", {"sha512:00", hash}));
+  EXPECT_THROW(require_checksum(folder.path() / "file", {"sha256:00"}), Stop);
 }
 
 TEST(Pins, NameTheNearestThatServes) {
@@ -130,6 +189,10 @@ TEST(Recipes, KnowWhatComesWithTorch) {
     EXPECT_TRUE(comes_with_torch(name)) << name;
   for (const char* name : {"torchvision", "nvidia-cudnn-frontend", "nvidia-nvimgcodec-cu12", "nvidia-ml-py"})
     EXPECT_FALSE(comes_with_torch(name)) << name;
+}
+
+TEST(Recipes, AvoidTheNamesakesOnPypi) {
+  for (const char* name : {"apex", "simple_knn", "nunchaku", "kaolin"}) EXPECT_NE(find_recipe(name)->git, "") << name;
 }
 
 TEST(Recipes, AreSuggestedAfterASlip) {

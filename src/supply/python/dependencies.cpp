@@ -18,16 +18,62 @@ namespace {
 /// another.
 constexpr std::string_view k_foreign_torch_pin = "torch<0";
 
-/// The packages that --fetch-only downloaded. A marker file records each requirement that they satisfy.
-fs::path prefetch_folder() { return cache_folder() / "packages"; }
-fs::path prefetch_mark(const std::string& requirement) { return prefetch_folder() / "met" / text_hash(requirement); }
+/// The packages that --fetch-only downloaded from this index. A marker file records each requirement that they satisfy.
+fs::path prefetch_folder(const Pip& pip) { return cache_folder() / "packages" / pip.index_key(); }
+fs::path prefetch_mark(const Pip& pip, const std::string& requirement) {
+  return prefetch_folder(pip) / "met" / text_hash(requirement);
+}
 
-/// The file is kept, because the commands that are printed name it.
-fs::path constraints_file(const Dependencies& dependencies) {
-  const std::string text = join(dependencies.constraints, "\n") + "\n";
-  fs::path file = cache_folder() / "held" / (text_hash(text) + ".txt");
+/// A file for the installer. It is kept, because the commands that are printed name it. But a file with a password
+/// lasts only as long as this command.
+fs::path installer_file(const Strings& lines) {
+  const std::string text = join(lines, "\n") + "\n";
+  fs::path folder = cache_folder() / "held";
+  if (without_credentials(text) != text) {
+    static const TemporaryFolder k_private;
+    folder = k_private.path();
+  }
+  fs::path file = folder / (text_hash(text) + ".txt");
   write_file(file, text);
   return file;
+}
+
+/// The installer checks hashes only for the lines of a requirements file, and each indirect dependency needs its line.
+/// So all the lines that are not installed yet go to the installer together.
+void apply_hashes(Dependencies& dependencies, const Pip& pip, const Strings& kept_pins) {
+  const auto package_of = [](const std::string& line) {
+    const std::string name = required_name(line);
+    return name.empty() ? line : name;
+  };
+  Strings listed;
+  for (const auto& [requirement, hashes] : pip.settings().hashes) {
+    if (!contains(kept_pins, package_of(requirement), required_name)) listed.push_back(requirement);
+  }
+  listed = pip.unmet(listed).unmet;
+  const auto is_asked_for = [&](const std::string& line) {
+    return contains(dependencies.missing, package_of(line), package_of);
+  };
+  // The lines that are added may need the package that is about to be built, which the installer cannot find yet.
+  if (!std::ranges::all_of(listed, is_asked_for)) dependencies.options.emplace_back("--no-deps");
+  // A requirement that the file lacks gets no hash, and the installer refuses it.
+  for (const auto& requirement : dependencies.missing) {
+    if (!contains(listed, package_of(requirement), package_of)) listed.push_back(requirement);
+  }
+  dependencies.missing = listed;
+  for (const auto& requirement : listed) dependencies.hashed_lines.push_back(pip.settings().line_for(requirement));
+}
+
+/// The options of a requirements file that the installer knows. uv lacks these two, which only guide pip's search.
+Strings options_for(const PythonEnv& python, const Strings& options) {
+  Strings known;
+  for (std::size_t at = 0; at < options.size(); ++at) {
+    if (python.uses_uv() && options[at] == "--use-feature") {
+      ++at;
+    } else if (!python.uses_uv() || options[at] != "--prefer-binary") {
+      known.push_back(options[at]);
+    }
+  }
+  return known;
 }
 
 /// A build requirement's limits are meant for an isolated build. torchmake uses the user's own build tools and never
@@ -77,6 +123,12 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
           fmt::format("{} asks for {}, but {} stays installed", package, requirement, *held));
     }
   }
+  if (pip.settings().requires_hashes && !dependencies.missing.empty())
+    apply_hashes(dependencies, pip, answer.kept_pins);
+  const auto was_fetched = [&](const std::string& each) { return is_prefetched(pip, each); };
+  const auto is_here = [&](const std::string& each) { return was_fetched(each) || is_local_requirement(each); };
+  if (std::ranges::any_of(dependencies.missing, was_fetched) && std::ranges::all_of(dependencies.missing, is_here))
+    dependencies.prefetched = prefetch_folder(pip);
   return dependencies;
 }
 
@@ -95,22 +147,26 @@ Strings requirements_of(const fs::path& root, const BuildSystem& system, const R
 Installation keeping_torch(const PythonEnv& python, const Dependencies& dependencies) {
   const bool is_uv = python.uses_uv();
   // uv splits this option's value at spaces.
-  const std::string path = constraints_file(dependencies);
+  const std::string path = installer_file(dependencies.constraints);
   const std::string constraints = is_uv && contains(path, " ") ? "file://" + percent_encoded(path) : path;
-  const auto is_here = [](const std::string& each) { return is_prefetched(each) || is_local_requirement(each); };
-  const bool is_offline =
-      std::ranges::any_of(dependencies.missing, is_prefetched) && std::ranges::all_of(dependencies.missing, is_here);
-  Strings options = is_offline ? Strings{is_uv ? "--offline" : "--no-index", "--find-links", prefetch_folder()}
-                               : dependencies.options;
+  Strings options = options_for(python, dependencies.options);
+  if (!dependencies.prefetched.empty()) {
+    options = {is_uv ? "--offline" : "--no-index", "--find-links", dependencies.prefetched};
+    if (contains(dependencies.options, "--no-deps")) options.emplace_back("--no-deps");
+  }
   options.insert(options.begin(), {"--no-build-isolation", "--constraint", constraints});
-  return {dependencies.missing, options};
+  if (dependencies.hashed_lines.empty()) return {dependencies.missing, options};
+  Strings lines = dependencies.hashed_lines;
+  // The caller may have added build tools.
+  append(lines, Strings(dependencies.missing.begin() + std::ssize(lines), dependencies.missing.end()));
+  return {{"--requirement=" + installer_file(lines).string()}, concatenated(options, {"--require-hashes"})};
 }
 
 Finding packages_missing(const PythonEnv& python, const Installation& installation) {
   Finding finding = known_finding("build-packages-missing", {{"packages", join(installation.requirements, ", ")}});
   finding.fixes = {{.text = "install what is missing"}};
   if (!python.installer().empty())
-    finding.fixes.front().actions = {RunCommand{without_credentials(shell_join(python.command_for(installation)))}};
+    finding.fixes.front().actions = {RunCommand{shell_join(python.command_for(installation))}};
   return finding;
 }
 
@@ -120,15 +176,24 @@ void prefetch_dependencies(const Pip& pip, const Strings& requirements, const st
   require_built_first(dependencies.missing, package);
   // A local folder needs no download, but its dependencies do.
   Strings downloads;
-  const auto path_in = [](const std::string& requirement) { return requirement.substr(requirement.find('/')); };
-  for (const auto& each : dependencies.missing)
-    append(downloads, is_local_requirement(each) ? pip.declared_dependencies(path_in(each)) : Strings{each});
+  for (const auto& each : dependencies.missing) {
+    if (!is_local_requirement(each) || pip.settings().requires_hashes) {
+      downloads.push_back(each);
+      continue;
+    }
+    const SourceSpec local = parse_requirement(each.substr(each.find('/')), "").value();
+    append(downloads, pip.declared_dependencies(local.location));
+    if (!local.extras.empty()) append(downloads, pip.extra_needs("", local.extras, local.location).requirements);
+  }
   downloads = find_dependencies(pip, downloads, package, also_being_built).missing;
   if (downloads.empty()) return;
-  pip.prefetch(downloads, constraints_file(dependencies), prefetch_folder());
-  for (const auto& requirement : downloads) write_file(prefetch_mark(requirement), requirement);
+  pip.prefetch(downloads, installer_file(dependencies.constraints), prefetch_folder(pip));
+  for (const auto& requirement : downloads) write_file(prefetch_mark(pip, requirement), "");
 }
 
-bool is_prefetched(const std::string& requirement) { return is_file(prefetch_mark(requirement)); }
+bool is_prefetched(const Pip& pip, const std::string& requirement) {
+  // The first test saves a run of pip where --fetch-only was never used.
+  return is_folder(cache_folder() / "packages") && is_file(prefetch_mark(pip, requirement));
+}
 
 }  // namespace torchmake

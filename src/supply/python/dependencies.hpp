@@ -15,6 +15,9 @@ struct Dependencies {
   Strings conflicts;    ///< Requirements that the installed torch, or a package that must stay with it, does not meet.
   Strings constraints;  ///< The pins that keep those packages installed, and the user's own constraints.
   Strings options;      ///< Index options for the installer, such as --index-url.
+  /// Under a file that requires hashes: the lines to install, with their hashes. They include what is missing.
+  Strings hashed_lines;
+  fs::path prefetched;  ///< The folder in which --fetch-only left all that is missing, if it did.
 };
 
 /// Which requirements of `package` are not installed yet, apart from those that the same command builds.
@@ -37,6 +40,6 @@ Finding packages_missing(const PythonEnv& python, const Installation& installati
 /// Downloads the missing packages, so that they can be installed later without a network.
 void prefetch_dependencies(const Pip& pip, const Strings& requirements, const std::string& package,
                            const Strings& also_being_built);
-bool is_prefetched(const std::string& requirement);
+bool is_prefetched(const Pip& pip, const std::string& requirement);
 
 }  // namespace torchmake

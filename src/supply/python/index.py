@@ -2,6 +2,9 @@
 
 index.py sdist FOLDER NAME PIP_ARGUMENT...   Leaves NAME's sdist in FOLDER, and runs none of it
 index.py pip PIP_ARGUMENT...
+index.py places PIP_OPTION...                Prints the indexes and other places in which pip looks for packages
+index.py sdists FILE PIP_OPTION...           Prints the names in FILE for which pip would take no wheel
+index.py extras NAME EXTRA,... [FOLDER]      Prints what the extras need, as the installed package or an sdist says
 index.py unmet HELD,... REQUIREMENT...       Prints which are not installed, and the pins that hold torch in place
 index.py newest SPECIFIER VERSION...         Prints the newest that it allows
 index.py declared WHEEL|FOLDER               Prints what it says that it needs at run time
@@ -14,6 +17,7 @@ import glob
 import importlib
 import importlib.util
 import json
+import logging
 import os
 import re
 import runpy
@@ -22,7 +26,7 @@ import sys
 import sysconfig
 import tarfile
 import zipfile
-from typing import Any, Dict, Iterable, List, Optional, Set
+from typing import Any, Callable, Dict, Iterable, List, Optional, Set
 
 
 def canonical(name: str) -> str:
@@ -70,6 +74,60 @@ def fetch_sdist(folder: str, name: str, *arguments: str) -> None:
     run_pip("download", "--no-deps", "--no-build-isolation", "--no-binary", ":all:", *arguments)
 
 
+def ask_finder(question: Callable[[Any], Any], *options: str) -> None:
+    """pip has no command that searches without downloading. So pip is stopped once it has set up its PackageFinder."""
+    for name in ("pip._internal.index.package_finder", "pip._internal.index", "pip.index"):  # By pip's version.
+        try:
+            finder = importlib.import_module(name).PackageFinder
+            break
+        except (ImportError, AttributeError):
+            continue
+    set_up = finder.__init__
+
+    def answer(self: Any, *given: Any, **named: Any) -> None:
+        set_up(self, *given, **named)
+        print(json.dumps(question(self)), flush=True)
+        os._exit(0)
+
+    finder.__init__ = answer
+    run_pip("download", "--dest", os.path.dirname(__file__), *options, "any-name")
+
+
+def places(finder: Any) -> List[str]:
+    links = [os.path.abspath(each) if os.path.exists(each) else each for each in finder.find_links]
+    return [each.rstrip("/") for each in list(finder.index_urls) + links]
+
+
+class ConnectionWatch(logging.Handler):
+    has_failed = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.has_failed = self.has_failed or "after connection broken" in record.getMessage()
+
+
+def without_wheels(finder: Any, lines: List[str]) -> List[str]:
+    def best_link(requirement: Any) -> Any:
+        if hasattr(finder, "find_best_candidate"):
+            best = finder.find_best_candidate(requirement.name, requirement.specifier).best_candidate
+            return best and best.link
+        found = finder.find_all_candidates(requirement.name)  # Before pip 19.3.
+        links = [
+            getattr(each, "link", None) or each.location for each in found if each.version in requirement.specifier
+        ]
+        return max(links, key=lambda link: link.is_wheel, default=None)
+
+    watch = ConnectionWatch()
+    logging.getLogger().addHandler(watch)
+    names = []
+    for requirement in filter(None, map(parse, lines)):
+        link = best_link(requirement)
+        if link is None and watch.has_failed:
+            sys.exit(1)  # pip has printed the reason, and each further name would wait for the same timeouts.
+        if link is None or not link.is_wheel:
+            names.append(canonical(requirement.name))
+    return names
+
+
 class Installed:
     """What the environment has, by importlib.metadata or, before Python 3.8, by pkg_resources."""
 
@@ -91,13 +149,24 @@ class Installed:
     def needs(self, name: str, extras: Iterable[str] = ()) -> List[Any]:
         """Its requirements that apply here, with those of these extras."""
         found = self.find(name)
-        lines = [] if found is None else (found.requires if self.is_modern else found.requires()) or []
+        if found is None:
+            return []
+        lines = (found.requires if self.is_modern else found.requires(set(extras) & set(found.extras))) or []
         parsed = filter(None, (parse(str(line)) for line in lines))
         return [each for each in parsed if any(applies(each, extra) for extra in ["", *extras])]
+
+    def came_from(self, name: str, url: str) -> bool:
+        """See "Direct URL Data Structure" in the Python Packaging User Guide. pip records no password there."""
+        text = self.find(name).read_text("direct_url.json") if self.is_modern else None
+        plain = [re.sub(r"(?<=//)[^/]*@|#.*", "", each) for each in (url, json.loads(text or "{}").get("url", ""))]
+        return plain[0] == plain[1]
 
     def meets(self, requirement: Any, seen: Set[str]) -> bool:
         version = self.version(requirement.name)
         if version is None or not requirement.specifier.contains(version, prereleases=True):
+            return False
+        # A repository or a folder that torchmake built is installed from a wheel, so only a download can be compared.
+        if (requirement.url or "").startswith("http") and not self.came_from(requirement.name, requirement.url):
             return False
         extra = [each for each in self.needs(requirement.name, requirement.extras) if not applies(each, "")]
         return all(self.meets(each, seen | {str(each)}) for each in extra if str(each) not in seen)
@@ -187,6 +256,26 @@ def declared(path: str) -> List[str]:
     return found or [each for text in texts("setup.py") for each in literal_requirements(text)]
 
 
+def needed_by_extras(name: str, extras: str, folder: str = "") -> Dict[str, List[str]]:
+    """An extra may name other extras of its own package, as `all = ["ops[a,b]"]` does."""
+    installed = Installed()
+    wanted = extras.split(",")
+    lines: Dict[str, None] = {}
+    unknown = []
+    for extra in wanted:
+        spellings = [extra, canonical(extra), canonical(extra).replace("-", "_")]
+        needs = list(filter(None, map(parse, declared(folder)))) if folder else installed.needs(name, spellings)
+        needs = [each for each in needs if not applies(each, "") and any(applies(each, one) for one in spellings)]
+        unknown += [] if needs else [extra]
+        for each in needs:
+            each.marker = None
+            if canonical(each.name) == canonical(name):
+                wanted.extend(sorted(set(each.extras) - set(wanted)))
+            else:
+                lines[str(each)] = None
+    return {"needs": list(lines), "empty": unknown}
+
+
 def main(mode: str, *arguments: str) -> None:
     if mode in ("declared", "spare"):
         print(json.dumps(declared(*arguments) if mode == "declared" else spare_pip()))
@@ -196,6 +285,15 @@ def main(mode: str, *arguments: str) -> None:
         fetch_sdist(*arguments)
     elif mode == "pip":
         run_pip(*arguments)
+    elif mode == "places":
+        # Where no other place is named, this variable only says that the machine is offline.
+        if not arguments and not os.environ.get("PIP_FIND_LINKS"):
+            os.environ.pop("PIP_NO_INDEX", None)
+        ask_finder(places, *arguments)
+    elif mode == "sdists":
+        ask_finder(lambda finder: without_wheels(finder, read_text(arguments[0]).splitlines()), *arguments[1:])
+    elif mode == "extras":
+        print(json.dumps(needed_by_extras(*arguments)))
     elif mode == "newest":
         print(json.dumps(newest(*arguments)))
     else:

@@ -43,7 +43,13 @@ std::optional<Provenance> direct_provenance(const Json& direct) {
 std::optional<Provenance> read_provenance(const InstalledPackage& package) {
   const Json own = metadata_json(package, k_provenance_file);
   if (own.value("format", 0) == 1) {
-    return Provenance{own.at("origin"), own.value("develop", false), own.value("archs", ""), own.value("torch", "")};
+    return Provenance{own.at("origin"),
+                      own.value("develop", false),
+                      own.value("archs", ""),
+                      own.value("torch", ""),
+                      false,
+                      own.value("switches", Variables{}),
+                      own.value("hash", "")};
   }
   if (const Json direct = metadata_json(package, "direct_url.json"); direct.contains("url"))
     return direct_provenance(direct);
@@ -68,7 +74,8 @@ std::vector<InstalledPackage> installed_packages(const PythonEnv& python, const 
   for (const Json& each : listed) {
     Strings files;
     for (const Json& file : each["files"]) files.push_back(percent_decoded(file.get<std::string>()));
-    packages.push_back({each["name"], each["version"], percent_decoded(each["metadata"].get<std::string>()), files});
+    packages.push_back(
+        {each["name"], each["version"], percent_decoded(each["metadata"].get<std::string>()), files, each["own"]});
   }
   return packages;
 }
@@ -82,7 +89,9 @@ void record_provenance(const InstalledPackage& package, const Provenance& proven
   write_file(package.metadata / k_provenance_file, json_document({{"origin", provenance.origin},
                                                                   {"develop", provenance.develop},
                                                                   {"archs", provenance.archs},
-                                                                  {"torch", provenance.torch}}));
+                                                                  {"torch", provenance.torch},
+                                                                  {"switches", provenance.switches},
+                                                                  {"hash", provenance.hash}}));
 }
 
 std::optional<Provenance> provenance_of(const InstalledPackage& package) {

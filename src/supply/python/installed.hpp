@@ -13,8 +13,9 @@ namespace torchmake {
 struct InstalledPackage {
   std::string name;  ///< Canonical: "flash-attn".
   std::string version;
-  fs::path metadata;  ///< Its .dist-info or .egg-info folder.
-  Strings files;      ///< Its modules and libraries.
+  fs::path metadata;   ///< Its .dist-info or .egg-info folder.
+  Strings files;       ///< Its modules and libraries.
+  bool is_own = true;  ///< False for a package that this environment only sees, in another environment below it.
 };
 
 /// All the packages, or the one called `name`. None of them is imported. Throws SystemError.
@@ -27,6 +28,8 @@ struct Provenance {
   std::string archs;     ///< Empty for a CPU build, and where they are not known.
   std::string torch;     ///< The version that it was built against, where known.
   bool by_name = false;  ///< All that is known is that the package came from an index, under this name.
+  Variables switches;    ///< The project's own variables that it was built with.
+  std::string hash;      ///< Of the sdist that came from an index.
 };
 
 /// Stores the provenance in the package's metadata folder, so that it is removed together with the package.

@@ -12,7 +12,9 @@ import json
 import os
 import pkgutil
 import re
+import site
 import sys
+import sysconfig
 from typing import Any, Dict, Iterator, List
 from urllib.parse import quote
 
@@ -87,6 +89,21 @@ def compiled_files(folder: str, name: str) -> List[str]:
         return []
 
 
+def own_folders() -> List[str]:
+    """Where this environment's packages have their metadata. It may also see the packages of another environment."""
+    sites = [sysconfig.get_paths()[kind] for kind in ("purelib", "platlib")]
+    is_venv = hasattr(sys, "real_prefix") or sys.base_prefix != sys.prefix
+    if not is_venv:
+        sites += site.getsitepackages()
+    if not is_venv and not os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
+        sites.append(site.getusersitepackages())
+    # `setup.py develop` leaves the metadata in the source folder, and an egg has it inside.
+    links = [link for each in sites for link in glob.glob(os.path.join(glob.escape(each), "*.egg-link"))]
+    sources = [os.path.join(os.path.dirname(link), line) for link in links for line in read_lines(link)[:1]]
+    eggs = [egg for each in sites for egg in glob.glob(os.path.join(glob.escape(each), "*.egg"))]
+    return [os.path.realpath(each) for each in sites + sources + eggs]
+
+
 def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
@@ -94,6 +111,7 @@ def canonical(name: str) -> str:
 def main(only_name: str = "") -> None:
     del sys.path[0]
     packages: Dict[str, Dict[str, Any]] = {}
+    own = own_folders()
     for folder in metadata_folders():
         name = canonical(header(folder, "Name"))
         # A package that comes earlier on sys.path hides later packages of the same name.
@@ -102,6 +120,7 @@ def main(only_name: str = "") -> None:
                 "name": name,
                 "version": header(folder, "Version"),
                 "metadata": encoded(folder),
+                "own": os.path.realpath(os.path.dirname(folder)) in own,
                 "files": list(map(encoded, compiled_files(folder, name))),
             }
     print(json.dumps(list(packages.values())))

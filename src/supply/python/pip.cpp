@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
 #include "core/report/json.hpp"
 #include "host/settings/own_knowledge.hpp"
@@ -24,10 +25,10 @@ SystemError pip_failure(const Output& output) {
   auto reason = std::ranges::find_if(lines, [](const std::string& line) { return line.starts_with("ERROR: "); });
   if (reason != lines.end() && contains(*reason, "Ignored the following") && reason + 1 != lines.end()) ++reason;
   const std::string text = reason != lines.end() ? reason->substr(7) : lines.empty() ? "" : lines.back();
-  return SystemError(without_credentials(
+  return SystemError(
       index_unreachable(output)
           ? "pip cannot reach its index; to build offline, first run with --fetch-only where there is a network"
-          : "pip says: " + text.substr(0, k_longest)));
+          : "pip says: " + without_credentials(text).substr(0, k_longest));
 }
 
 /// uv cannot fetch an sdist without building it, so pip does that for uv's users too, from the same places.
@@ -52,12 +53,34 @@ fs::path only_file(const fs::path& folder) {
 
 }  // namespace
 
+bool PipSettings::restricts(std::string_view option, const std::string& name) const {
+  // As in pip, a later option overrides an earlier one, and a name overrides ":all:".
+  std::string for_all;
+  std::string for_name;
+  for (std::size_t at = 0; at + 1 < options.size(); ++at) {
+    const std::string& given = options[at];
+    if (given != "--no-binary" && given != "--only-binary") continue;
+    for (const auto& value : split(options[at + 1], ",")) {
+      if (value == ":all:") for_all = given;
+      if (value == ":all:" || (value == ":none:" && for_name == given)) for_name.clear();
+      if (value == ":none:" && for_all == given) for_all.clear();
+      if (canonical_name(value) == name) for_name = given;
+    }
+  }
+  return (for_name.empty() ? for_all : for_name) == option;
+}
+
+std::string PipSettings::line_for(const std::string& requirement) const {
+  const auto found = hashes.find(requirement);
+  return found == hashes.end() ? requirement : join(concatenated({requirement}, found->second), " --hash=");
+}
+
 Pip::Pip(std::string python, PipSettings settings) : m_python(std::move(python)), m_settings(std::move(settings)) {
   write_script("src/supply/python/index.py", m_scratch.path());
 }
 
 Output Pip::attempt(Strings arguments) const {
-  const bool downloads = arguments.front() == "pip" || arguments.front() == "sdist";
+  const bool downloads = contains(Strings{"pip", "sdist", "sdists", "places"}, arguments.front());
   // A recipe's wheel comes from its publisher, whatever a requirements file says.
   const bool names_index = std::ranges::count(arguments, "--index-url") + contains(arguments, "--no-index");
   if (downloads && !names_index) arguments = concatenated(arguments, m_settings.options);
@@ -75,8 +98,28 @@ std::string Pip::run(const Strings& arguments) const {
   return output.out;
 }
 
-fs::path Pip::download_sdist(const std::string& name, const std::string& specifier, const fs::path& folder) const {
-  run({"sdist", folder, name, "--dest", folder, name + specifier});
+fs::path Pip::list_file(const Strings& lines) const {
+  fs::path file = m_scratch.path() / "requirements.txt";
+  write_file(file, join(lines, "\n") + "\n");
+  return file;
+}
+
+const std::string& Pip::index_key() const {
+  if (m_index_key) return *m_index_key;
+  // A new password or token does not make it another index.
+  return m_index_key.emplace(
+      text_hash(without_credentials(join(last_json_line(run({"places"})).get<Strings>(), "\n"))));
+}
+
+fs::path Pip::download_sdist(const SourceSpec& spec, const fs::path& folder) const {
+  const std::string line = join(concatenated({spec.name + spec.specifier}, spec.hashes), " --hash=");
+  const Output output = attempt({"sdist", folder, spec.name, "--dest", folder, "--requirement", list_file({line})});
+  if (std::string digest; !output.ok() && !spec.hashes.empty() &&
+                          RE2::PartialMatch(output.err, R"((?s)DO NOT MATCH THE HASHES.*Got +(\w+))", &digest)) {
+    throw Stop(
+        known_finding("hash-mismatch", {{"file", "the sdist of " + spec.name + spec.specifier}, {"found", digest}}));
+  }
+  if (!output.ok()) throw pip_failure(output);
   return only_file(folder);
 }
 
@@ -86,6 +129,15 @@ fs::path Pip::download_wheel(const Strings& arguments, const fs::path& folder) c
 }
 
 void Pip::prefetch(const Strings& requirements, const fs::path& constraints, const fs::path& folder) const {
+  if (m_settings.requires_hashes) {
+    // A file with hashes lists every dependency, and working them out could run code whose hash was not checked.
+    Strings lines;
+    lines.reserve(requirements.size());
+    for (const auto& requirement : requirements) lines.push_back(m_settings.line_for(requirement));
+    run({"pip", "download", "--no-deps", "--no-build-isolation", "--require-hashes", "--dest", folder, "--requirement",
+         list_file(lines)});
+    return;
+  }
   // `pip download` ignores what is installed, and would fetch a second torch for any package that asks for one.
   const fs::path report = m_scratch.path() / "report.json";
   const Output plan = attempt(concatenated({"pip", "install", "--dry-run", "--report", report, "--prefer-binary",
@@ -101,8 +153,7 @@ void Pip::prefetch(const Strings& requirements, const fs::path& constraints, con
     if (each.value("is_direct", false)) {
       const std::string url = each.at("download_info").value("url", "");
       if (url.starts_with("file:")) continue;
-      throw SystemError(
-          fmt::format("--fetch-only cannot fetch {}: download the file, and list its path", without_credentials(url)));
+      throw SystemError(fmt::format("--fetch-only cannot fetch {}: download the file, and list its path", url));
     }
     pins.push_back(fmt::format("{}=={}", metadata.value("name", ""), metadata.value("version", "")));
   }
@@ -110,24 +161,8 @@ void Pip::prefetch(const Strings& requirements, const fs::path& constraints, con
     run(concatenated({"pip", "download", "--no-deps", "--no-build-isolation", "--dest", folder}, pins));
 }
 
-Strings Pip::without_wheels(Strings requirements) const {
-  static const LazyRE2 k_lacking = {R"(No matching distribution found for ([\w.-]+))"};
-  Strings names;
-  // pip stops at the first requirement that it cannot find, so drop that requirement and ask again.
-  while (!requirements.empty()) {
-    const Output output = attempt(
-        concatenated({"pip", "download", "--no-deps", "--only-binary", ":all:", "--dest", m_scratch.path() / "wheels"},
-                     requirements));
-    if (output.ok()) break;
-    std::string name;
-    const auto has_that_name = [&](const std::string& line) { return required_name(line) == canonical_name(name); };
-    if (index_unreachable(output) || !RE2::PartialMatch(output.err, *k_lacking, &name) ||
-        std::erase_if(requirements, has_that_name) == 0) {
-      throw pip_failure(output);
-    }
-    names.push_back(canonical_name(name));
-  }
-  return names;
+Strings Pip::without_wheels(const Strings& requirements) const {
+  return requirements.empty() ? Strings{} : last_json_line(run({"sdists", list_file(requirements)})).get<Strings>();
 }
 
 Unmet Pip::unmet(const Strings& requirements) const {
@@ -141,6 +176,11 @@ Unmet Pip::unmet(const Strings& requirements) const {
 std::optional<std::string> Pip::newest(const std::string& specifier, const Strings& versions) const {
   const Json answer = last_json_line(run(concatenated({"newest", specifier}, versions)));
   return answer.is_string() ? std::optional(answer.get<std::string>()) : std::nullopt;
+}
+
+ExtraNeeds Pip::extra_needs(const std::string& name, const std::string& extras, const fs::path& folder) const {
+  const Json answer = last_json_line(run({"extras", name, extras, folder}));
+  return {answer.value("needs", Strings{}), answer.value("empty", Strings{})};
 }
 
 Strings Pip::declared_dependencies(const fs::path& path) const {

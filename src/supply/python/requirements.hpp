@@ -1,4 +1,4 @@
-// A requirements.txt, or conda's environment.yml with the pip list inside it.
+// A requirements.txt, conda's environment.yml with the pip list inside it, or the output of `conda list --export`.
 #pragma once
 
 #include <vector>
@@ -22,12 +22,15 @@ struct Requirements {
   std::vector<Requirement> constraints;  ///< The lines of the files that `-c` names.
   /// --index-url and similar options: `name` is the option's long name, and `location` is its value.
   std::vector<Requirement> indexes;
-  std::vector<Requirement> ignored;  ///< The first use of each unsupported option, in the same form.
+  std::vector<Requirement> ignored;  ///< Words that mean nothing to pip or conda either. Only `name` is set.
+  /// Set by --require-hashes or by any --hash, as in pip. Every package that is installed must then have a hash.
+  bool requires_hashes = false;
 
   Strings index_options() const;
 };
 
-/// Follows `-r` and `-c` lines. Throws InputError, naming the line, if a line is not a valid requirement.
+/// Follows `-r` and `-c` lines. Throws InputError, naming the line, if a line is not valid or cannot be
+/// honoured.
 Requirements read_requirements(const Strings& files);
 
 /// Warns if the file pins a torch or CUDA version whose official build does not support the GPUs, and names the nearest

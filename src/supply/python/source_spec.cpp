@@ -28,9 +28,14 @@ void read_url(SourceSpec& spec, const std::string& text, const fs::path& folder)
   // The "@" before a ref comes after the host. The host part may have an "@" of its own, after a user name.
   static const LazyRE2 k_ref = {R"(([^/]*//[^/]*/.*|[^/@]+@[^/:]+:.*)@([^@]+))"};
   static const LazyRE2 k_egg = {R"([#&]egg=([\w.-]+))"};
+  static const LazyRE2 k_egg_extras = {R"([#&]egg=[\w.-]+\[([^\]]*)\])"};
+  static const LazyRE2 k_hash = {R"([#&](md5|sha\d+)=(\w+))"};
   static const LazyRE2 k_subdirectory = {R"([#&]subdirectory=([^&]+))"};
   static const LazyRE2 k_file = {"file:(?://(?:localhost)?)?(.*)"};
   if (std::string egg; spec.name.empty() && RE2::PartialMatch(text, *k_egg, &egg)) spec.name = canonical_name(egg);
+  if (spec.extras.empty()) RE2::PartialMatch(text, *k_egg_extras, &spec.extras);
+  if (std::string kind, digest; RE2::PartialMatch(text, *k_hash, &kind, &digest))
+    spec.hashes = {kind + ":" + lower_case(digest)};
   RE2::PartialMatch(text, *k_subdirectory, &spec.subdirectory);
   const std::string url = text.substr(0, text.find('#'));
   if (url.starts_with("git+")) {
@@ -60,17 +65,19 @@ std::string SourceSpec::shown() const { return without_credentials(text); }
 
 std::optional<SourceSpec> parse_requirement(std::string_view line, const fs::path& folder) {
   static const LazyRE2 k_marked = {R"((.*?)\s*;\s*(.*["'].*))"};
-  static const LazyRE2 k_url = {R"((?:([\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*)?((?:git\+|file:|[a-z+]+://).+))"};
+  static const LazyRE2 k_url = {R"((?:([\w.-]+)\s*(?:\[([^\]]*)\])?\s*@\s*)?((?:git\+|file:|[a-z+]+://).+))"};
   static const LazyRE2 k_name = {R"(([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*)"
                                  R"(\(?((?:\s*(?:===?|[<>]=?|[~!]=)\s*[\w.*+!-]+\s*,?)*)\)?)"};
-  static const LazyRE2 k_extras = {R"(\[[\w ,.-]*\]$)"};
+  static const LazyRE2 k_extras = {R"((.+)\[([\w ,.-]*)\])"};
   SourceSpec spec{.text = std::string(trim(line))};
   std::string text;
   if (!RE2::FullMatch(spec.text, *k_marked, &text, &spec.marker)) text = spec.text;
-  if (std::string url; RE2::FullMatch(text, *k_url, &spec.name, &url)) {
+  if (std::string url; RE2::FullMatch(text, *k_url, &spec.name, &spec.extras, &url)) {
+    // As in pip, extras may follow an address that has no name before it.
+    if (std::string rest; spec.name.empty() && RE2::FullMatch(url, *k_extras, &rest, &spec.extras)) url = rest;
     spec.name = canonical_name(spec.name);
     read_url(spec, url, folder);
-  } else if (std::string path = text; RE2::Replace(&path, *k_extras, ""), looks_like_path(path)) {
+  } else if (std::string path = text; RE2::FullMatch(text, *k_extras, &path, &spec.extras), looks_like_path(path)) {
     spec.location = folder / replace_all(path, "\\", "/");
   } else if (RE2::FullMatch(text, *k_name, &spec.name, &spec.extras, &spec.specifier)) {
     spec.kind = SourceSpec::Kind::name;
@@ -80,6 +87,7 @@ std::optional<SourceSpec> parse_requirement(std::string_view line, const fs::pat
   } else {
     return std::nullopt;
   }
+  spec.extras = join(split(spec.extras, ", \t"), ",");
   name_by_wheel(spec);
   return spec;
 }

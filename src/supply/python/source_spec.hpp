@@ -17,15 +17,18 @@ struct SourceSpec {
   std::string text;       ///< As it was written.
   std::string name;       ///< Canonical. Empty if only a path or URL was given.
   std::string specifier;  ///< "==1.2" or ">=1,<2".
-  std::string extras;     ///< "dev,test", after a name.
+  std::string extras;     ///< "dev,test".
   std::string location;   ///< A path, or a URL without "git+", its ref and its fragment.
   std::string ref;
   std::string subdirectory;
   std::string marker;  ///< What follows the ";".
   bool editable = false;
+  Strings hashes;  ///< "sha256:DIGEST". If there are any, the file must have one of them.
 
   /// The version that an "==" specifier names, without a suffix such as "+cu118". Empty for other specifiers.
   std::string exact_version() const;
+  /// "[dev,test]", or empty.
+  std::string extras_suffix() const { return extras.empty() ? "" : "[" + extras + "]"; }
   /// For the user: the text without a URL's password.
   std::string shown() const;
 };

@@ -5,6 +5,7 @@
 
 #include "core/model/error.hpp"
 #include "supply/python/source_spec.hpp"
+#include "supply/sources/manifest.hpp"
 #include "sys/git.hpp"
 #include "sys/lock.hpp"
 
@@ -72,6 +73,10 @@ bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, c
 
 }  // namespace
 
+std::string repository_name(const std::string& url) {
+  return fs::path(join(split(replace_all(without_credentials(url) + "/", "/.git/", ""), "/:"), "/")).stem();
+}
+
 Strings remote_tags(const std::string& url) {
   Strings tags;
   for (const auto& [name, commit] : remote_refs(url, {fmt::format("{}*", k_tags)})) {
@@ -84,9 +89,10 @@ Clone clone_repository(const std::string& url, const std::string& ref, const fs:
   constexpr std::size_t k_short_commit = 7;
   if (ref.starts_with('-')) throw InputError(fmt::format("{} is not a branch, tag or commit", ref));
   const bool is_commit = RE2::FullMatch(ref, "[0-9a-f]{7,64}");
-  const std::string name = fs::path(join(split(url, "/:"), "/")).stem();
+  const std::string name = repository_name(url);
+  const std::string place = text_hash(without_credentials(url)).substr(0, k_short_commit);
   const auto folder_for = [&](const std::string& commit) {
-    return parent / fmt::format("{}-{}", name, commit.substr(0, k_short_commit));
+    return parent / fmt::format("{}-{}-{}", name, commit.substr(0, k_short_commit), place);
   };
   const auto existing = [&](const std::string& commit) -> std::optional<Clone> {
     if (!is_folder(folder_for(commit))) return std::nullopt;
@@ -111,8 +117,31 @@ Clone clone_repository(const std::string& url, const std::string& ref, const fs:
     fs::remove_all(draft);
     throw SystemError(fmt::format("git could not check out {} of {} with its submodules", commit, url));
   }
+  write_manifest(draft, folder_for(commit));
   fs::rename(draft, folder_for(commit));
   return *existing(commit);
+}
+
+void copy_for_editing(const Clone& clone, const fs::path& folder) {
+  if (fs::exists(fs::symlink_status(folder))) {
+    const Git git = Git::at_top(folder);
+    if (git.query({"config", "torchmake.commit"}) == clone.commit || git.query({"rev-parse", "HEAD"}) == clone.commit)
+      return;
+    throw SystemError(
+        fmt::format("{} is not a checkout of commit {}: build that folder with --develop, or move it away",
+                    folder.string(), clone.commit));
+  }
+  fs::create_directories(folder.parent_path());
+  const TemporaryFolder draft(folder.parent_path());
+  const fs::path copy = draft.path() / "copy";
+  fs::copy(clone.folder, copy, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+  // The copy starts without the results and the repairs of builds in the cache.
+  const Git git = Git::at_top(copy);
+  if (!git.run({"clean", "--quiet", "-dxf"}) || !git.run({"reset", "--quiet", "--hard"}) ||
+      !git.run({"config", "torchmake.commit", clone.commit})) {
+    throw SystemError(fmt::format("git could not prepare {}", folder.string()));
+  }
+  fs::rename(copy, folder);
 }
 
 }  // namespace torchmake

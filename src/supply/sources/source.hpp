@@ -3,9 +3,11 @@
 
 #include <string>
 
+#include "core/knowledge/recipe.hpp"
 #include "core/model/facts.hpp"
 #include "supply/python/pip.hpp"
 #include "supply/python/source_spec.hpp"
+#include "supply/sources/manifest.hpp"
 
 namespace torchmake {
 
@@ -15,7 +17,12 @@ struct Source {
   std::string origin;   ///< An argument of `build` that names the same source.
   std::string reason;   ///< Where it came from, for the user.
   fs::path record;      ///< The file in the cache that records this fetch.
+  std::string hash;     ///< Of an sdist from an index.
 };
+
+/// The recipe that says where a named package comes from, or null. Hashes are those of files in an index, so for a
+/// package with hashes, a recipe that names a repository does not count.
+const Recipe* recipe_for(const SourceSpec& spec);
 
 /// The requested version, or else the version that matches the installed torch. Empty if the index is to choose.
 std::string version_to_build(const SourceSpec& spec, const Facts& facts);
@@ -27,12 +34,12 @@ Source fetch_source(const SourceSpec& spec, const Pip& pip, const Facts& facts, 
 
 /// A build that resumes must find the same source, even if a newer one has come out.
 void mark_unfinished(const Source& source, bool is_unfinished);
-bool was_fetched_ahead(const SourceSpec& spec, const Facts& facts);
+bool was_fetched_ahead(const SourceSpec& spec, const Pip& pip, const Facts& facts);
+
+/// For `-e git+URL`: a copy of the fetched repository in the folder where pip would keep it. Throws SystemError.
+Source editable_source(const SourceSpec& spec, const Source& fetched, const Facts& facts);
 
 /// Unpacks into a folder that is named after the archive's hash, so that a second build of the archive resumes.
 fs::path unpack_source(const fs::path& archive);
-
-/// Whether the folder is inside the cache of fetched sources.
-bool is_fetched(const fs::path& folder);
 
 }  // namespace torchmake

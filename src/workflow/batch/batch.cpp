@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <list>
+
 #include "core/knowledge/problem.hpp"
 #include "core/knowledge/tables.hpp"
 #include "core/model/error.hpp"
@@ -10,8 +12,10 @@
 #include "host/machine/machine.hpp"
 #include "supply/python/dependencies.hpp"
 #include "supply/python/requirements.hpp"
+#include "supply/sources/checksum.hpp"
 #include "sys/environment.hpp"
 #include "workflow/batch/ready_made.hpp"
+#include "workflow/batch/rebuild_details.hpp"
 #include "workflow/batch/worklist.hpp"
 #include "workflow/configure/config.hpp"
 
@@ -29,13 +33,15 @@ BatchResult result_of_build(const std::string& name, const BuildOutcome& outcome
 
 BuildRequest request_for(BuildRequest request, const BatchItem& item, const Source& source) {
   const SourceSpec& spec = item.spec;
-  const Recipe* recipe = spec.kind == SourceSpec::Kind::name ? find_recipe(spec.name) : nullptr;
+  const Recipe* recipe = recipe_for(spec);
   request.source = source.folder;
   // After an upgrade, it is the release for the new torch that has to be built.
   request.origin = recipe != nullptr && recipe->follows_torch() ? spec.name : source.origin;
   request.is_listed = item.is_listed;
-  request.with_dependencies = item.is_listed || spec.kind != SourceSpec::Kind::local;
-  if (spec.editable && request.mode == Mode::install) request.mode = Mode::develop;
+  request.with_dependencies = item.is_listed || spec.kind != SourceSpec::Kind::local || !spec.extras.empty();
+  // Under --dry-run, an editable repository is still in the cache.
+  const bool is_in_place = spec.editable && (spec.kind == SourceSpec::Kind::local || !is_fetched(source.folder));
+  if (is_in_place && request.mode == Mode::install) request.mode = Mode::develop;
   request.settings.insert(item.settings.begin(), item.settings.end());
   for (const auto& [name, text] : recipe != nullptr ? recipe->stamp : Variables{}) {
     if (const auto value = fill_in(text, recipe_facts({}, source.version))) request.flags.try_emplace(name, *value);
@@ -55,6 +61,38 @@ bool is_torch(const BatchItem& item) { return item.spec.name == "torch"; }
 
 Source local_source(const fs::path& path) { return {.folder = path, .origin = real_path(path)}; }
 
+/// The folder of a source that is built as the release, commit or archive that was named. Empty for the user's own
+/// folder, which is built as it is, even if it is in the cache.
+fs::path cached_folder(const BatchItem& item, const Source& source) {
+  if (item.spec.kind != SourceSpec::Kind::local) return is_fetched(source.folder) ? source.folder : fs::path();
+  const bool is_archive = is_file(source.folder) && !is_entry_file(source.folder);
+  return is_archive ? open_project(source.folder).workspace.source : fs::path();
+}
+
+/// Throws Stop if the cached copy is not what was fetched.
+void check_cached_copy(const fs::path& folder, Console& console) {
+  if (folder.empty()) return;
+  const Strings changed = require_unedited(folder);
+  if (changed.empty()) return;
+  console.say_once("note", fmt::format("an earlier build or its repairs changed {} of this source, such as {}",
+                                       counted(changed.size(), "file"), changed.front()));
+}
+
+BuildOutcome build_item(const BuildRequest& base, const BatchItem& item, const Source& source, Console& console) {
+  const BuildRequest request = request_for(base, item, source);
+  const fs::path cached = cached_folder(item, source);
+  try {
+    check_cached_copy(cached, console);
+  } catch (const Stop& stop) {
+    return {.findings = stop.findings, .package = item.spec.shown()};
+  }
+  std::optional<BuildInProgress> building;
+  if (!cached.empty() && !request.dry_run) building.emplace(cached, Workspace(cached).log());
+  BuildOutcome outcome = run_build(request);
+  record_rebuild_details(request, source, outcome);
+  return outcome;
+}
+
 class Batch {
  public:
   explicit Batch(const BatchRequest& request) : m_request(request), m_base(request.base), m_console(request.base.yes) {}
@@ -66,12 +104,15 @@ class Batch {
       read_files(items);
       // Which release of the others fits depends on torch, so torch is finished first.
       if (const auto torch = std::ranges::find_if(items, is_torch); torch != items.end()) {
+        const auto for_pip = std::exchange(m_pure_python, {});
         process_items({*torch});
         items.erase(torch);
-        m_is_stopped = m_is_stopped || m_outcome.results.back().ending == Ending::failed;
+        m_pure_python = for_pip;
+        m_is_stopped = m_is_stopped || contains(m_outcome.results, Ending::failed, &BatchResult::ending);
         probe();
       }
       process_items(items);
+      while (!m_extra_needs.empty() && !m_is_stopped) process_extra_needs();
     } catch (const Stop& stop) {
       append(m_outcome.findings, stop.findings);
     } catch (const Interrupted&) {
@@ -87,13 +128,11 @@ class Batch {
     m_outcome.facts = probe_machine({.python = m_base.python, .environment = current_environment()});
     m_outcome.facts.set("build.command", m_base.command, "the command line");
     stop_for(missing_python(machine()));
-    use_pip(m_base.pip);
+    use_pip();
   }
 
-  void use_pip(const PipSettings& settings) {
-    m_base.pip = settings;
-    m_pip.emplace(machine().text("python.path"), settings);
-  }
+  /// Call this after each change to the Python or to `m_base.pip`.
+  void use_pip() { m_pip.emplace(machine().text("python.path"), m_base.pip); }
 
   void read_files(std::vector<BatchItem>& items) {
     if (m_request.requirement_files.empty()) return;
@@ -104,14 +143,63 @@ class Batch {
       for (const auto& fix : finding.fixes) m_console.say("", fix.text);
     }
     if (std::ranges::none_of(items, is_torch)) stop_for(missing_torch(machine()));
-    for (const auto& each : requirements.ignored)
-      m_console.say("note",
-                    fmt::format("{}:{}: {} is ignored", each.file, each.line, without_credentials(each.spec.name)));
-    use_pip({.options = requirements.index_options()});
-    SortedRequirements sorted = sort_requirements(requirements, *m_pip, machine(), m_console);
+    for (const auto& each : requirements.ignored) {
+      m_console.say("note", fmt::format("{}:{}: {} has no meaning there, to pip, conda or torchmake", each.file,
+                                        each.line, each.spec.name));
+    }
+    m_base.pip = {.options = requirements.index_options(), .requires_hashes = requirements.requires_hashes};
+    use_pip();
+    const SortedRequirements sorted = sort_requirements(requirements, *m_pip, machine(), m_console);
+    // The file's constraints also hold for the packages that the command line names.
+    for (const auto& constraint : sorted.constraints) {
+      const SourceSpec limit = parse_requirement(constraint, "").value();
+      for (auto& item : items) {
+        if (item.spec.kind == SourceSpec::Kind::name && item.spec.name == limit.name)
+          item.spec.specifier = join(split(item.spec.specifier + "," + limit.specifier, ","), ",");
+      }
+    }
     append(items, sorted.items);
     m_pure_python = sorted.others;
-    use_pip({m_base.pip.options, sorted.constraints});
+    m_base.pip.constraints = sorted.constraints;
+    use_pip();
+    if (!sorted.for_conda.empty())
+      m_outcome.findings.push_back(known_finding("conda-packages-left", {{"packages", join(sorted.for_conda, ", ")}}));
+  }
+
+  /// Only a package's metadata says what its extras need, and that exists once the package is built.
+  void note_extras(const SourceSpec& spec, const std::string& package, const fs::path& unbuilt_source = {}) {
+    if (spec.extras.empty() || !m_expanded.insert(canonical_name(package) + spec.extras_suffix()).second) return;
+    const ExtraNeeds needs = m_pip->extra_needs(package, spec.extras, unbuilt_source);
+    for (const auto& extra : needs.empty_extras) {
+      m_console.say("warning", unbuilt_source.empty()
+                                   ? fmt::format("{} has no extra '{}' that needs anything here", package, extra)
+                                   : fmt::format("what {}[{}] needs is known only after a build", package, extra));
+    }
+    for (const auto& text : needs.requirements) {
+      const auto need = parse_requirement(text, "");
+      if (!need) throw SystemError(fmt::format("an extra of {} needs '{}', which is not a requirement", package, text));
+      m_extra_needs.push_back({*need, package + spec.extras_suffix()});
+    }
+  }
+
+  /// What extras need may have to be built too, so it is handled as the lines of a requirements file are.
+  void process_extra_needs() {
+    Requirements needs{.entries = std::exchange(m_extra_needs, {})};
+    std::erase_if(needs.entries, [&](const Requirement& line) {
+      return std::ranges::any_of(m_outcome.results, [&](const BatchResult& result) {
+        return result.name == line.spec.name && result.ending == Ending::failed;
+      });
+    });
+    for (const auto& constraint : m_base.pip.constraints)
+      needs.constraints.push_back({parse_requirement(constraint, "").value()});
+    if (m_base.pip.requires_hashes) {
+      // The file lists these already. If it does not, pip refuses them.
+      for (const auto& line : needs.entries) m_pure_python.push_back(line.spec);
+      return install_pure_python_packages(/*may_wait=*/false);
+    }
+    const SortedRequirements sorted = sort_requirements(needs, *m_pip, machine(), m_console);
+    m_pure_python = sorted.others;
+    process_items(sorted.items);
   }
 
   void process_items(const std::vector<BatchItem>& items) {
@@ -125,6 +213,12 @@ class Batch {
       }
     }
     for (const auto& job : m_jobs) m_base.also_being_built.push_back(job.name);
+    if (m_base.pip.requires_hashes) {
+      for (const auto& spec : m_pure_python) {
+        if (!spec.hashes.empty()) m_base.pip.hashes[pip_argument(spec)] = spec.hashes;
+      }
+      use_pip();
+    }
     // Pure Python packages come first, because extensions often import what they do not declare. But those packages
     // may need the extensions, so a failed installation is tried again afterwards.
     install_pure_python_packages(/*may_wait=*/!m_jobs.empty());
@@ -166,30 +260,47 @@ class Batch {
   }
 
   bool takes_ready_made(const SourceSpec& spec, const std::string& version) {
-    if (m_request.source_only || m_request.fetch_only) return false;
+    // A publisher's wheel is not the file that a hash names.
+    if (m_request.source_only || m_request.fetch_only || !spec.hashes.empty() ||
+        m_base.pip.restricts("--no-binary", spec.name))
+      return false;
     const auto result = offer_ready_made(m_base, spec, version, machine(), m_console);
-    if (result) m_outcome.results.push_back(*result);
-    return result.has_value();
+    if (!result) return false;
+    m_outcome.results.push_back(*result);
+    note_extras(spec, spec.name);
+    return true;
   }
 
   void obtain(const BatchItem& item) {
     const SourceSpec& spec = item.spec;
-    if (spec.kind == SourceSpec::Kind::local) return add_jobs(item, local_source(spec.location));
+    if (spec.kind == SourceSpec::Kind::local) {
+      require_checksum(spec.location, spec.hashes);
+      return add_jobs(item, local_source(spec.location));
+    }
     if (spec.kind == SourceSpec::Kind::name && spec.name != "torch") stop_for(missing_torch(machine()));
-    if (item.is_listed && spec.kind == SourceSpec::Kind::name && is_working_already(spec))
+    if (item.is_listed && spec.kind == SourceSpec::Kind::name && is_working_already(spec)) {
+      note_extras(spec, spec.name);
       return m_outcome.results.push_back({spec.name, Ending::already_there, "it passes verification"});
+    }
     // What was fetched ahead is meant for a machine without a network.
-    const bool may_offer = !was_fetched_ahead(spec, machine());
+    const bool may_offer = !was_fetched_ahead(spec, *m_pip, machine());
     const std::string version = version_to_build(spec, machine());
     if (may_offer && takes_ready_made(spec, version)) return;
     m_console.say("fetching", spec.shown());
-    const Source source = fetch_source(spec, *m_pip, machine(), m_request.fetch_only);
+    Source source = fetch_source(spec, *m_pip, machine(), m_request.fetch_only);
+    check_cached_copy(source.folder, m_console);
+    if (spec.editable && m_base.mode != Mode::wheel && !m_base.dry_run && !m_request.fetch_only)
+      source = editable_source(spec, source, machine());
     m_console.say("source", fmt::format("{} ({})", source.folder.string(), source.reason));
 
-    const Recipe* recipe = spec.kind == SourceSpec::Kind::name ? find_recipe(spec.name) : nullptr;
+    const Recipe* recipe = recipe_for(spec);
     const bool is_pure = recipe != nullptr && std::is_gteq(compare_versions(source.version, recipe->pure_python_since));
     if (is_pure && !recipe->note.empty()) m_console.say("note", recipe->note);
-    if (is_pure) return m_pure_python.push_back(fmt::format("{}=={}", spec.name, source.version));
+    if (is_pure) {
+      m_pure_python.push_back(spec);
+      m_pure_python.back().text = fmt::format("{}{}=={}", spec.name, spec.extras_suffix(), source.version);
+      return;
+    }
     if (may_offer && version.empty() && takes_ready_made(spec, source.version)) return;
     add_jobs(item, source);
   }
@@ -205,43 +316,54 @@ class Batch {
                         ? real_path(folder).string()
                         : fmt::format("{}{}{}", source.origin, spec.subdirectory.empty() ? "#subdirectory=" : "/",
                                       folder.lexically_relative(source.folder).string());
-      add_job(item, part, open_project(folder));
+      BatchItem extension = item;
+      extension.spec.extras.clear();  // They belong to the package at the top.
+      add_job(extension, part, open_project(folder));
     }
-    if (!below.empty() && !(item.is_listed && is_file(source.folder / "setup.py"))) return;
+    if (!below.empty() && spec.extras.empty() && !(item.is_listed && is_file(source.folder / "setup.py"))) return;
 
     const Project project = open_project(source.folder);
     const bool compiles =
         project.recipe != nullptr || compiles_against_torch(project.workspace.source) ||
         (!item.is_listed && (spec.kind == SourceSpec::Kind::local || has_compiled_sources(project.workspace.source)));
     if (compiles && below.empty()) return add_job(item, source, project);
-    if (spec.kind == SourceSpec::Kind::name) return m_pure_python.push_back(spec.text);
-    m_pure_python.push_back((spec.editable ? "--editable=" : "") + project.workspace.source.string());
+    m_pure_python.push_back(spec);
+    if (spec.kind != SourceSpec::Kind::git) return;
+    m_pure_python.back().kind = SourceSpec::Kind::local;
+    m_pure_python.back().location = project.workspace.source;
+    if (project.is_fetched) m_fetched_for_pip.push_back(project.workspace.source);
   }
 
   void add_job(const BatchItem& item, const Source& source, const Project& project) {
     Job job{item, source, project.name()};
     for (const auto& requirement : project_requirements(project, *m_pip))
       job.needs.push_back(required_name(requirement));
-    if (std::ranges::none_of(m_jobs, [&](const Job& other) { return other.source.origin == source.origin; }))
-      m_jobs.push_back(job);
+    const auto same = std::ranges::find(m_jobs, source.origin, [](const Job& other) { return other.source.origin; });
+    if (same == m_jobs.end()) return m_jobs.push_back(job);
+    SourceSpec& spec = same->item.spec;
+    spec.extras = join(split(spec.extras + "," + item.spec.extras, ","), ",");
+    spec.editable = spec.editable || item.spec.editable;
   }
 
   void install_pure_python_packages(bool may_wait) {
     if (m_pure_python.empty() || m_is_stopped) return;
-    const Strings others = std::exchange(m_pure_python, {});
-    const std::string name =
-        others.size() == 1 ? without_credentials(others.front()) : counted(others.size(), "other package");
+    const auto specs = std::exchange(m_pure_python, {});
+    Strings others;
+    std::ranges::transform(specs, std::back_inserter(others), pip_argument);
+    const std::string name = others.size() == 1 ? others.front() : counted(others.size(), "other package");
     guarded(name, [&] {
       BatchResult result{.ending = Ending::fetched};
       if (m_request.fetch_only) {
         prefetch_dependencies(*m_pip, others, "", m_base.also_being_built);
       } else {
+        std::list<BuildInProgress> building;  // pip builds a folder in place.
+        for (const auto& folder : m_fetched_for_pip) building.emplace_back(folder, "");
         const Severity severity = m_request.requirement_files.empty() ? Severity::error : Severity::note;
         result = install_with_pip(m_base, others, *m_pip, machine(), m_console, severity);
       }
       if (result.ending == Ending::failed && may_wait) {
         m_console.say("", "pip could not install these yet, and will try again after the builds");
-        m_pure_python = others;
+        m_pure_python = specs;
         return;
       }
       result.name = name;
@@ -259,17 +381,21 @@ class Batch {
     });
     if (m_is_stopped || lacking != results.end())
       return results.push_back({job.name, Ending::not_begun, m_is_stopped ? "" : "it needs " + lacking->name});
-    const BuildRequest request = request_for(m_base, job.item, job.source);
     if (m_request.fetch_only) {
       const Project project = open_project(job.source.folder);
-      if (request.with_dependencies)
+      if (request_for(m_base, job.item, job.source).with_dependencies)
         prefetch_dependencies(*m_pip, project_requirements(project, *m_pip), job.name, m_base.also_being_built);
+      note_extras(job.item.spec, job.name, project.workspace.source);
       return results.push_back({job.name, Ending::fetched, project.workspace.source});
     }
     if (m_jobs.size() > 1) m_console.say("building", job.name);
-    if (!request.dry_run) mark_unfinished(job.source, true);
-    results.push_back(result_of_build(job.name, run_build(request), request.dry_run));
+    if (!m_base.dry_run) mark_unfinished(job.source, true);
+    const BuildOutcome outcome = build_item(m_base, job.item, job.source, m_console);
+    results.push_back(result_of_build(job.name, outcome, m_base.dry_run));
     m_is_stopped = results.back().ending == Ending::cut_short;
+    if (results.back().ending == Ending::planned)
+      note_extras(job.item.spec, job.name, open_project(job.source.folder).workspace.source);
+    if (results.back().ending == Ending::built && outcome.installed) note_extras(job.item.spec, outcome.package);
   }
 
   const BatchRequest& m_request;
@@ -278,7 +404,10 @@ class Batch {
   std::optional<Pip> m_pip;
   BatchOutcome m_outcome;
   std::vector<Job> m_jobs;
-  Strings m_pure_python;
+  std::vector<SourceSpec> m_pure_python;
+  std::vector<fs::path> m_fetched_for_pip;
+  std::vector<Requirement> m_extra_needs;
+  std::set<std::string> m_expanded;  ///< The packages, with their extras, that note_extras() has seen.
   bool m_is_stopped = false;
 };
 
@@ -310,11 +439,12 @@ BuildOutcome BatchOutcome::whole() const {
 BatchOutcome run_batch(const BatchRequest& request) {
   const bool is_one = request.requirement_files.empty() && request.items.size() == 1 && !request.fetch_only;
   const SourceSpec* only = is_one ? &request.items.front().spec : nullptr;
-  if (only == nullptr || only->kind != SourceSpec::Kind::local || !extensions_below(only->location).empty())
+  if (only == nullptr || only->kind != SourceSpec::Kind::local || !only->extras.empty() || !only->hashes.empty() ||
+      !extensions_below(only->location).empty())
     return Batch(request).run();
   // The common case needs no pip, and no second look at the machine.
-  const BuildOutcome outcome =
-      run_build(request_for(request.base, request.items.front(), local_source(only->location)));
+  Console console;
+  const BuildOutcome outcome = build_item(request.base, request.items.front(), local_source(only->location), console);
   return {.facts = outcome.facts, .results = {result_of_build(outcome.package, outcome, request.base.dry_run)}};
 }
 

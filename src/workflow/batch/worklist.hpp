@@ -13,14 +13,19 @@ namespace torchmake {
 Archs target_gpus(const BuildRequest& request, const Facts& machine);
 
 struct SortedRequirements {
-  std::vector<BatchItem> items;  ///< The packages that may compile against torch.
-  Strings others;                ///< The packages that do not, and are not installed yet.
+  std::vector<BatchItem> items;    ///< The packages that may compile against torch.
+  std::vector<SourceSpec> others;  ///< The packages that do not, and are not installed yet.
   Strings constraints;
+  Strings for_conda;  ///< The lines that only conda can install.
 };
 
-/// Leaves out torch and what it pins, and whatever a marker excludes.
+/// Leaves out torch and what it pins, and whatever a marker excludes, and says so. Throws InputError for lines that
+/// contradict each other.
 SortedRequirements sort_requirements(const Requirements& requirements, const Pip& pip, const Facts& machine,
                                      Console& console);
+
+/// The argument with which pip installs this package.
+std::string pip_argument(const SourceSpec& spec);
 
 /// A source that is on this disk, and ready to build.
 struct Job {
