@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "core/model/error.hpp"
+#include "core/model/words.hpp"
 #include "supply/python/source_spec.hpp"
 #include "supply/sources/manifest.hpp"
 #include "sys/git.hpp"
@@ -18,6 +19,14 @@ struct RemoteRef {
   std::string name;
   std::string commit;
 };
+
+/// One spelling for the addresses that name the same repository.
+std::string plain_address(const std::string& url) {
+  static const LazyRE2 k_optional = {R"(^file://|/*(?:\.git)?/*$)", RE2::Latin1};
+  std::string address = percent_decoded(without_credentials(url));
+  RE2::GlobalReplace(&address, *k_optional, "");
+  return address;
+}
 
 /// The commit of each ref that matches a pattern.
 Variables remote_refs(const std::string& url, const Strings& patterns) {
@@ -74,7 +83,7 @@ bool check_out(const std::string& url, const std::optional<RemoteRef>& remote, c
 }  // namespace
 
 std::string repository_name(const std::string& url) {
-  return fs::path(join(split(replace_all(without_credentials(url) + "/", "/.git/", ""), "/:"), "/")).stem();
+  return fs::path(join(split(plain_address(url), "/:"), "/")).filename();
 }
 
 Strings remote_tags(const std::string& url) {
@@ -90,7 +99,7 @@ Clone clone_repository(const std::string& url, const std::string& ref, const fs:
   if (ref.starts_with('-')) throw InputError(fmt::format("{} is not a branch, tag or commit", ref));
   const bool is_commit = RE2::FullMatch(ref, "[0-9a-f]{7,64}");
   const std::string name = repository_name(url);
-  const std::string place = text_hash(without_credentials(url)).substr(0, k_short_commit);
+  const std::string place = text_hash(plain_address(url)).substr(0, k_short_commit);
   const auto folder_for = [&](const std::string& commit) {
     return parent / fmt::format("{}-{}-{}", name, commit.substr(0, k_short_commit), place);
   };
