@@ -10,6 +10,8 @@ import pytest
 from sandbox import wait_until
 from shop import Shop
 
+needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="there is no uv")
+
 
 @pytest.fixture
 def shop(sandbox):
@@ -51,7 +53,11 @@ def test_files_that_changed_after_they_were_locked_are_refused(sandbox, shop):
     assert shop.installed() == ["torch-2.6.0+cpu"] and not (sandbox.folder / "ran").exists()
 
 
-def test_a_locked_file_is_installed_and_nothing_beyond_it(sandbox, shop):
+@pytest.mark.parametrize("installer", ["pip", pytest.param("uv", marks=[needs_uv, pytest.mark.slow])])
+def test_a_locked_file_is_installed_and_nothing_beyond_it(sandbox, shop, installer):
+    if installer == "uv":
+        sandbox.borrow(lambda name: "setuptools" in name or "distutils" in name)
+        (sandbox.root / "uv.toml").write_text(f'no-index = true\nfind-links = ["{shop.index}"]')
     shop.sdist("alpha", needs=["helper"])
     shop.wheel("helper", needs=["indirect"])
     shop.wheel("indirect")
@@ -106,6 +112,19 @@ def test_what_was_fetched_from_one_index_does_not_stand_in_for_another(sandbox, 
     assert endings(sandbox.build("alpha==1.0", "--dry-run")) == [("alpha", "planned")]
     other = sandbox.refusal("alpha==1.0", "--dry-run", PIP_FIND_LINKS=str(shop.index.with_name("other")))
     assert other["id"] == "source-not-available"
+
+
+def test_an_environment_that_uv_made_uses_the_index_in_uvs_settings(sandbox, shop):
+    shop.sdist("alpha")
+    (sandbox.root / "simple").mkdir()
+    (shop.index / "index.html").write_text('<a href="alpha-1.0.tar.gz">alpha</a>')
+    shop.index.rename(sandbox.root / "simple/alpha")
+    (sandbox.root / "pyproject.toml").write_text('[[tool.uv.index]]\nurl = "simple"\ndefault = true\n')
+    prepend(sandbox.venv / "pyvenv.cfg", "uv = 0.9\n")
+    sandbox.environment = {
+        name: value for name, value in sandbox.environment.items() if not name.startswith(("PIP_", "UV_"))
+    }
+    assert endings(sandbox.build("alpha==1.0", "--dry-run", PIP_CONFIG_FILE="/dev/null")) == [("alpha", "planned")]
 
 
 def test_an_edited_copy_is_kept_and_not_built_as_the_original(sandbox, shop):

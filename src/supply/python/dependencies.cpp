@@ -9,6 +9,7 @@
 #include "host/checkout/checkout.hpp"
 #include "host/settings/own_knowledge.hpp"
 #include "supply/python/source_spec.hpp"
+#include "supply/python/uv_indexes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -60,7 +61,6 @@ void apply_hashes(Dependencies& dependencies, const Pip& pip, const Strings& kep
     if (!contains(listed, package_of(requirement), package_of)) listed.push_back(requirement);
   }
   dependencies.missing = listed;
-  for (const auto& requirement : listed) dependencies.hashed_lines.push_back(pip.settings().line_for(requirement));
 }
 
 /// The options of a requirements file that the installer knows. uv lacks these two, which only guide pip's search.
@@ -123,8 +123,8 @@ Dependencies find_dependencies(const Pip& pip, Strings requirements, const std::
           fmt::format("{} asks for {}, but {} stays installed", package, requirement, *held));
     }
   }
-  if (pip.settings().requires_hashes && !dependencies.missing.empty())
-    apply_hashes(dependencies, pip, answer.kept_pins);
+  if (pip.settings().requires_hashes) dependencies.hashes_from = pip.settings();
+  if (dependencies.hashes_from && !dependencies.missing.empty()) apply_hashes(dependencies, pip, answer.kept_pins);
   const auto was_fetched = [&](const std::string& each) { return is_prefetched(pip, each); };
   const auto is_here = [&](const std::string& each) { return was_fetched(each) || is_local_requirement(each); };
   if (std::ranges::any_of(dependencies.missing, was_fetched) && std::ranges::all_of(dependencies.missing, is_here))
@@ -155,10 +155,11 @@ Installation keeping_torch(const PythonEnv& python, const Dependencies& dependen
     if (contains(dependencies.options, "--no-deps")) options.emplace_back("--no-deps");
   }
   options.insert(options.begin(), {"--no-build-isolation", "--constraint", constraints});
-  if (dependencies.hashed_lines.empty()) return {dependencies.missing, options};
-  Strings lines = dependencies.hashed_lines;
-  // The caller may have added build tools.
-  append(lines, Strings(dependencies.missing.begin() + std::ssize(lines), dependencies.missing.end()));
+  // The installer runs in another folder, from which uv would not find the project's indexes.
+  if (is_uv && !uv_project_settings().empty()) append(options, {"--project", uv_project_settings().parent_path()});
+  if (!dependencies.hashes_from) return {dependencies.missing, options};
+  Strings lines = dependencies.missing;
+  for (auto& line : lines) line = dependencies.hashes_from->line_for(line);
   return {{"--requirement=" + installer_file(lines).string()}, concatenated(options, {"--require-hashes"})};
 }
 

@@ -15,9 +15,8 @@ struct Dependencies {
   Strings conflicts;    ///< Requirements that the installed torch, or a package that must stay with it, does not meet.
   Strings constraints;  ///< The pins that keep those packages installed, and the user's own constraints.
   Strings options;      ///< Index options for the installer, such as --index-url.
-  /// Under a file that requires hashes: the lines to install, with their hashes. They include what is missing.
-  Strings hashed_lines;
-  fs::path prefetched;  ///< The folder in which --fetch-only left all that is missing, if it did.
+  std::optional<PipSettings> hashes_from;  ///< Set under a requirements file that requires hashes.
+  fs::path prefetched;                     ///< The folder in which --fetch-only left all that is missing, if it did.
 };
 
 /// Which requirements of `package` are not installed yet, apart from those that the same command builds.

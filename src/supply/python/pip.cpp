@@ -9,6 +9,7 @@
 #include "host/settings/own_knowledge.hpp"
 #include "supply/python/python_env.hpp"
 #include "supply/python/source_spec.hpp"
+#include "supply/python/uv_indexes.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -29,20 +30,6 @@ SystemError pip_failure(const Output& output) {
       index_unreachable(output)
           ? "pip cannot reach its index; to build offline, first run with --fetch-only where there is a network"
           : "pip says: " + without_credentials(text).substr(0, k_longest));
-}
-
-/// uv cannot fetch an sdist without building it, so pip does that for uv's users too, from the same places.
-void follow_uv_indexes(Variables& environment) {
-  static const LazyRE2 k_index_name = {R"((^|\s)[\w.-]+=)"};
-  for (const auto& [uv, pip] : {std::pair("UV_DEFAULT_INDEX", "PIP_INDEX_URL"),
-                                {"UV_INDEX_URL", "PIP_INDEX_URL"},
-                                {"UV_INDEX", "PIP_EXTRA_INDEX_URL"},
-                                {"UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"}}) {
-    auto addresses = variable(environment, uv);
-    if (!addresses) continue;
-    RE2::GlobalReplace(&*addresses, *k_index_name, R"(\1)");
-    environment.try_emplace(pip, *addresses);
-  }
 }
 
 fs::path only_file(const fs::path& folder) {
@@ -87,7 +74,7 @@ Output Pip::attempt(Strings arguments) const {
   Variables environment = current_environment();
   environment["TMPDIR"] = m_scratch.path();
   for (const char* name : {"PIP_DISABLE_PIP_VERSION_CHECK", "PIP_NO_INPUT", "PIP_NO_COLOR"}) environment[name] = "1";
-  follow_uv_indexes(environment);
+  if (downloads) follow_uv_indexes(environment, m_python);
   return capture({concatenated({m_python, m_scratch.path() / "index.py"}, arguments), environment},
                  std::chrono::hours(2));
 }
