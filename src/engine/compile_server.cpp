@@ -16,9 +16,9 @@ fs::path costs_file(const std::string& project) try {
 
 }  // namespace
 
-CompileServer::CompileServer(const Speedups& speedups, const std::string& project, Hooks hooks)
+CompileServer::CompileServer(const Speedups& speedups, const std::string& project, const fs::path& records, Hooks hooks)
     : m_hooks(std::move(hooks)),
-      m_accelerator(speedups),
+      m_accelerator(speedups, records),
       m_costs(costs_file(project)),
       m_scheduler({speedups.cores, speedups.hosts.slots, speedups.memory_mib}, m_costs, system_processes()),
       m_cleanups_before(cache_cleanups(speedups.cache)) {}
@@ -39,22 +39,22 @@ Timeline CompileServer::timeline() const {
   return timeline;
 }
 
-Strings CompileServer::raise_ninja_jobs(const Command& ninja, const std::vector<fs::path>& later_sources) {
-  Strings command = {ninja.arguments.front()};
-  Strings query = command;
-  for (auto word = ninja.arguments.begin() + 1; word != ninja.arguments.end(); ++word) {
-    const bool has_value = word + 1 != ninja.arguments.end();
-    if (*word == "-f" && has_value) query.insert(query.end(), word, word + 2);
-    if (!word->starts_with("-j")) command.push_back(*word);
-    if (*word == "-j" && has_value) ++word;
+std::size_t CompileServer::remove_outdated(const BuildToolCall& call) {
+  // Make calls itself many times, while other steps are using the objects.
+  for (const auto& [process, folder] : m_build_tools) {
+    if (folder == call.folder) return 0;
   }
-  if (!m_accelerator.speedups.precompiler.empty()) {
-    append(query, {"-t", "compdb"});
-    m_unread_graphs.push_back({{query, ninja.environment, ninja.folder}, later_sources});
-  }
+  return m_accelerator.tracker.remove_outdated(call, static_cast<std::size_t>(m_accelerator.speedups.cores));
+}
+
+Strings CompileServer::with_job_count(const BuildToolCall& call, bool launches_every_compile,
+                                      const std::vector<fs::path>& later_sources) {
+  if (!launches_every_compile) return call.with_at_most_jobs(m_accelerator.speedups.cores);
+  if (!m_accelerator.speedups.precompiler.empty())
+    m_unread_graphs.push_back({call.query({"-t", "compdb"}), later_sources});
   // Each waiting job holds a descriptor here and one in Ninja, and the usual limit is 1024.
   const int running = m_accelerator.speedups.cores + m_accelerator.speedups.hosts.slots;
-  command.insert(command.begin() + 1, {"-j", std::to_string(std::max(running, std::min(2 * running + 12, 400)))});
+  Strings command = call.with_jobs(std::max(running, std::min(2 * running + 12, 400)));
   m_scheduler.stop_at_first_failure(
       std::ranges::none_of(command, [](const std::string& word) { return word.starts_with("-k"); }));
   return command;
@@ -81,9 +81,19 @@ void CompileServer::on_output(std::string_view text) {
   if (RE2::PartialMatch({text.data(), text.size()}, *k_failed)) m_scheduler.wind_down();
 }
 
+Strings CompileServer::answer_build_tool(const ShimRequest& request) {
+  const BuildToolCall call(request.call());
+  if (!call.builds || contains(call.folder.string(), "/CMakeFiles/")) return request.command;
+  // A shim becomes the build tool, so its process lives as long as the call.
+  std::erase_if(m_build_tools, [](const auto& entry) { return !system_processes().is_alive(entry.first); });
+  Strings command = m_hooks.on_build_tool(call, !m_build_tools.empty());
+  m_build_tools[request.process] = call.folder;
+  return command;
+}
+
 void CompileServer::answer(ShimRequest request, const Scheduler::Reply& reply) {
   using enum ShimReply::Verb;
-  if (request.shim == Shim::build_tool) return reply({become, m_hooks.on_build_tool(request)});
+  if (request.shim == Shim::build_tool) return reply({become, answer_build_tool(request)});
   if (request.shim == Shim::report) return m_scheduler.report(request.process, request.result, reply);
   if (request.shim == Shim::task) {
     const auto number = static_cast<std::size_t>(parse_integer(request.command.front()).value_or(-1));

@@ -12,21 +12,28 @@ namespace torchmake {
 class CompileServer final : public StageService {
  public:
   struct Hooks {
-    /// Gives the command to run in place of a call of Ninja or Make. It may throw, which stops the stage.
-    std::function<Strings(const ShimRequest&)> on_build_tool;
+    /// Gives the command to run in place of a call of Ninja or Make that builds something. `is_nested` says that an
+    /// earlier call is still running. It may throw, which stops the stage.
+    std::function<Strings(const BuildToolCall&, bool is_nested)> on_build_tool;
     /// Changes each compile and link command before anything else is done to it. Optional.
     std::function<Strings(Strings)> amend;
   };
 
-  /// The costs of the steps are remembered under the name `project`. Leaves trace.json in the state folder.
-  CompileServer(const Speedups& speedups, const std::string& project, Hooks hooks);
+  /// The costs of the steps are remembered under the name `project`. `records` is a lasting folder for the records
+  /// of what each object was made from. Leaves trace.json in the state folder.
+  CompileServer(const Speedups& speedups, const std::string& project, const fs::path& records, Hooks hooks);
   ~CompileServer() override;
   CompileServer(const CompileServer&) = delete;
   CompileServer& operator=(const CompileServer&) = delete;
 
-  /// Raises -j in a Ninja command whose compiles all go through the launcher, so that Ninja starts more compiles than
-  /// may run and the scheduler can choose among them. `later_sources` will be compiled by later calls of Ninja.
-  Strings raise_ninja_jobs(const Command& ninja, const std::vector<fs::path>& later_sources = {});
+  /// Removes the objects of this call that are outdated in a way that the build tool may miss. Returns their number.
+  std::size_t remove_outdated(const BuildToolCall& call);
+
+  /// The call with its job count. If all its compiles go through the launcher, Ninja starts more of them than may run,
+  /// and the scheduler chooses among them. Otherwise the call keeps its own count, within the job limit.
+  /// `later_sources` will be compiled by later calls of Ninja.
+  Strings with_job_count(const BuildToolCall& call, bool launches_every_compile,
+                         const std::vector<fs::path>& later_sources = {});
 
   Timeline timeline() const;
 
@@ -41,6 +48,7 @@ class CompileServer final : public StageService {
     std::vector<fs::path> later_sources;
   };
 
+  Strings answer_build_tool(const ShimRequest& request);
   void answer(ShimRequest request, const Scheduler::Reply& reply);
 
   Hooks m_hooks;
@@ -49,6 +57,7 @@ class CompileServer final : public StageService {
   Scheduler m_scheduler;
   StepWatch m_steps;
   std::vector<UnreadGraph> m_unread_graphs;
+  std::map<int, fs::path> m_build_tools;  ///< The folder of each call that is running, by its process.
   long long m_cleanups_before;
 };
 

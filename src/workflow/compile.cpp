@@ -61,20 +61,21 @@ class BuildToolCalls {
       : m_build(build), m_backend(backend), m_record(record) {}
 
   /// Throws Stop, before anything is compiled, for a configuration that is not what was asked for.
-  Strings answer(const ShimRequest& request, CompileServer& server) {
-    const BuildConfig& config = m_build.config;
-    Command call{request.command, config.variables.environment(), request.folder};
-    if (contains(call.arguments, "--version") || contains(call.arguments, "-t") ||
-        !m_backend.compiles_project(call, m_is_configured))
-      return call.arguments;
-    if (!m_is_configured) accept_configuration();
-    const auto run = m_backend.ninja_run(call);
-    if (!run) return call.arguments;
-    call.arguments = run->command;
-    if (const auto reason = reason_for_large_rebuild(call)) m_build.console.say("rebuild", *reason);
-    // Only Ninja's own job count holds back the compiles that do not go through the launcher.
-    if (run->launches_every_compile) call.arguments = server.raise_ninja_jobs(call, run->later_sources);
-    return with_rehearsal(call.arguments, config.tree().staged, config.tree().state);
+  Strings answer(BuildToolCall call, bool is_nested, CompileServer& server) {
+    const Workspace& tree = m_build.config.tree();
+    const bool compiles_project = m_backend.compiles_project(call.command, m_is_configured);
+    if (compiles_project) accept_configuration();
+    const auto run = compiles_project && call.is_ninja ? m_backend.ninja_run(call.command) : std::nullopt;
+    if (run) call = BuildToolCall({run->command, call.command.environment, call.command.folder});
+    // Ninja is asked first, because it cannot tell why an object that has been removed was outdated.
+    auto reason = run ? reason_for_large_rebuild(call, tree.state) : std::nullopt;
+    if (const std::size_t count = server.remove_outdated(call); !reason && count >= k_large_rebuild)
+      reason =
+          fmt::format("{} files must compile again, because their headers, search paths or variables changed", count);
+    if (reason) m_build.console.say("rebuild", *reason);
+    if (!run) return server.with_job_count(call, false);
+    const Strings command = server.with_job_count(call, run->launches_every_compile, run->later_sources);
+    return is_nested ? command : with_rehearsal(command, tree.staged, tree.state);
   }
 
  private:
@@ -108,8 +109,12 @@ void compile_project(const BuildContext& build, const Backend& backend, Record r
 
   BuildToolCalls calls(build, backend, record);
   CompileServer server(config.speedups, config.facts.get("project.name").value_or(config.tree().source.filename()),
-                       {.on_build_tool = [&](const ShimRequest& request) { return calls.answer(request, server); },
+                       config.tree().state / "inputs",
+                       {.on_build_tool = [&](const BuildToolCall& call,
+                                             bool is_nested) { return calls.answer(call, is_nested, server); },
                         .amend = [&](Strings command) { return amended(std::move(command), config); }});
+  // A script may run a build tool that is not torchmake's stub. The objects of such a tool are recorded for "/".
+  server.remove_outdated(BuildToolCall({{"make"}, commands.front().environment, "/"}));
   const auto keep_timeline = [&] {
     build.outcome.timeline = server.timeline();
     build.outcome.compiles += build.outcome.timeline.compiles;

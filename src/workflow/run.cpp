@@ -13,9 +13,11 @@
 #include "core/report/text.hpp"
 #include "engine/command/ninja_file.hpp"
 #include "engine/compile_server.hpp"
+#include "host/machine/jit.hpp"
 #include "host/machine/machine.hpp"
 #include "supply/toolchain/supplier.hpp"
 #include "sys/environment.hpp"
+#include "sys/open_files.hpp"
 #include "sys/process_table.hpp"
 #include "workflow/commands.hpp"
 #include "workflow/repair/repair_loop.hpp"
@@ -78,14 +80,21 @@ void serve_program(int program, const ProgramRequest& run, const Pass& setting, 
   const TemporaryFolder state(temporary_parent(k_longest_socket_parent));
   const Speedups speedups = choose_speedups({.plain = run.plain}, {.state = state.path()},
                                             BuildVariables({.environment = setting.environment}), setting.facts);
+  const bool has_job_limit = variable(setting.environment, "MAX_JOBS").has_value();
   const Strings explaining = {setting.environment.at(k_program_variable), "run", k_explained_option, "--python",
                               setting.facts.text("python.path"),          "--"};
-  CompileServer server(speedups, "run", {.on_build_tool = [&](const ShimRequest& request) {
-                         const Command ninja{request.command, setting.environment, request.folder};
-                         if (!builds_torch_extension(ninja)) return request.command;
-                         return concatenated(explaining, server.raise_ninja_jobs({with_launcher(ninja, launcher),
-                                                                                  ninja.environment, ninja.folder}));
-                       }});
+  const auto answer = [&](const BuildToolCall& ninja, CompileServer& server) {
+    const auto launched = with_launcher(ninja, launcher, state.path() / "manifests");
+    const BuildToolCall call(
+        {launched ? launched->command : ninja.command.arguments, ninja.command.environment, ninja.command.folder});
+    // Any other use of Ninja keeps its job count, unless the user has set a limit.
+    if (!launched) return has_job_limit ? server.with_job_count(call, false) : call.command.arguments;
+    server.remove_outdated(call);
+    return concatenated(explaining, server.with_job_count(call, launched->launches_every_compile));
+  };
+  CompileServer server(
+      speedups, "run", launcher.parent_path() / "inputs",
+      {.on_build_tool = [&](const BuildToolCall& call, bool /*is_nested*/) { return answer(call, server); }});
   EventLoop loop;
   Variables served;
   server.start(loop, state.path(), served);
@@ -115,6 +124,21 @@ Variables watch_compiles(const ProgramRequest& request, Pass setting) {
   return setting.environment;
 }
 
+/// Removes the locks that killed compiles left in torch's extension cache. Returns false if some lock is kept, because
+/// another machine may hold it.
+bool remove_stale_locks(const Pass& pass, bool yes, Console& console) {
+  bool has_removed_all = true;
+  for (const auto& lock : stale_jit_locks({.environment = pass.environment}, pass.facts)) {
+    std::error_code error;
+    if ((yes || is_open_anywhere(lock) == false) && fs::is_empty(lock, error) && fs::remove(lock, error)) {
+      console.say("torchmake", fmt::format("removed the lock {}, which a killed compile left", lock.string()));
+    } else {
+      has_removed_all = false;
+    }
+  }
+  return has_removed_all;
+}
+
 /// Gives the program the tools that a build would get. What cannot be repaired is only a warning.
 Variables environment_for(const ProgramRequest& request, const fs::path& program) {
   Console console;
@@ -122,6 +146,15 @@ Variables environment_for(const ProgramRequest& request, const fs::path& program
   const std::string python = request.python.empty() ? python_behind(program) : request.python;
   Pass pass = run_with_repairs({}, RepairScope::tools, effects,
                                [&](const Repairs& repairs) { return foresee_for_program(python, repairs); });
+  // The launcher compiles again whatever is older than torch's headers.
+  if (pass.facts.has("ninja.path"))
+    std::erase_if(pass.findings, [](const Finding& finding) { return finding.id == "jit-build-predates-torch"; });
+  const auto lock = std::ranges::find(pass.findings, "jit-lock-stale", &Finding::id);
+  if (lock != pass.findings.end() && remove_stale_locks(pass, request.yes, console)) {
+    pass.findings.erase(lock);
+  } else if (lock != pass.findings.end() && !request.yes) {
+    lock->fixes.insert(lock->fixes.begin(), {.text = "with --yes, torchmake would remove it"});
+  }
   for (const auto& finding : pass.findings) {
     console.say("torchmake", fmt::format("warning[{}]: {}", finding.id, finding.summary));
     if (!finding.detail.empty()) console.say("", finding.detail);

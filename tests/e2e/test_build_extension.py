@@ -47,25 +47,44 @@ def test_cuda_code_is_built_for_each_architecture(extension):
     assert result["trials"][-1]["state"] == "not tried"
 
 
+def own_archs(torchmake, monkeypatch, own, asked):
+    backend = runpy.run_path(str(Path(__file__).parents[2] / "src/workflow/backends/backend.py"))
+    module = SimpleNamespace(name="a", sources=["a.cu"], extra_compile_args={"nvcc": own.split()})
+    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", asked)
+    monkeypatch.setenv("TORCHMAKE_PROGRAM", str(torchmake.path))
+    return backend["OwnArchs"]([module], may_add=False, script_writes_commands=False)
+
+
 @pytest.mark.parametrize(
     ("own", "asked", "kept"),
     [
         ("-gencode arch=compute_80,code=sm_80 -gencode arch=compute_87,code=sm_87", "8.9", ["sm_80"]),
         ("-gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_86,code=sm_86", "8.0;8.9", ["sm_80", "sm_86"]),
         ("--generate-code=arch=compute_80,code=[sm_80,compute_80]", "8.6", ["sm_80"]),
-        ("--generate-code arch=compute_80,code=[sm_80,compute_80]", "8.6+PTX", ["compute_80", "sm_80"]),
+        (
+            "--generate-code arch=compute_80,code=[sm_80,compute_80]",
+            "8.6+PTX",
+            ["--generate-code", "[sm_80,compute_80]"],
+        ),
         ("-arch=sm_75 -gencode arch=compute_90a,code=sm_90a", "12.0", ["compute_75"]),
         ("-gencode arch=compute_100f,code=sm_100f -arch sm_90a", "10.3", ["sm_100f"]),
         ("-arch=native", "8.0", ["-arch=native"]),
     ],
 )
 def test_a_hard_coded_list_keeps_what_serves(torchmake, monkeypatch, own, asked, kept):
-    backend = runpy.run_path(str(Path(__file__).parents[2] / "src/workflow/backends/backend.py"))
-    module = SimpleNamespace(name="a", sources=["a.cu"], extra_compile_args={"nvcc": ["-O3", *own.split()]})
-    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", asked)
-    monkeypatch.setenv("TORCHMAKE_PROGRAM", str(torchmake.path))
-    backend["narrow_archs"]([module], may_add=False)
-    assert [flag.rpartition(",code=")[2] for flag in module.extra_compile_args["nvcc"]] == ["-O3", *kept]
+    archs = own_archs(torchmake, monkeypatch, own, asked)
+    [flags] = archs.narrow("a", [["-O3", *own.split()]])
+    assert [flag.rpartition(",code=")[2] for flag in flags if flag != "-gencode"] == ["-O3", *kept]
+
+
+def test_a_list_is_narrowed_only_after_the_script_has_changed_it(torchmake, monkeypatch, tmp_path):
+    hopper, ampere, blackwell = (f"-gencode arch=compute_{code},code=sm_{code}" for code in ("90a", "80", "100"))
+    manifest = tmp_path / "build.ninja"
+    manifest.write_text(f"flags = '-DA=b c' {hopper} {blackwell}\nflags_sm80 = {ampere} {blackwell} $more\n")
+    own_archs(torchmake, monkeypatch, f"{hopper} {blackwell}", "8.0;9.0").narrow_file("a", str(manifest))
+    assert manifest.read_text() == f"flags = '-DA=b c' {hopper}\nflags_sm80 = {ampere} $more\n"
+    with pytest.raises(SystemExit, match="none of that runs on 7.5"):
+        own_archs(torchmake, monkeypatch, hopper, "7.5").narrow_file("a", str(manifest))
 
 
 @pytest.mark.slow

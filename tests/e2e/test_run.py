@@ -144,9 +144,23 @@ def test_a_lock_is_stale_once_its_owner_is_gone(bare):
     machine = Installed(bare)
     with open(machine.build / "lock", "x"):
         assert not machine.findings()
-    assert "jit-lock-stale" in run(bare, "true", variables={"USE_CUDA": "0"}).stderr
     follow(machine.findings()["jit-lock-stale"])
     assert not machine.findings()
+
+
+def test_run_removes_a_lock_only_once_its_owner_is_gone(bare):
+    lock = Installed(bare).build / "lock"
+    with open(lock, "x"):
+        assert "lock" not in run(bare, "true").stderr and lock.exists()
+    assert "removed the lock" in run(bare, "true").stderr and not lock.exists()
+
+
+def test_run_compiles_again_after_a_system_header_has_changed(sandbox, tmp_path):
+    program = PROGRAM.replace("no_implicit", f"extra_cflags=['-isystem', '{tmp_path}'], no_implicit")
+    for value in ("1", "2"):
+        (tmp_path / "value.h").write_text(value + "\n")
+        done = run(sandbox, sandbox.python, "-c", program, "\n#include <value.h>\n")
+        assert done.stdout == value + "\n", done.stderr
 
 
 def test_a_lock_file_is_harmless_where_the_kernel_holds_the_lock(bare):

@@ -32,7 +32,8 @@ class RealCcache : public testing::Test {
   }
 
   CachedCall call(const std::string& line) const {
-    return cache().call_for(shell_words(line), parse_compile(shell_words(line), m_folder.path()));
+    return cache().call_for({shell_words(line), m_environment, m_folder.path()},
+                            parse_compile(shell_words(line), m_folder.path()));
   }
 
   std::string hidden(const std::string& line) const {
@@ -40,7 +41,7 @@ class RealCcache : public testing::Test {
   }
 
   std::string object_of(const std::string& line) const {
-    auto [command, variables] = call(line);
+    auto [command, variables, is_sealed] = call(line);
     variables.erase("CCACHE_PREFIX");
     variables.insert(m_environment.begin(), m_environment.end());
     const Output output = capture({command, variables, m_folder.path()}, std::chrono::minutes(2));
@@ -79,7 +80,7 @@ TEST_F(RealCcache, AnEditToAnEmbeddedFileIsSeen) {
   }
 }
 
-TEST_F(RealCcache, TheMachineAndNvccsVariablesCountOnlyWhereTheyBear) {
+TEST_F(RealCcache, TheMachineAndTheCompilersVariablesAreInTheKey) {
   const Strings lines = {"c++ -c a.cpp -o a.o", "c++ -mcpu=native -c a.cpp -o a.o", "nvcc -c a.cu -o a.o",
                          "nvcc -arch native -c a.cu -o a.o"};
   const auto changed_by = [&](const auto& change) {
@@ -91,8 +92,29 @@ TEST_F(RealCcache, TheMachineAndNvccsVariablesCountOnlyWhereTheyBear) {
     return marks;
   };
   EXPECT_EQ(changed_by([&] { m_facts.set("gpu.0.capability", "8.6", ""); }), "-x-x");
-  EXPECT_EQ(changed_by([&] { m_environment["NVCC_APPEND_FLAGS"] = "-G"; }), "--xx");
+  EXPECT_EQ(changed_by([&] { m_environment["NVCC_APPEND_FLAGS"] = "-G"; }), "xxxx");
   EXPECT_EQ(changed_by([&] { m_facts.set("cxx.version", "99", ""); }), "xxxx");
+}
+
+TEST_F(RealCcache, ACompileThatCannotBeSealedIsLookedUpByItsText) {
+  put("a.c", "#include <value.h>\n");
+  put("late/value.h", "const char* answer = \"first answer\";\n");
+  EXPECT_TRUE(contains(object_of("cc -Iearly -Ilate -c a.c -o a.o"), "first answer"));
+  put("early/value.h", "const char* answer = \"other answer\";\n");
+  EXPECT_TRUE(contains(object_of("cc -Iearly -Ilate -c a.c -o a.o"), "other answer"));
+}
+
+TEST_F(RealCcache, PathsAreRelativeUnlessAnObjectWouldHideThem) {
+  const fs::path& root = m_folder.path();
+  const auto sent = [&](const std::string& flag) {
+    const Strings words = {"nvcc", flag, "-I" + (root / "include").string(), "-MD", "-MF", "a.d", "-c", root / "a.cu",
+                           "-o",   "a.o"};
+    return choose_cache({.root = root, .state = root}, m_facts, m_environment)
+        .call_for({words, m_environment, root / "build"}, parse_compile(words, root / "build"))
+        .command;
+  };
+  EXPECT_THAT(sent("-O2"), testing::IsSupersetOf({"-I../include", "../a.cu"}));
+  EXPECT_THAT(sent("-lineinfo"), testing::Contains((root / "a.cu").string()));
 }
 
 TEST_F(RealCcache, OneThatCannotReadItsSettingsIsNotUsed) {
@@ -114,10 +136,11 @@ TEST(PrecompiledHeader, AnInputNamedThroughALinkIsWatched) {
   fs::create_directory_symlink("usr/bin", root / "bin");
   PrecompiledHeader header(root / "header", "#include <value.h>\n", false);
   const auto like = parse_compile(shell_words("c++ -Ibin/../include -c a.cpp -o a.o"), root).value();
-  header.finish_making(capture({header.start_making(like), {}, root}).ok(), root);
-  EXPECT_TRUE(header.is_current());
+  const auto stamp = [](const Strings& inputs) { return std::to_string(std::ranges::count_if(inputs, is_file)); };
+  header.finish_making(capture({header.start_making(like), {}, root}).ok(), root, stamp);
+  EXPECT_TRUE(header.is_current(stamp));
   fs::remove(root / "usr/include/value.h");
-  EXPECT_FALSE(header.is_current());
+  EXPECT_FALSE(header.is_current(stamp));
 }
 
 TEST(PrecompiledHeader, NoneForFlagsThatAreNotFollowedOrAreOneFiles) {

@@ -55,6 +55,15 @@ TEST(Gate, NvccsThreadsAndANestedMakeTakeCores) {
   EXPECT_THAT(admitted(gate, {.free_mib = 9000, .other_compilers = 2}), ElementsAre(1, 2));
 }
 
+TEST(Gate, AJobWaitsUntilAllItsCoresAreFree) {
+  Gate gate(4, 0, 0);
+  for (const int job : {1, 2}) gate.enqueue(job, {.seconds = 9, .cores = 3});
+  gate.enqueue(3, {});
+  EXPECT_THAT(admitted(gate, {}), ElementsAre(1, 3));
+  gate.release(1);
+  EXPECT_THAT(admitted(gate, {}), ElementsAre(2));
+}
+
 TEST(Gate, OtherMachinesAddSlotsForWhatMayGoThere) {
   Gate gate(1, 2, 0);
   for (const int job : {1, 2, 3, 4}) gate.enqueue(job, {.may_go_remote = job > 1});

@@ -40,42 +40,48 @@ TEST_F(Includes, AFileIsOfferedOnlyWhatItIncludes) {
 }
 
 TEST_F(Includes, OnlyBranchesThatAreSureToBeTakenCount) {
-  const char* source = "#ifndef PER_OPERATOR\n#include <ATen/ATen.h>\n#else\n#include <ATen/core/Tensor.h>\n#endif\n";
+  const char* source =
+      "#ifndef AT_PER_OPERATOR\n#include <ATen/ATen.h>\n#else\n#include <ATen/core/Tensor.h>\n#endif\n";
   EXPECT_EQ(usable(source).size(), 2);
-  EXPECT_THAT(usable(source, "-DPER_OPERATOR"), ElementsAre("ATen/core/Tensor.h"));
-  EXPECT_EQ(usable("#if !defined(A) && !defined B\n#include <ATen/ATen.h>\n#endif\n").size(), 2);
-  for (const std::string condition : {"0", "VERSION > 2", "defined(__APPLE__)", "!defined(_WIN32)", "!defined(A) && 0"})
+  EXPECT_THAT(usable(source, "-DAT_PER_OPERATOR"), ElementsAre("ATen/core/Tensor.h"));
+  EXPECT_EQ(usable("#if !defined(USE_A) && !defined USE_B\n#include <ATen/ATen.h>\n#endif\n").size(), 2);
+  for (const std::string condition :
+       {"0", "VERSION > 2", "!defined(linux)", "defined(__APPLE__)", "!defined(_WIN32)", "!defined(A) && 0"})
     EXPECT_THAT(usable("#if " + condition + "\n#include <ATen/ATen.h>\n#endif\n"), IsEmpty()) << condition;
   EXPECT_THAT(usable("#if VERSION > 2\n#else\n#include <ATen/ATen.h>\n#endif\n"), IsEmpty());
 }
 
-TEST_F(Includes, AMacroThatAHeaderWouldMissRulesItOut) {
-  EXPECT_THAT(usable("#define SMALL\n#include <ATen/ATen.h>\n"), ElementsAre("ATen/core/Tensor.h"));
+TEST_F(Includes, NothingOfTheProjectsOwnMayComeFirst) {
   put("settings.h", "#define SMALL 1\n");
-  EXPECT_THAT(usable("#include \"settings.h\"\n#include <ATen/ATen.h>\n"), ElementsAre("ATen/core/Tensor.h"));
-  EXPECT_EQ(usable("#include <ATen/ATen.h>\n#define SMALL\n").size(), 2);
-  EXPECT_EQ(usable("#define TORCH_ASSERT_NO_OPERATORS\n#define OTHER\n#include <ATen/ATen.h>\n").size(), 2);
+  for (const std::string lines :
+       {"#define SMALL", "#define UNTESTED long", "#undef NDEBUG", "#pragma GCC target(\"avx2\")", "int f(int);",
+        "namespace inner {", "#include \"settings.h\"", "#ifdef __linux__\n#include \"settings.h\"\n#endif",
+        "#include SETTINGS", "#include <elsewhere.h>", "#ifdef TORCH_API\n#define LATE\n#endif"}) {
+    EXPECT_THAT(usable(lines + "\n#include <ATen/ATen.h>\n"), IsEmpty()) << lines;
+    EXPECT_EQ(usable("#include <ATen/ATen.h>\n" + lines + "\n").size(), 2) << lines;
+  }
 }
 
-TEST_F(Includes, WhatTheSystemsHeadersWouldMissRulesOutAll) {
-  for (const std::string line : {"#undef NDEBUG", "#define _GLIBCXX_DEBUG", "#pragma GCC target(\"avx2\")"})
-    EXPECT_THAT(usable(line + "\n#include <ATen/ATen.h>\n"), ElementsAre("nothing")) << line;
+TEST_F(Includes, AnOpeningMayHoldWhatCannotTellTheDifference) {
+  put("own.h", "// Why.\n#ifndef OWN_H\n#define OWN_H\n#include <ATen/ATen.h>\nint own();\n#endif\n");
+  EXPECT_EQ(usable("#define TORCH_ASSERT_NO_OPERATORS\n#include <vector>\n\n#include \"own.h\"\n").size(), 2);
+  EXPECT_THAT(usable("#include <vector> /*\n#include <ATen/ATen.h>\n*/\n"), IsEmpty());
 }
 
 TEST_F(Includes, AnEarlierHeaderThatChangesAllAfterItRulesThemOut) {
   for (const std::string line : {"#undef NDEBUG", "#define _GLIBCXX_DEBUG", "#pragma GCC optimize(\"Ofast\")"}) {
-    put("settings.h", line + "\n");
-    EXPECT_THAT(usable("#include \"settings.h\"\n#include <ATen/ATen.h>\n"), IsEmpty()) << line;
-    EXPECT_EQ(usable("#include <ATen/ATen.h>\n#include \"settings.h\"\n").size(), 2) << line;
+    put("ATen/settings.h", line + "\n");
+    EXPECT_THAT(usable("#include \"ATen/settings.h\"\n#include <ATen/ATen.h>\n"), IsEmpty()) << line;
+    EXPECT_EQ(usable("#include <ATen/ATen.h>\n#include \"ATen/settings.h\"\n").size(), 2) << line;
   }
-  put("settings.h", "#ifndef _SETTINGS_H\n#define _SETTINGS_H\n#pragma omp simd\n#endif\n");
-  EXPECT_EQ(usable("#include \"settings.h\"\n#include <ATen/ATen.h>\n").size(), 2);
+  put("ATen/settings.h", "#ifndef _SETTINGS_H\n#define _SETTINGS_H\n#pragma omp simd\n#endif\n");
+  EXPECT_EQ(usable("#include \"ATen/settings.h\"\n#include <ATen/ATen.h>\n").size(), 2);
 }
 
 TEST_F(Includes, AMacroIsSeenHoweverItsFileWasSaved) {
   for (const std::string start : {"\xEF\xBB\xBF#define SMALL\r\n", "/* why\n */ #define SMALL\n",
                                   "#ifdef A\n#elifndef B\n#define SMALL\n#endif\n"})
-    EXPECT_THAT(usable(start + "#include <ATen/ATen.h>\n"), ElementsAre("ATen/core/Tensor.h")) << start;
+    EXPECT_THAT(usable(start + "#include <ATen/ATen.h>\n"), IsEmpty()) << start;
 }
 
 TEST(HeaderChoice, EveryListedHeaderHasABit) {

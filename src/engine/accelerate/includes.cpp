@@ -60,30 +60,69 @@ IncludeGraph::IncludeGraph(SourceLibrary& library, const CompileCommand& command
   if (!m_forced.empty()) m_forced_closure = walk(m_forced.front()).files;
   for (const auto& name : listed_headers()) {
     const auto file = m_walker.resolve(name, {});
+    if (const std::string path = file ? library.file(*file).path.string() : ""; path.ends_with(name))
+      add_once(m_library_folders, (path.substr(0, path.size() - name.size()) + name.substr(0, name.find('/'))));
     std::ranges::sort(m_closures.emplace_back(file ? walk(*file).files : std::vector<std::size_t>{}));
   }
 }
 
-IncludeWalk IncludeGraph::walk(std::size_t file) {
+IncludeWalk IncludeGraph::start() {
   IncludeWalk walk;
   for (const auto macro : m_defined) walk.define(macro);
   for (const auto forced : m_forced) m_walker.visit(forced, walk);
+  return walk;
+}
+
+IncludeWalk IncludeGraph::walk(std::size_t file) {
+  IncludeWalk walk = start();
   m_walker.visit(file, walk);
   return walk;
 }
 
-std::optional<HeaderSet> IncludeGraph::precompilable(const fs::path& source) {
+bool IncludeGraph::read_opening(std::size_t file, IncludeWalk& walk) {
   using enum Directive::Kind;
+  static const NameSet k_guards(k_precompile_data, "include_guards");
+  static const NameSet k_switches(k_precompile_data, "build_switches");
+  static const NameSet k_standard_headers(k_precompile_data, "standard_headers");
+  // A file that is included again may have no guard, so it is not known what it does the second time.
+  if (grown_entry(walk.position, file) != 0) return false;
+  walk.files.push_back(file);
+  walk.position[file] = walk.files.size();
+  const SourceLibrary::File& source = m_library.file(file);
+  Branches branches;
+  for (std::size_t i = 0; i < source.macros.size(); ++i) {
+    const Directive& directive = source.outline.directives[i];
+    branches.follow(directive, [&](std::size_t term) {
+      // The compiler, or a header that is not scanned, may define any macro but a switch of the build.
+      const IncludeWalk::Macro& macro = grown_entry(walk.macros, source.macros[i][term]);
+      return macro.is_set || k_switches.contains(directive.tested[term]) ? macro.defined : Truth::unknown;
+    });
+    if (directive.kind == open || directive.kind == alternative || directive.kind == close) continue;
+    // A line counts even if it is skipped here, because a precompiled header's macros could make it active.
+    if (directive.kind == define && directive.name == source.outline.guard && k_guards.contains(directive.name)) {
+      grown_entry(walk.macros, source.macros[i].front()) = {Truth::yes, true, file};
+      continue;
+    }
+    if (directive.kind != include && directive.kind != include_beside) return false;
+    const bool is_certain = branches.active() == Truth::yes;
+    const auto target = m_walker.resolve(directive.name, directive.kind == include ? "" : source.path.parent_path());
+    if (!target) {
+      if (!k_standard_headers.contains(directive.name)) return false;
+    } else if (is_below(m_library.file(*target).path.lexically_normal(), m_library_folders)) {
+      if (is_certain) m_walker.visit(*target, walk);
+    } else if (!is_certain || !read_opening(*target, walk)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::optional<HeaderSet> IncludeGraph::precompilable(const fs::path& source) {
   m_library.forget_absent_files();
   const auto file = m_library.find(source);
   if (!file) return std::nullopt;
-  bool reaches_system = false;
-  for (const auto& directive : m_library.file(*file).outline.directives) {
-    if (reaches_system && (directive.kind == include || directive.kind == include_beside)) return std::nullopt;
-    const bool sets_macro = directive.kind == define || directive.kind == undefine;
-    reaches_system = reaches_system || directive.kind == pragma || (sets_macro && is_system_macro(directive.name));
-  }
-  IncludeWalk read = walk(*file);
+  IncludeWalk read = start();
+  read_opening(*file, read);
   std::erase_if(read.switches, [](const auto& each) { return !affects_later_code(*each.directive); });
   std::ranges::sort(read.macro_uses);
   read.macro_uses.erase(std::unique(read.macro_uses.begin(), read.macro_uses.end()), read.macro_uses.end());

@@ -1,5 +1,9 @@
 // A precompiled header is read before a file's own first line. That gives the same program only if the file would
-// have read those headers anyway, and under the same macros.
+// have read those headers anyway, and if nothing that comes before them in the file can tell the difference.
+//
+// So only the opening of a file counts: its #include lines, up to the first macro, pragma or line of code of the
+// project's own, or the first include that cannot be followed with certainty. torch's headers and the standard headers
+// may be in the opening, because they are written to be included in any order.
 #pragma once
 
 #include <functional>
@@ -25,7 +29,7 @@ class IncludeGraph {
  public:
   IncludeGraph(SourceLibrary& library, const CompileCommand& command);
 
-  /// The headers that may be precompiled for this source. Unset if the source cannot use a precompiled header.
+  /// The headers that may be precompiled for this source. Unset if the source does not exist yet.
   std::optional<HeaderSet> precompilable(const fs::path& source);
 
   /// The estimated cost of parsing these headers and those that -include names.
@@ -34,10 +38,15 @@ class IncludeGraph {
   const std::vector<fs::path>& forced_paths() const { return m_forced_paths; }
 
  private:
+  /// A walk that has read the command's macros and forced headers.
+  IncludeWalk start();
   IncludeWalk walk(std::size_t file);
+  /// Reads the opening of one of the project's own files. Returns false if the opening ends inside the file.
+  bool read_opening(std::size_t file, IncludeWalk& walk);
 
   SourceLibrary& m_library;
   IncludeWalker m_walker;
+  std::vector<fs::path> m_library_folders;  ///< Those of torch and of the other listed headers.
   std::vector<std::size_t> m_defined;
   std::vector<fs::path> m_forced_paths;
   std::vector<std::size_t> m_forced;

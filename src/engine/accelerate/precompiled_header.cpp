@@ -9,20 +9,17 @@
 
 namespace torchmake {
 
-namespace {
-
-/// Removes "." and "..". Resolves links if ".." follows a link: Clang names its library through /bin/../lib.
-fs::path plain_path(const fs::path& path) {
-  fs::path plain = path.lexically_normal();
-  std::error_code absent;
-  return plain == path || fs::equivalent(plain, path, absent) ? plain : real_path(path);
+Strings header_flags(const CompileCommand& command) {
+  Strings flags = command.flags;
+  // Only the listed headers are known not to read these macros.
+  if (command.forced_headers.empty()) std::erase_if(flags, defines_unread_macro);
+  return flags;
 }
-
-}  // namespace
 
 bool suits_precompiled_header(const CompileCommand& command) {
   // -fmodule* changes what a header compiles to. The other flags change header lookup in ways IncludeGraph ignores.
-  static const LazyRE2 k_unsuited = {"-(?:fmodule|iquote|imacros|I-$|iwithprefix)", RE2::Latin1};
+  static const LazyRE2 k_unsuited = {
+      "-(?:fmodule|iquote|imacros|I-$|iwithprefix|include|-include|Wp,-[Ii]|Xpreprocessor)", RE2::Latin1};
   const auto is_unsuited = [&](const std::string& flag) {
     re2::StringPiece start = flag;
     // A flag that names this source or its object would need a precompiled header for this one file.
@@ -39,14 +36,8 @@ PrecompiledHeader::PrecompiledHeader(const fs::path& folder, std::string text, b
   m_inputs = kept.inputs;
 }
 
-std::string PrecompiledHeader::stamp() const {
-  std::string times;
-  for (const auto& input : m_inputs) times.append(std::to_string(content_changed_at(input).value_or(0))).push_back(' ');
-  return text_hash(times);
-}
-
-bool PrecompiledHeader::is_current() {
-  if (!m_stamp.empty() && (m_stamp != stamp() || !is_file(beside(".gch")))) m_stamp.clear();
+bool PrecompiledHeader::is_current(const Stamp& stamp) {
+  if (!m_stamp.empty() && (m_stamp != stamp(m_inputs) || !is_file(beside(".gch")))) m_stamp.clear();
   return !m_stamp.empty() && !m_failed;
 }
 
@@ -54,15 +45,14 @@ Strings PrecompiledHeader::start_making(const CompileCommand& like) {
   fs::remove_all(m_header.parent_path());
   write_file(m_header, m_text);
   m_making_since = content_changed_at(m_header);
-  Strings command = {like.compiler};
-  std::ranges::copy_if(like.flags, std::back_inserter(command), std::not_fn(defines_unread_macro));
+  Strings command = concatenated({like.compiler}, header_flags(like));
   // Clang can also instantiate the templates once, in the precompiled header.
   if (m_for_clang) command.emplace_back("-fpch-instantiate-templates");
   append(command, {"-MD", "-MF", beside(".d"), "-x", "c++-header", "-c", m_header, "-o", beside(".gch")});
   return command;
 }
 
-void PrecompiledHeader::finish_making(bool succeeded, const fs::path& ran_in) {
+void PrecompiledHeader::finish_making(bool succeeded, const fs::path& ran_in, const Stamp& stamp) {
   const auto started = std::exchange(m_making_since, std::nullopt);
   m_inputs.clear();
   for (const auto& input : DependencyFile::parse(read_file(beside(".d")).value_or("")).inputs) {
@@ -74,7 +64,7 @@ void PrecompiledHeader::finish_making(bool succeeded, const fs::path& ran_in) {
     return !changed || changed > started;
   };
   if (!succeeded || m_inputs.empty() || std::ranges::any_of(m_inputs, is_unreliable)) return;
-  const std::string made = stamp();
+  const std::string made = stamp(m_inputs);
   write_file(beside(".inputs"), DependencyFile{made, m_inputs}.text());
   m_stamp = made;
 }

@@ -2,6 +2,8 @@
 // dependency file, so Ninja and ccache would miss changes to them. This class corrects both faults.
 #pragma once
 
+#include <functional>
+
 #include "engine/command/compile_command.hpp"
 #include "sys/files.hpp"
 
@@ -9,11 +11,14 @@ namespace torchmake {
 
 class PrecompiledHeader {
  public:
+  /// Gives a text that changes when the result of reading these files could.
+  using Stamp = std::function<std::string(const Strings& inputs)>;
+
   /// `folder` holds only this header, and is named after a hash of the compiler, the flags and the text.
   PrecompiledHeader(const fs::path& folder, std::string text, bool for_clang);
 
   /// Whether the precompiled header exists, and none of its input files has changed since it was built.
-  bool is_current();
+  bool is_current(const Stamp& stamp);
 
   /// False while the header is being built, and after an attempt to build it has failed.
   bool can_be_made() const { return !m_making_since && !m_failed; }
@@ -21,7 +26,7 @@ class PrecompiledHeader {
 
   /// Returns the command that builds the header with the compiler and flags of `like`. Throws SystemError.
   Strings start_making(const CompileCommand& like);
-  void finish_making(bool succeeded, const fs::path& ran_in);
+  void finish_making(bool succeeded, const fs::path& ran_in, const Stamp& stamp);
   void give_up() { m_failed = true; }
 
   CompileCommand applied_to(CompileCommand command) const;
@@ -33,7 +38,6 @@ class PrecompiledHeader {
 
  private:
   fs::path beside(const char* suffix) const { return m_header.string() + suffix; }
-  std::string stamp() const;
 
   fs::path m_header;
   std::string m_text;
@@ -43,6 +47,9 @@ class PrecompiledHeader {
   std::optional<std::int64_t> m_making_since;
   bool m_failed = false;
 };
+
+/// The flags of a compile that its precompiled header is built with.
+Strings header_flags(const CompileCommand& command);
 
 /// Whether a compile with these flags can use a precompiled header.
 bool suits_precompiled_header(const CompileCommand& command);

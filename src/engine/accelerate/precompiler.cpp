@@ -32,6 +32,11 @@ Precompiler::Precompiler(fs::path folder, std::string compiler, int cores)
 void Precompiler::learn(std::string_view database, const std::vector<fs::path>& later_sources) {
   const Json steps = Json::parse(database, nullptr, false);
   if (!steps.is_array()) return;
+  // A program that compiles several times may rewrite its sources in between.
+  if (m_library.is_outdated()) {
+    for (auto& [key, set] : m_sets) set.graph.reset();
+    m_library = SourceLibrary(is_unread_macro);
+  }
   for (const auto& step : steps) {
     const std::string source = step.value("file", "");
     const std::string output = step.value("output", "");
@@ -96,7 +101,7 @@ PrecompiledHeader& Precompiler::header_for(const FlagSet& set, HeaderSet headers
   for (const auto& name : header_names(headers)) text += fmt::format("#include <{}>\n", name);
   Strings identity = {text, m_compiler, command.compiler,
                       std::to_string(content_changed_at(command.path(command.compiler)).value_or(0))};
-  std::ranges::copy_if(command.flags, std::back_inserter(identity), std::not_fn(defines_unread_macro));
+  append(identity, header_flags(command));
   const std::string name = text_hash(join(identity, "\n"));
   return m_headers.try_emplace(name, m_folder / name, text, m_compiler.starts_with("clang")).first->second;
 }

@@ -21,6 +21,14 @@ CompilerCache cache_for(const SpeedRequest& request, const CacheRequest& cache, 
   return choose_cache(cache, facts, environment);
 }
 
+/// A debugger needs the true paths, so such a build shares no results with other checkouts.
+bool is_for_debugging(const BuildVariables& variables) {
+  const std::string type =
+      lower_case(variables.value("CMAKE_BUILD_TYPE").value_or("") + variables.value("CMAKE_ARGS").value_or(""));
+  return variables.option_switch("DEBUG") == true || variables.option_switch("REL_WITH_DEB_INFO") == true ||
+         type.starts_with("debug") || contains(type, "build_type=debug") || contains(type, "relwithdebinfo");
+}
+
 int cores_for(const BuildVariables& variables, const Facts& facts) {
   // Unlike the job count, this is not lowered for lack of memory, because the gate admits each job by its memory.
   for (const auto& count : {variables.option_value("MAX_JOBS"), variables.option_value("CMAKE_BUILD_PARALLEL_LEVEL"),
@@ -77,11 +85,13 @@ bool suits_fast_linker(const Strings& command) {
 Speedups choose_speedups(const SpeedRequest& request, const BuildPlace& place, const BuildVariables& variables,
                          const Facts& facts) {
   constexpr long long k_unknown_memory_mib = 1LL << 30;
-  Speedups chosen{
-      .place = place,
-      .cores = cores_for(variables, facts),
-      .memory_mib = parse_integer(facts.text("memory.total")).value_or(k_unknown_memory_mib),
-      .cache = cache_for(request, {place.root, place.develop, request.cache_url, place.state}, variables, facts)};
+  Speedups chosen{.place = place,
+                  .cores = cores_for(variables, facts),
+                  .memory_mib = parse_integer(facts.text("memory.total")).value_or(k_unknown_memory_mib),
+                  .cache = cache_for(request,
+                                     {is_for_debugging(variables) ? fs::path() : place.root, place.develop,
+                                      request.cache_url, place.state},
+                                     variables, facts)};
   const Strings& cache = chosen.cache.command;
   chosen.explained.push_back({"cache", cache.empty() ? "none" : join(cache, ";"), chosen.cache.reason});
   if (request.plain) return chosen;

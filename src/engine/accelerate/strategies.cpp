@@ -1,5 +1,7 @@
 #include "engine/accelerate/strategies.hpp"
 
+#include <utility>
+
 #include "core/model/error.hpp"
 
 namespace torchmake {
@@ -9,15 +11,27 @@ namespace {
 struct StepState {
   Accelerator& shared;
   Strings stock;
+  std::optional<CompileInputs> inputs;  ///< Unset for a link.
+  Command call;                         ///< The stock command, with the flags that make it list its headers.
+  Strings debug_flags;
+  std::int64_t requested_at = file_clock();
   std::optional<CompileCommand> compile;  ///< Without CMake's precompiled header. Unset if it is not understood.
   bool is_cache_miss = false;
+  bool is_recorded = false;
   bool may_use_cache = false;
+  bool is_sealed = false;
+  bool had_false_hit = false;
   bool keeps_cmake_header = false;
   bool has_remote_slot = false;
   Precompiler::Offer offer;
   std::string linker;  ///< The fast linker that was tried.
 
   const Speedups& speedups() const { return shared.speedups; }
+  Fingerprint fingerprint() const { return shared.tracker.fingerprint(*inputs, requested_at); }
+  PrecompiledHeader::Stamp header_stamp(std::int64_t as_of) const {
+    return [this, as_of](const Strings& headers) { return shared.tracker.stamp(*inputs, headers, as_of); };
+  }
+  bool has_current_header() const { return offer.header->is_current(header_stamp(requested_at)); }
 };
 
 /// One way to carry out a step.
@@ -36,12 +50,15 @@ class Strategy {
 class ThroughCache final : public Strategy {
   bool applies(const StepState& step) const override { return step.may_use_cache; }
   Attempt attempt(StepState& step) const override {
-    auto [command, variables] = step.speedups().cache.call_for(step.stock, step.compile);
+    auto [command, variables, is_sealed] = step.speedups().cache.call_for(step.call, step.compile);
+    step.is_sealed = is_sealed;
+    if (step.had_false_hit) variables["CCACHE_RECACHE"] = "1";
     return {{{std::move(command), std::move(variables)}},
             step.speedups().cache.calls_back ? Attempt::Kind::lookup : Attempt::Kind::indirect};
   }
   void finish(StepState& step, Outcome outcome) const override {
     if (outcome == Outcome::cache_hit && step.compile) step.shared.precompiler.note_hit(*step.compile);
+    if (step.is_sealed) remove_seal(*step.inputs);
   }
   bool failure_is_final(const StepState& step) const override {
     return step.speedups().cache.kind == CompilerCache::Kind::custom;
@@ -52,12 +69,13 @@ class OnAnotherMachine final : public Strategy {
   bool applies(const StepState& step) const override { return step.has_remote_slot; }
   Attempt attempt(StepState& step) const override {
     const CompileHosts& hosts = step.speedups().hosts;
-    return {{{concatenated({hosts.distcc}, step.compile->words()), hosts.environment}}, Attempt::Kind::indirect};
+    return {{{concatenated(concatenated({hosts.distcc}, step.compile->words()), step.debug_flags), hosts.environment}},
+            Attempt::Kind::indirect};
   }
 };
 
 Attempt header_attempt(const StepState& step, const Strings& command, Attempt::Kind kind) {
-  return {{{concatenated(command, step.speedups().precompiler_flags)}},
+  return {{{concatenated(concatenated(command, step.debug_flags), step.speedups().precompiler_flags)}},
           kind,
           step.offer.header->name(),
           step.offer.planned_files};
@@ -65,7 +83,7 @@ Attempt header_attempt(const StepState& step, const Strings& command, Attempt::K
 
 class WithPrecompiledHeader final : public Strategy {
   bool applies(const StepState& step) const override {
-    return step.offer.header != nullptr && step.offer.header->is_current();
+    return step.offer.header != nullptr && step.has_current_header();
   }
   Attempt attempt(StepState& step) const override {
     return header_attempt(step, step.offer.header->applied_to(*step.compile).words(), Attempt::Kind::work);
@@ -80,14 +98,15 @@ class WithPrecompiledHeader final : public Strategy {
 class MakeHeaderFirst final : public Strategy {
   bool applies(const StepState& step) const override {
     return step.offer.is_worth_building && step.offer.header != nullptr && step.offer.header->can_be_made() &&
-           !step.offer.header->is_current();
+           !step.has_current_header();
   }
   Attempt attempt(StepState& step) const override {
     return header_attempt(step, step.offer.header->start_making(*step.compile), Attempt::Kind::preparation);
   }
   void finish(StepState& step, Outcome outcome) const override {
     if (outcome == Outcome::failed) step.offer.header->give_up();
-    step.offer.header->finish_making(outcome == Outcome::succeeded, step.compile->folder);
+    step.offer.header->finish_making(outcome == Outcome::succeeded, step.compile->folder,
+                                     step.header_stamp(file_clock()));
   }
 };
 
@@ -99,6 +118,15 @@ class WithFastLinker final : public Strategy {
     step.linker = step.speedups().linkers.front();
     return {{{concatenated(step.stock, {"-fuse-ld=" + step.linker})}}};
   }
+};
+
+/// The stock command, with flags that an unusual compiler may lack.
+class WithAddedFlags final : public Strategy {
+  bool applies(const StepState& step) const override {
+    return step.inputs && (step.inputs->adds_dependency_file || !step.debug_flags.empty());
+  }
+  Attempt attempt(StepState& step) const override { return {{{concatenated(step.call.arguments, step.debug_flags)}}}; }
+  bool failure_is_final(const StepState& step) const override { return step.is_cache_miss; }
 };
 
 class StockCommand final : public Strategy {
@@ -116,10 +144,12 @@ const OnAnotherMachine k_on_another_machine;
 const WithPrecompiledHeader k_with_header;
 const MakeHeaderFirst k_make_header;
 const WithFastLinker k_with_fast_linker;
+const WithAddedFlags k_with_added_flags;
 const StockCommand k_stock_command;
 /// In the order in which they are tried.
-const std::array<const Strategy*, 6> k_strategies = {&k_through_cache, &k_on_another_machine, &k_with_header,
-                                                     &k_make_header,   &k_with_fast_linker,   &k_stock_command};
+const std::array<const Strategy*, 7> k_strategies = {&k_through_cache, &k_on_another_machine, &k_with_header,
+                                                     &k_make_header,   &k_with_fast_linker,   &k_with_added_flags,
+                                                     &k_stock_command};
 
 /// Guesses the peak memory of a file that includes torch's headers, and a time that grows with the file's size.
 StepCost guessed_cost(const CompileCommand& compile, int threads) {
@@ -147,6 +177,7 @@ class AcceleratedStep final : public Step {
 
   Attempt next_attempt(bool remote) override {
     m_state.has_remote_slot = remote;
+    if (m_state.inputs) m_state.shared.tracker.prepare(*m_state.inputs);
     for (const Strategy* strategy : k_strategies) {
       try {
         if (m_tried.contains(strategy) || !strategy->applies(m_state)) continue;
@@ -160,22 +191,36 @@ class AcceleratedStep final : public Step {
     return m_current->attempt(m_state);
   }
 
+  bool confirms_hit() override {
+    return !m_state.is_sealed || has_right_seal(*m_state.inputs, m_state.fingerprint(), m_state.speedups().place.root);
+  }
+
   bool conclude(Outcome outcome) override {
+    // The cache is asked once more, and told to replace its result.
+    if (outcome == Outcome::false_hit && !std::exchange(m_state.had_false_hit, true)) return false;
     bool is_done = (outcome == Outcome::succeeded || outcome == Outcome::cache_hit) && m_current != &k_make_header;
     try {
       m_current->finish(m_state, outcome);
-      if (is_done && m_state.is_cache_miss && m_state.compile)
-        make_dependencies_relative(*m_state.compile, m_state.speedups().place.root);
+      if (is_done && m_state.inputs) note_inputs(*m_state.inputs);
     } catch (const SystemError&) {
       if (m_current == &k_make_header) m_state.offer.header->give_up();
       is_done = false;
     }
+    if (std::error_code absent; m_state.inputs && m_state.inputs->adds_dependency_file)
+      fs::remove(m_state.inputs->dependency_file, absent);
     if (outcome == Outcome::out_of_memory) return false;
     m_tried.insert(m_current);
     return is_done || m_current->failure_is_final(m_state);
   }
 
  private:
+  /// After a cache miss, it is the outer step that records the object.
+  void note_inputs(const CompileInputs& inputs) const {
+    if (m_state.is_cache_miss && wants_seal(m_state.call))
+      seal_dependencies(inputs, m_state.fingerprint(), m_state.speedups().place.root);
+    if (m_state.is_recorded) m_state.shared.tracker.record(inputs, m_state.requested_at);
+  }
+
   StepState m_state;
   StepNeeds m_needs;
   const Strategy* m_current = nullptr;
@@ -208,15 +253,26 @@ std::unique_ptr<Step> accelerated_step(Accelerator& accelerator, const ShimReque
   // The project may have put ccache in front of the compiler itself.
   if (step.stock.size() > 1 && fs::path(step.stock.front()).filename() == "ccache")
     step.stock.erase(step.stock.begin());
-  const auto expanded = without_cmake_pch(step.stock);
-  step.compile = parse_compile(expanded.value_or(step.stock), request.folder);
+  step.call = {step.stock, request.environment, request.folder};
+  step.inputs = inputs_of(step.call);
+  // The flags of a call from ccache are not changed, because ccache stores what those flags make.
+  step.is_recorded = request.shim == Shim::launcher;
+  if (step.inputs && step.is_recorded) {
+    step.call = step.inputs->call;
+    if (!step.inputs->adds_dependency_file) step.stock = step.call.arguments;
+  } else if (step.inputs) {
+    step.inputs->adds_dependency_file = false;
+    step.debug_flags = relative_debug_flags(step.call, accelerator.speedups.place.root);
+  }
+  const auto expanded = without_cmake_pch(step.call.arguments);
+  if (step.inputs) step.compile = parse_compile(expanded.value_or(step.call.arguments), request.folder);
   const bool has_many_alike = step.compile && accelerator.precompiler.expect(*step.compile);
   // For a few files, CMake's precompiled header is fastest, because it is already built. But ccache cannot cache with
   // it.
   step.keeps_cmake_header = expanded && !has_many_alike;
   const CompilerCache& cache = accelerator.speedups.cache;
   step.may_use_cache = request.shim == Shim::launcher && !(step.keeps_cmake_header && cache.calls_back) &&
-                       cache.can_cache(step.stock, step.compile);
+                       cache.can_cache(step.call.arguments, step.compile);
   if (step.compile && !step.may_use_cache && !step.keeps_cmake_header)
     step.offer = accelerator.precompiler.offer(*step.compile);
   StepNeeds needs = needs_of(step, request);

@@ -4,6 +4,7 @@
 
 #include "engine/accelerate/precompiler.hpp"
 #include "engine/accelerate/speedups.hpp"
+#include "engine/inputs/input_tracker.hpp"
 #include "engine/schedule/step.hpp"
 #include "engine/shim/shim.hpp"
 
@@ -14,12 +15,15 @@ namespace torchmake {
 
 /// What the steps of one build share.
 struct Accelerator {
-  explicit Accelerator(Speedups chosen)
+  /// `records` is the folder for the records of what each object was made from.
+  Accelerator(Speedups chosen, const fs::path& records)
       : speedups(std::move(chosen)),
-        precompiler(speedups.place.state / "precompiled", speedups.precompiler, speedups.cores) {}
+        precompiler(speedups.place.state / "precompiled", speedups.precompiler, speedups.cores),
+        tracker(records, speedups.place.root) {}
 
   Speedups speedups;
   Precompiler precompiler;
+  InputTracker tracker;
 };
 
 /// The step that carries out a launcher's request. `is_cache_miss` says that ccache made the request.

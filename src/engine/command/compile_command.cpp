@@ -119,6 +119,12 @@ fs::path forwarded_source(const fs::path& source) {
   return forwards ? fs::path(parts[1]).lexically_normal() : source;
 }
 
+fs::path plain_path(const fs::path& path) {
+  fs::path plain = path.lexically_normal();
+  std::error_code absent;
+  return plain == path || fs::equivalent(plain, path, absent) ? plain : real_path(path);
+}
+
 int nvcc_threads(const CompileCommand& command, int cores) {
   const Strings asked = concatenated(command.values("--threads"), command.values("-t"));
   long long threads = 1;

@@ -42,6 +42,9 @@ std::optional<Strings> without_cmake_pch(const Strings& words);
 /// generates such a source for each instruction set, and the path in it would cause a cache miss in another checkout.
 fs::path forwarded_source(const fs::path& source);
 
+/// Removes "." and "..". Resolves links if ".." follows a link: Clang names its library through /bin/../lib.
+fs::path plain_path(const fs::path& path);
+
 /// How many architectures nvcc compiles at once, each with its own memory.
 int nvcc_threads(const CompileCommand& command, int cores);
 

@@ -1,6 +1,7 @@
 #include "engine/command/directives.hpp"
 
 #include <cctype>
+#include <utility>
 
 namespace torchmake {
 namespace {
@@ -55,13 +56,14 @@ std::optional<Directive> read_directive(std::string_view line) {
   if (keyword == "if" || keyword == "elif") return read_condition(keyword == "if" ? open : alternative, line);
   if (keyword == "else") return Directive{.kind = alternative, .is_else = true};
   if (keyword == "endif") return Directive{close};
-  if (keyword == "pragma" && !contains(line, "once") && !contains(line, "diagnostic"))
-    return Directive{pragma, std::string(line)};
-  return std::nullopt;
+  if (keyword != "pragma") return Directive{code};
+  if (trim(line) == "once" || contains(line, "diagnostic")) return std::nullopt;
+  return Directive{pragma, std::string(line)};
 }
 
-void drop_include_guard(std::vector<Directive>& directives) {
+void drop_include_guard(SourceOutline& outline) {
   using enum Directive::Kind;
+  auto& directives = outline.directives;
   const bool is_guarded = directives.size() > 2 && directives[0].kind == open && directives[1].kind == define &&
                           directives[0].must_be_defined == std::vector{false} &&
                           directives[0].tested[0] == directives[1].name;
@@ -72,6 +74,7 @@ void drop_include_guard(std::vector<Directive>& directives) {
     return depth == 0;
   });
   if (end + 1 != directives.end()) return;
+  outline.guard = directives[1].name;
   directives.pop_back();
   directives.erase(directives.begin());
 }
@@ -120,23 +123,28 @@ SourceOutline outline_source(std::string_view text) {
   if (text.starts_with(k_byte_order_mark)) text.remove_prefix(k_byte_order_mark.size());
   SourceOutline outline;
   bool in_comment = false;
+  bool has_code = false;
   while (!text.empty()) {
     std::string_view line = next_joined_line(text);
     if (in_comment || line.starts_with("/*")) {
-      const auto end = line.find("*/");
+      const auto end = line.find("*/", in_comment ? 0 : 2);
       in_comment = end == std::string_view::npos;
       line = in_comment ? std::string_view() : trim(line.substr(end + 2));
     }
     if (line.starts_with('#')) {
       if (auto directive = read_directive(line.substr(1))) outline.directives.push_back(std::move(*directive));
-    } else if (!line.starts_with("//")) {
+      const auto comment = line.substr(0, line.find("//")).rfind("/*");
+      in_comment = comment != std::string_view::npos && !contains(line.substr(comment), "*/") &&
+                   std::ranges::count(line.substr(0, comment), '"') % 2 == 0;
+    } else if (!line.empty() && !line.starts_with("//")) {
+      if (!std::exchange(has_code, true)) outline.directives.push_back({Directive::Kind::code});
       // Declarations are cheap. The time goes into instantiating templates, and these calls mark the code that does.
       constexpr int k_instantiation = 200;
       outline.weight += static_cast<int>(line.ends_with(';'));
       if (contains(line, "std::move") || contains(line, "std::make_")) outline.weight += k_instantiation;
     }
   }
-  drop_include_guard(outline.directives);
+  drop_include_guard(outline);
   return outline;
 }
 

@@ -9,7 +9,8 @@ namespace torchmake {
 
 /// A preprocessor line that affects which headers a file reads, or how it reads them.
 struct Directive {
-  enum class Kind : std::uint8_t { include, include_beside, define, undefine, pragma, open, alternative, close };
+  /// `code` stands for a file's first line of code, and for a directive that is not understood.
+  enum class Kind : std::uint8_t { include, include_beside, define, undefine, pragma, open, alternative, close, code };
 
   Kind kind = Kind::include;
   std::string name;  ///< The header, the macro, or a pragma's text.
@@ -23,6 +24,7 @@ struct Directive {
 
 struct SourceOutline {
   std::vector<Directive> directives;  ///< Without the include guard.
+  std::string guard;                  ///< The macro of the include guard, if there is one.
   std::int64_t weight = 0;            ///< Roughly, what it costs to parse.
 };
 

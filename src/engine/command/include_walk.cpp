@@ -9,12 +9,17 @@ bool SourceLibrary::exists(const fs::path& path) {
   return is_present;
 }
 
+bool SourceLibrary::is_outdated() const {
+  return std::ranges::any_of(m_files, [](const File& file) { return file.changed != content_changed_at(file.path); });
+}
+
 std::optional<std::size_t> SourceLibrary::find(const fs::path& path) {
   using enum Directive::Kind;
   if (!exists(path)) return std::nullopt;
   const auto [known, is_new] = m_numbers.try_emplace(path.lexically_normal(), m_files.size());
   if (!is_new) return known->second;
   File& file = m_files.emplace_back(File{path, outline_source(read_file(path).value_or(""))});
+  file.changed = content_changed_at(path);
   std::erase_if(file.outline.directives, [&](const Directive& directive) {
     return directive.kind == define && m_is_ignored != nullptr && m_is_ignored(directive.name);
   });

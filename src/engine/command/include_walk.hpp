@@ -30,6 +30,7 @@ class SourceLibrary {
     fs::path path;
     SourceOutline outline;
     std::vector<std::vector<std::size_t>> macros;  ///< The macros that each directive names.
+    std::optional<std::int64_t> changed;
   };
 
   /// A file's definition of a macro for which `is_ignored` holds is dropped.
@@ -38,6 +39,9 @@ class SourceLibrary {
   bool exists(const fs::path& path);
   /// Call this when files may have been generated since the last lookup.
   void forget_absent_files() { m_absent.clear(); }
+
+  /// Whether a file has changed since it was scanned.
+  bool is_outdated() const;
 
   std::optional<std::size_t> find(const fs::path& path);
   const File& file(std::size_t number) const { return m_files.at(number); }

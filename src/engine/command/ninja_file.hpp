@@ -1,21 +1,34 @@
 #pragma once
 
-#include "sys/process.hpp"
+#include "engine/command/build_tool.hpp"
 
 namespace torchmake {
 
-// What torchmake reads in Ninja's files, and changes in a copy of them. Each function takes a call of Ninja.
+// What torchmake reads in Ninja's files, and changes in a copy of them. The original still works for the stock command.
 
-/// Whether the call builds from a file that torch's cpp_extension wrote.
-bool builds_torch_extension(const Command& ninja);
+/// A path as a Ninja file spells it.
+std::string ninja_escaped(std::string_view path);
 
-/// For such a call: the same call on a copy of the file in which each compile goes through the launcher.
-Strings with_launcher(const Command& ninja, const fs::path& launcher);
+/// A call of Ninja, and how much of its work the launcher sees.
+struct LaunchedNinja {
+  Strings command;
+  bool launches_every_compile = false;
+};
+
+/// The same call, on a copy of its files in the folder `copies`, in which the launcher stands before each command that
+/// compiles or links. Rules are judged by the commands that they run, and not by their names or their variables.
+/// Unset if no rule was changed. CMake's files are never copied, because CMake has its own setting for a launcher.
+std::optional<LaunchedNinja> with_launcher(const BuildToolCall& ninja, const fs::path& launcher,
+                                           const fs::path& copies);
 
 /// Whether every compile of a tree that CMake generated goes through torchmake's launcher.
 bool launches_every_compile(const fs::path& build);
 
-/// Asks Ninja why finished steps will run again. If there are many, returns the commonest reason.
-std::optional<std::string> reason_for_large_rebuild(const Command& ninja);
+/// The number of steps from which a rebuild is explained.
+inline constexpr std::size_t k_large_rebuild = 20;
+
+/// Asks Ninja why finished steps will run again. If there are many, returns the commonest reason. Writes a file in
+/// `scratch`.
+std::optional<std::string> reason_for_large_rebuild(const BuildToolCall& ninja, const fs::path& scratch);
 
 }  // namespace torchmake

@@ -8,6 +8,7 @@
 
 #include "core/model/error.hpp"
 #include "core/model/words.hpp"
+#include "engine/command/ninja_file.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
 
@@ -62,7 +63,7 @@ std::optional<NinjaCall> parse_ninja_call(const Strings& words) {
 Strings due_commands(const NinjaCall& call, const fs::path& scratch) {
   // On the manifest itself, a dry run ends at "Re-running CMake".
   const fs::path wrapper = scratch / "dry-run.ninja";
-  write_file(wrapper, "include " + call.manifest + "\n");
+  write_file(wrapper, "include " + ninja_escaped(call.manifest) + "\n");
   const Strings words = concatenated({call.command.front(), "-f", wrapper, "-n", "-v", "-j1"}, call.targets);
   Variables environment = current_environment();
   environment["NINJA_STATUS"] = "";

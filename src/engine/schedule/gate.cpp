@@ -40,7 +40,8 @@ std::optional<Gate::Admission> Gate::admit(const MemoryLoad& load, const std::fu
   });
   for (auto& entry : m_waiting) {
     entry.remote = entry.demand.may_go_remote && remote_slots > 0 && k_remote_job_mib <= free_mib;
-    if (!entry.remote && !is_alone && (cores <= 0 || entry.demand.mib > free_mib)) continue;
+    if (!entry.remote && !is_alone && (std::min(entry.demand.cores, m_cores) > cores || entry.demand.mib > free_mib))
+      continue;
     const Entry& admitted = m_running.emplace_back(entry);
     std::erase_if(m_waiting, [&](const Entry& each) { return each.job == admitted.job; });
     return Admission{admitted.job, admitted.remote};

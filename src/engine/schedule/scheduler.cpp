@@ -139,7 +139,7 @@ void Scheduler::record(Job& job, const Output& result, Outcome outcome) {
   if (const auto outer = m_jobs.find(job.outer); outer != m_jobs.end())
     outer->second.timed.cpu_seconds -= result.cpu_seconds;
   if (job.attempt->tasks.size() > 1) return;  // Its tasks are on the timeline.
-  if (job.delegated) {
+  if (job.delegated || outcome == Outcome::false_hit) {
     timed.kind = Kind::lookup;
   } else if (outcome == Outcome::out_of_memory) {
     timed.kind = Kind::stopped;
@@ -174,7 +174,8 @@ void Scheduler::report(int id, const Output& result, Reply reply) {
   Job& job = found->second;
   const bool is_hit = job.attempt->kind == Attempt::Kind::lookup && !job.delegated;
   const bool lacked_memory = job.was_stopped || (job.ran_with_others && !job.delegated && was_killed(result));
-  const Outcome outcome = result.ok() ? (is_hit ? cache_hit : succeeded) : lacked_memory ? out_of_memory : failed;
+  Outcome outcome = result.ok() ? (is_hit ? cache_hit : succeeded) : lacked_memory ? out_of_memory : failed;
+  if (outcome == cache_hit && !job.step->confirms_hit()) outcome = false_hit;
   record(job, result, outcome);
   if (const auto used = m_load.used_mib.extract(id)) m_load.free_mib += used.mapped();
   m_last_report = m_processes.now();

@@ -30,7 +30,7 @@ struct Attempt {
   std::size_t header_files = 0;
 };
 
-enum class Outcome : std::uint8_t { succeeded, cache_hit, failed, out_of_memory };
+enum class Outcome : std::uint8_t { succeeded, cache_hit, false_hit, failed, out_of_memory };
 
 /// What the scheduler must know before it admits a step's next attempt.
 struct StepNeeds {
@@ -53,6 +53,8 @@ class Step {
   virtual bool would_rather_wait() const { return false; }
   /// Called once the step is admitted, to a core here or to a `remote` slot.
   virtual Attempt next_attempt(bool remote) = 0;
+  /// Whether the result that a cache has just supplied is right. If not, the outcome is a false hit.
+  virtual bool confirms_hit() { return true; }
   /// Takes the outcome of that attempt. Returns true if the step is over.
   virtual bool conclude(Outcome outcome) = 0;
 };

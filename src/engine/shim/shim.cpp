@@ -44,8 +44,12 @@ int number_in_word(const std::string& word) { return static_cast<int>(parse_inte
 /// Unset if no build answers on the socket.
 std::optional<ShimReply> ask_build(const std::string& socket, const std::string& shim, const Strings& words) {
   const char* outer = std::getenv(k_outer_variable);
-  const Strings request =
-      concatenated({shim, fs::current_path(), std::to_string(getpid()), outer != nullptr ? outer : "0"}, words);
+  Variables environment = shim == "report" ? Variables{} : current_environment();
+  environment.erase(k_socket_variable);
+  Strings request = {shim, fs::current_path(), std::to_string(getpid()), outer != nullptr ? outer : "0",
+                     std::to_string(environment.size())};
+  for (const auto& [name, value] : environment) append(request, {name, value});
+  append(request, words);
   const Strings answer = decode_words(ask_socket(socket, encode_words(request)).value_or(""));
   if (answer.size() < 2) return std::nullopt;
   ShimReply reply{.verb = static_cast<ShimReply::Verb>(number_in_word(answer[0]))};
@@ -93,18 +97,21 @@ Strings command_for_tasks(std::size_t count) {
 
 ShimRequest decode_request(std::string_view line) {
   const Strings words = decode_words(line);
-  const auto* name = words.size() < 5 ? k_shim_names.end() : std::ranges::find(k_shim_names, words[0]);
+  const std::size_t start =
+      words.size() < 5 ? 5 : 5 + 2 * static_cast<std::size_t>(std::max(number_in_word(words[4]), 0));
+  const auto* name = words.size() <= start ? k_shim_names.end() : std::ranges::find(k_shim_names, words[0]);
   if (name == k_shim_names.end()) throw SystemError("a shim sent a request that cannot be read");
   ShimRequest request{static_cast<Shim>(name - k_shim_names.begin()),
                       words[1],
                       number_in_word(words[2]),
                       number_in_word(words[3]),
-                      {words.begin() + 4, words.end()}};
+                      {words.begin() + static_cast<std::ptrdiff_t>(start), words.end()}};
+  for (std::size_t i = 5; i < start; i += 2) request.environment[words[i]] = words[i + 1];
   if (request.shim == Shim::report) {
-    request.result = {.status = number_in_word(words.at(4)),
-                      .err = words.at(7),
-                      .cpu_seconds = number_in_word(words.at(5)) / 1000.0,
-                      .peak_mib = number_in_word(words.at(6))};
+    request.result = {.status = number_in_word(request.command.at(0)),
+                      .err = request.command.at(3),
+                      .cpu_seconds = number_in_word(request.command.at(1)) / 1000.0,
+                      .peak_mib = number_in_word(request.command.at(2))};
   }
   return request;
 }

@@ -31,6 +31,10 @@ struct ShimRequest {
   int outer = 0;    ///< The launcher that this one runs below, if any.
   Strings command;  ///< What would run without torchmake.
   Output result;    ///< In a report; with only the end of `err`.
+  Variables
+      environment;  ///< Without the socket, so that no command of the server's can call the server. Not in a report.
+
+  Command call() const { return {command, environment, folder}; }
 };
 
 struct ShimReply {

@@ -1,5 +1,7 @@
 // cpp_extension.load, Triton and torch.compile each search for their tools in a different way, and only once a program
 // is running. These probes repeat those searches in advance.
+#include "host/machine/jit.hpp"
+
 #include <fmt/core.h>
 
 #include <set>
@@ -34,8 +36,7 @@ std::set<fs::path> files_held_open(const fs::path& root) {
 }
 
 /// In releases of torch that use FileBaton, a lock is a file that its owner keeps open and deletes when it is done.
-std::vector<fs::path> stale_jit_locks(const std::vector<fs::path>& folders, const fs::path& torch,
-                                      const fs::path& root) {
+std::vector<fs::path> unheld_locks(const std::vector<fs::path>& folders, const fs::path& torch, const fs::path& root) {
   std::vector<fs::path> locks;
   for (const auto& folder : folders) {
     if (is_file(folder / "lock")) locks.push_back(folder / "lock");
@@ -70,7 +71,7 @@ void probe_extension_cache(Facts& facts, const ProbeRequest& request, const Fact
     facts.set(key + ".count", std::to_string(paths.size()), origin);
     facts.set(key + ".path", paths.front().string(), origin);
   };
-  report("jit.stale_lock", stale_jit_locks(folders, torch, request.root), "no process here has it open");
+  report("jit.stale_lock", unheld_locks(folders, torch, request.root), "no process here has it open");
   report("jit.stale_build", stale_jit_builds(folders, torch), "its objects are older than the installed torch");
 }
 
@@ -123,6 +124,11 @@ void probe_triton_ptxas(Facts& facts, const ProbeRequest& request, const Arch& g
 }
 
 }  // namespace
+
+std::vector<fs::path> stale_jit_locks(const ProbeRequest& request, const Facts& machine) {
+  fs::path root;
+  return unheld_locks(jit_build_folders(request.environment, machine, root), machine.text("torch.path"), request.root);
+}
 
 Facts probe_jit(const ProbeRequest& request, const Facts& machine) {
   Facts facts;

@@ -34,7 +34,7 @@ class Backend {
 
   /// Whether a call of Ninja or Make compiles the project, and not a test of CMake's or a project inside this one.
   virtual bool compiles_project(const Command& call, bool has_compiled_before) const = 0;
-  /// What was asked for and is missing from the configuration. This is asked at the first call that compiles.
+  /// What was asked for and is missing from the configuration. This is asked at each call that compiles.
   virtual Findings configuration_faults() const = 0;
   /// How to run a call that compiles. Nothing if it must run as it is.
   virtual std::optional<NinjaRun> ninja_run(const Command& call) const = 0;

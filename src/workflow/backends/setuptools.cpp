@@ -1,13 +1,17 @@
+#include <fmt/core.h>
+
 #include "core/knowledge/problem.hpp"
 #include "engine/command/ninja_file.hpp"
+#include "engine/shim/shim.hpp"
 #include "sys/environment.hpp"
 #include "workflow/backends/backend.hpp"
 
 namespace torchmake {
 namespace {
 
-/// torch's BuildExtension writes a build.ninja for each module, and finds Ninja on PATH. backend.py turns Ninja on,
-/// gives each module a folder below objects/, and lists the sources in sources.txt.
+/// torch's BuildExtension writes a build.ninja for each module, and finds Ninja on PATH. For a module that is compiled
+/// without Ninja, backend.py writes the commands into such a file. It also gives each module a folder below objects/,
+/// and lists the sources in sources.txt. A script may also run CMake, Ninja or Make itself.
 class SetuptoolsBackend final : public Backend {
  public:
   using Backend::Backend;
@@ -18,15 +22,17 @@ class SetuptoolsBackend final : public Backend {
   }
 
   std::vector<Command> prepare(const BuildContext& /*build*/, Record& record) const override {
-    const Variables environment = environment_with_stubs(record, /*with_make=*/false);
+    Variables environment = environment_with_stubs(record, /*with_make=*/true);
+    // CMake reads these when it first configures a folder. If the script names ccache instead, its misses are admitted.
+    for (const char* language : {"C", "CXX", "CUDA", "HIP"})
+      environment[fmt::format("CMAKE_{}_COMPILER_LAUNCHER", language)] = m_tree.launcher();
+    if (m_config.speedups.cache.calls_back) environment["CCACHE_PREFIX"] = k_miss_stub;
     record.configured.reset();
     save_record(m_tree, record);
     return in_tree(environment);
   }
 
-  bool compiles_project(const Command& call, bool /*has_compiled_before*/) const override {
-    return call.folder.string().starts_with((real_path(m_tree.objects()) / "").string());
-  }
+  bool compiles_project(const Command& /*call*/, bool /*has_compiled_before*/) const override { return true; }
 
   Findings configuration_faults() const override {
     if (!m_config.compiles_cuda() || !declared_sources() || declares_cuda()) return {};
@@ -36,8 +42,11 @@ class SetuptoolsBackend final : public Backend {
   }
 
   std::optional<NinjaRun> ninja_run(const Command& call) const override {
-    if (!is_file(call.folder / "build.ninja")) return std::nullopt;
-    NinjaRun run{with_launcher(call, m_tree.launcher()), true};
+    const BuildToolCall ninja(call);
+    if (is_file(ninja.folder / "CMakeCache.txt")) return NinjaRun{call.arguments, launches_every_compile(ninja.folder)};
+    const auto launched = with_launcher(ninja, m_tree.launcher(), m_tree.state / "manifests");
+    if (!launched) return std::nullopt;
+    NinjaRun run{launched->command, launched->launches_every_compile};
     // Each module has a graph of its own, so a precompiled header may pay off only with the modules still to come.
     const bool is_first_build = glob(m_tree.objects(), "*/root/.ninja_log").empty();
     for (const auto& name : split(is_first_build ? declared_sources().value_or("") : "", "\n"))
