@@ -82,7 +82,7 @@ def test_a_second_checkout_hits_but_not_after_a_change(tree, own_header):
     second = shutil.copytree(tree.root, tree.folder / "second")
     tree.build()
     tree.root = second
-    warm = timed(tree)
+    warm = timed(tree, "--yes")
     assert (warm["cache"]["hits"], warm["precompiled_headers"]) == (PARTS + 1, 0)
     tree.edit("aten/ATen/value.h", "100", "300")
     tree.build()
