@@ -12,8 +12,6 @@ namespace {
 /// The variables that the project's recipe names or its setup.py reads, and the usual USE_ and BUILD_ switches.
 Variables project_switches(const BuildRequest& request) {
   static const LazyRE2 k_read = {R"re((?:getenv\(|environ(?:\.get\(|\[))\s*["'](\w+)["'])re"};
-  // Paths and addresses belong to this machine or to the old torch, and an address may hold a password.
-  static const LazyRE2 k_plain_value = {R"([\w.,;+= -]+)"};
   const Project project = open_project(request.source);
   const std::string script = project_file(project.workspace.source / "setup.py");
   Strings read;
@@ -23,6 +21,8 @@ Variables project_switches(const BuildRequest& request) {
 
   Variables switches = given_variables(request, project, load_record(project.workspace)).given();
   std::erase_if(switches, [&](const auto& entry) {
+  // Paths and addresses belong to this machine or to the old torch, and an address may hold a password.
+  static const LazyRE2 k_plain_value = {R"([\w.,;+= -]+)"};
     const auto& [name, value] = entry;
     // The compilers, the toolkit and the GPU target are chosen again for the new torch.
     const bool is_feature = variable_kind(name) == VariableKind::cached && name != "USE_CUDA" &&
