@@ -145,7 +145,7 @@ def test_what_stays_inside_is_unpacked(unpack, tmp_path, outside):
         entry("hard", tarfile.LNKTYPE, "over"),
     )
     assert "cannot unpack" not in unpack(data)
-    (folder,) = (tmp_path / "cache/torchmake/sources").iterdir()
+    (folder,) = (tmp_path / "cache/torchmake/sources").glob("*/")
     for name in (outside.relative_to("/") / "kept", "over", "shut/füße", "shut/soft", "hard"):
         assert (folder / name).read_text() == "evil"
     assert [(folder / name).stat().st_mode & 0o7700 for name in ("shut", "shut/füße")] == [0o700, 0o700]

@@ -21,8 +21,8 @@ Variables project_switches(const BuildRequest& request) {
 
   Variables switches = given_variables(request, project, load_record(project.workspace)).given();
   std::erase_if(switches, [&](const auto& entry) {
-  // Paths and addresses belong to this machine or to the old torch, and an address may hold a password.
-  static const LazyRE2 k_plain_value = {R"([\w.,;+= -]+)"};
+    // Paths and addresses belong to this machine or to the old torch, and an address may hold a password.
+    static const LazyRE2 k_plain_value = {R"([\w.,;+= -]+)"};
     const auto& [name, value] = entry;
     // The compilers, the toolkit and the GPU target are chosen again for the new torch.
     const bool is_feature = variable_kind(name) == VariableKind::cached && name != "USE_CUDA" &&
