@@ -18,7 +18,7 @@ BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common)
   request.mode = flags.develop ? Mode::develop : flags.wheel ? Mode::wheel : Mode::install;
   request.python = common.python;
   request.yes = common.yes;
-  if (!flags.archs.empty()) request.flags["TORCH_CUDA_ARCH_LIST"] = arch_list(resolve_archs(join(flags.archs, ";")));
+  if (!flags.archs.empty()) request.flags["TORCH_CUDA_ARCH_LIST"] = without_gpu_names(join(flags.archs, ";"));
   if (flags.jobs > 0) request.flags["MAX_JOBS"] = std::to_string(flags.jobs);
 
   // Advice quotes this command. --arch and --jobs are left out, as they would override the variables that advice sets.
@@ -29,6 +29,9 @@ BuildRequest build_request(const BuildFlags& flags, const CommonOptions& common)
   if (flags.source_only) words.emplace_back("--source");
   for (const auto& node : flags.placement.nodes) append(words, {"--for", node});
   if (flags.develop || flags.wheel) words.emplace_back(flags.develop ? "--develop" : "--wheel");
+  if (flags.base.speed.lean) words.emplace_back("--lean");
+  if (flags.base.speed.plain) words.emplace_back("--plain");
+  if (flags.placement.time_limit) append(words, {"--time-limit", *flags.placement.time_limit});
   if (!common.python.empty()) append(words, {"--python", common.python});
   for (const auto& id : flags.base.waived) append(words, {"--waive", id});
   request.command = shell_join(words);

@@ -42,7 +42,7 @@ Runner define_clean(CLI::App& command) {
       const auto [removed, kept] = clean_tree(tree, *dry_run);
       std::string text =
           removed.empty() ? "nothing to remove\n" : path_lines(*dry_run ? "would remove" : "removed", removed);
-      text += path_lines("kept (not a known build output):", kept);
+      text += path_lines("kept (not a recorded build output):", kept);
       return {.text = text, .json = {{"clean", {{"removed", removed}, {"kept", kept}, {"dry_run", *dry_run}}}}};
     } catch (const Stop& stop) {
       return findings_result(stop.findings, {});

@@ -8,4 +8,17 @@ namespace torchmake {
 /// user who called sudo counts as this user, as in git.
 bool belongs_to_another_user(const fs::path& path);
 
+/// Who owns a file, and who may use it.
+struct Ownership {
+  unsigned user = 0;
+  unsigned group = 0;
+  fs::perms permissions = fs::perms::none;
+};
+
+/// Throws SystemError.
+Ownership ownership_of(const fs::path& file);
+
+/// Gives a file these permissions, and this owner and group as far as this process may.
+void set_ownership(const fs::path& file, const Ownership& ownership);
+
 }  // namespace torchmake

@@ -8,8 +8,34 @@
 
 namespace torchmake {
 
+namespace {
+
+/// The findings for which the log has a line that a known problem matches.
+Findings recognised(Findings findings) {
+  std::erase_if(findings, [](const Finding& finding) {
+    return finding.confidence == Confidence::guess || finding.evidence.empty() || finding.evidence.front().line == 0;
+  });
+  return findings;
+}
+
+int run_stage(const BuildContext& build, const Stage& stage) {
+  try {
+    return build.supervisor.run(stage);
+  } catch (const Stop& stop) {
+    // A configuration that leaves something out only warns, and its warnings say why.
+    Findings findings = stop.findings;
+    for (auto& cause : recognised(causes_in_log(build.supervisor.log_path(), build.config.facts))) {
+      cause.severity = std::max(cause.severity, Severity::warning);
+      if (!contains(findings, cause.id, &Finding::id)) findings.push_back(cause);
+    }
+    throw Stop(findings);
+  }
+}
+
+}  // namespace
+
 void BuildContext::run(const Stage& stage) const {
-  const int status = supervisor.run(stage);
+  const int status = run_stage(*this, stage);
   if (status == 0) return;
   Facts facts = config.facts;
   const auto jobs = parse_integer(config.variables.value("MAX_JOBS").value_or("")).value_or(1);
@@ -18,9 +44,10 @@ void BuildContext::run(const Stage& stage) const {
   if (has_error(findings)) throw Stop(findings);
 
   const bool was_killed = status == 137;
+  const char* cause = recognised(findings).empty() ? "the cause is not known" : "the warnings below may say why";
   const std::string ending =
       was_killed ? fmt::format("the command was killed while {}, perhaps for lack of memory", stage.activity)
-                 : fmt::format("{} ended with status {}, and the cause is not known", stage.activity, status);
+                 : fmt::format("{} ended with status {}, and {}", stage.activity, status, cause);
   Finding failure = known_finding("build-failed", {{"ending", ending}, {"log", supervisor.log_path()}});
   if (was_killed) {
     const Finding guess = known_finding("out-of-memory", {}, facts);

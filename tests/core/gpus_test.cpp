@@ -107,7 +107,11 @@ TEST(IdentifyGpu, GivesTheChoicesOrNothing) {
 }
 
 TEST(ResolveArchs, TakesNumbersNamesAndProducts) {
-  EXPECT_EQ(arch_list(resolve_archs("Kepler+Tesla ampere+ptx")), "3.7;8.0;8.6+PTX");
+  EXPECT_EQ(arch_list(resolve_archs("Kepler+Tesla ampere+ptx")), "3.7;8.0+PTX;8.6+PTX");
+  EXPECT_EQ(arch_list(resolve_archs("Ampere", ArchParser::source)), "8.0;8.6");
+  EXPECT_EQ(arch_list(resolve_archs("Ampere", ArchParser::extension)), "8.0;8.6+PTX");
+  EXPECT_EQ(arch_list(resolve_archs("Blackwell", ArchParser::extension, "Ada=8.9+PTX Blackwell=10.0+PTX")), "10.0+PTX");
+  EXPECT_EQ(without_gpu_names("Hopper, RTX 4090"), "Hopper;8.9");
   EXPECT_EQ(arch_list(resolve_archs("RTX 4090, A100; sm_90a")), "8.0;8.9;9.0a");
   EXPECT_THROW(resolve_archs("8.6;Voodoo"), InputError);
   EXPECT_THROW(resolve_archs("gfx1100"), InputError);

@@ -87,6 +87,17 @@ TEST(Plan, KeepsWhatIsInstalledWhereItServes) {
   EXPECT_EQ(plan.env.at("CUDA_HOME"), "/opt/cuda");
 }
 
+TEST(Plan, ASourceBuildGetsLapackAndTheNcclForItsToolkit) {
+  const Plan with_conda = planned("GTX 1080").plans.at(1);
+  EXPECT_THAT(find_action<CreateEnvironment>(with_conda.steps)->packages, Contains("openblas"));
+  EXPECT_THAT(with_conda.env, testing::IsSupersetOf({Pair("BLAS", "OpenBLAS"), Pair("DESIRED_CUDA", "12.6")}));
+
+  const Facts machine = given({{"cxx.id", "gcc"}, {"cxx.version", "12.2.0"}, {"python.version", "3.11.2"}});
+  const Plans plans = planned("", {.machine = machine, .torch = "2.6"}).plans;
+  EXPECT_EQ(find_action<InstallPackages>(plans.at(0).steps), nullptr);
+  EXPECT_EQ(find_action<InstallPackages>(plans.at(1).steps)->by_manager.at("apt"), "libopenblas-dev");
+}
+
 TEST(Plan, FermiGetsACpuBuild) {
   const PlanResult result = planned("2.1", {.torch = "2.6", .with = {"torchvision"}});
   EXPECT_THAT(result.clash, ElementsAre("a GPU of capability 2.1"));

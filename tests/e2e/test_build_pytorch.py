@@ -32,8 +32,43 @@ def test_each_era_builds_and_follows_a_changed_variable(sandbox, era):
 def test_cuda_silently_off_stops_before_the_first_compile(sandbox, era):
     sandbox.copy("pytorch", f"eras/{era}")
     (sandbox.root / "version.txt").write_text("2.14.0")
-    assert sandbox.refusal("--arch", "9.0")["id"] == "cuda-configured-off"
+    missing = 'message(STATUS "Could NOT find CUDA (missing: CUDA_INCLUDE_DIRS)")'
+    sandbox.edit("CMakeLists.txt", "foreach(feature", f"{missing}\nforeach(feature")
+    findings = sandbox.build("--arch", "9.0", status=1)["findings"]
+    assert [finding["id"] for finding in findings[:2]] == ["cuda-configured-off", "cmake-cannot-find-cuda-headers"]
     assert not list(sandbox.root.glob("build/**/part*.o"))
+
+
+@pytest.mark.parametrize("era", ERAS)
+def test_edits_to_the_cache_survive_a_changed_option(sandbox, era):
+    sandbox.copy("pytorch", f"eras/{era}").edit("CMakeLists.txt", "RANGE 1 24", "RANGE 1 2")
+    sandbox.build("--wheel")
+    sandbox.edit("build/CMakeCache.txt", "CMAKE_CXX_FLAGS:STRING=", 'CMAKE_CXX_FLAGS:STRING=-DMINE="a b"')
+    assert sandbox.build("--wheel")["build"]["compiles"] == 3
+    assert sandbox.build("--wheel", BUILD_TEST="0")["build"]["compiles"] == 0
+    assert 'CMAKE_CXX_FLAGS:STRING=-DMINE="a b"\n' in (sandbox.root / "build/CMakeCache.txt").read_text()
+    if era == "setup":
+        changes = sandbox.build("--wheel", CXXFLAGS="-DNEWER")["build"]["changes"]
+        assert changes[1] == "the new options replace your edits to CMAKE_CXX_FLAGS"
+        assert "CMAKE_CXX_FLAGS:STRING=-DNEWER\n" in (sandbox.root / "build/CMakeCache.txt").read_text()
+
+
+def test_an_edit_that_mends_a_failed_configuration_is_kept(pytorch):
+    needs = 'set(WHERE "" CACHE PATH "")\nif(NOT WHERE)\nmessage(FATAL_ERROR "set WHERE")\nendif()'
+    pytorch.edit("CMakeLists.txt", "foreach(number RANGE 1 24)", f"{needs}\nforeach(number RANGE 1 1)")
+    pytorch.refusal("--wheel")
+    pytorch.edit("build/CMakeCache.txt", "WHERE:PATH=", "WHERE:PATH=/opt")
+    assert pytorch.build("--wheel")["build"]["verified"]
+
+
+def test_lapack_or_numpy_that_was_not_found_stops_before_the_first_compile(pytorch):
+    lacking = """file(WRITE ${PROJECT_SOURCE_DIR}/aten/src/ATen/Config.h "#define AT_BUILD_WITH_LAPACK() 0")
+        set(USE_NUMPY OFF CACHE BOOL "" FORCE)"""
+    pytorch.edit("CMakeLists.txt", "foreach(number RANGE 1 24)", f"{lacking}\nforeach(number RANGE 1 1)")
+    findings = pytorch.build("--wheel", "--yes", status=1)["findings"]
+    assert [finding["id"] for finding in findings] == ["lapack-not-configured", "numpy-not-configured"]
+    assert not list(pytorch.root.glob("build/**/part*.o"))
+    assert pytorch.build("--wheel", "--waive", "lapack-not-configured", USE_NUMPY="0")["build"]["compiles"] == 2
 
 
 def test_a_feature_that_was_asked_for_is_never_dropped(pytorch):
@@ -53,7 +88,7 @@ def test_the_stock_command_recompiles_nothing_afterwards(pytorch):
 def test_a_tree_that_the_stock_command_built_keeps_its_objects_and_options(pytorch):
     pytorch.stock_build(USE_DISTRIBUTED="0")
     for _ in range(2):
-        assert "Building CXX" not in Path(pytorch.build()["build"]["log"]).read_text()
+        assert "Building CXX" not in Path(pytorch.build("--yes")["build"]["log"]).read_text()
     assert pytorch.evaluate("torch", "torch.distributed.is_available()") == "0"
     pytorch.build(USE_DISTRIBUTED="1")
     assert pytorch.evaluate("torch", "torch.distributed.is_available()") == "1"
@@ -63,7 +98,7 @@ def test_a_copied_tree_does_not_build_the_original(pytorch):
     pytorch.build()
     pytorch.root = Path(shutil.copytree(pytorch.root, pytorch.folder / "copy"))
     pytorch.edit("aten/dot.cpp", "left * right", "left + right")
-    assert "the product is wrong" in pytorch.refusal()["summary"]
+    assert "the product is wrong" in pytorch.refusal("--yes")["summary"]
 
 
 def test_a_large_rebuild_is_explained_first(pytorch):

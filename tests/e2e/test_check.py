@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -66,6 +67,13 @@ def test_a_checkouts_own_minimums_outrank_the_tables(check, checkout):
     found, facts = check(checkout, facts={"torch.version": "1.13.1", "cuda.version": "12.6", "python.version": "3.8"})
     assert list(found) == ["toolkit-too-old-for-torch"]
     assert (facts["torch.version"], facts["torch.python_min"], facts["torch.cmake_min"]) == ("2.9.0a0", "3.6.2", "3.5")
+
+
+def test_pytorch_needs_numpy_unless_that_is_turned_off(check, checkout, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    arguments = [write(checkout, {"requirements.txt": "numpy\n"}), "--python", tmp_path / "bare"]
+    assert check(*arguments, USE_CUDA="0")[0]["build-packages-missing"]["summary"].endswith(": numpy")
+    assert "build-packages-missing" not in check(*arguments, USE_CUDA="0", USE_NUMPY="0")[0]
 
 
 def test_submodules_that_were_never_fetched(check, checkout, tmp_path):

@@ -1,6 +1,9 @@
 """`clean` removes what builds made, and nothing of the user's."""
 
+import shutil
+
 import pytest
+from sandbox import GIT, contents
 
 USER_FILES = ["env/keep", "log/run.txt", "weights.bin", "build/notes.txt", "torch/lib/vendor.so", "torch/include/my.h"]
 
@@ -41,14 +44,91 @@ def test_a_tree_that_the_stock_command_built(pytorch):
     assert not [name for name in left if name.endswith((".o", ".so", "CMakeCache.txt", ".ninja"))]
 
 
+@pytest.fixture
+def small(pytorch):
+    pytorch.edit("CMakeLists.txt", "RANGE 1 24", "RANGE 1 2")
+    return pytorch
+
+
+def configure(sandbox, source, build, generator="Ninja"):
+    sandbox.run("cmake", "-G", generator, "-S", source, "-B", build)
+    sandbox.run("cmake", "--build", build)
+
+
+def test_files_that_look_like_outputs_and_appear_during_a_build_stay(small):
+    mine = ["torch/version.py", "torch/mine.so", "build/notes.o", "build/CMakeFiles/notes.txt", "a.egg-info/PKG-INFO"]
+    mine += ["build/lib.linux-x86_64-3.7/config.py", "build/old/CMakeCache.txt", "compile_commands.json"]
+    save = (
+        f"for name in {mine}:\n    os.makedirs('./' + os.path.dirname(name), exist_ok=True); open(name, 'w').write('#')"
+    )
+    small.edit("setup.py", "jobs =", f"{save}\njobs =")
+    before = small.files()
+    small.build("--wheel")
+    small.command("clean")
+    assert {name for name in small.files() if not name.startswith("dist/")} == before | set(mine)
+
+
+def test_an_edited_output_stays_even_after_another_build(small):
+    generate = "add_custom_command(OUTPUT table.h COMMAND touch table.h)\nadd_custom_target(table ALL DEPENDS table.h)"
+    small.edit("CMakeLists.txt", "add_library", f"{generate}\nadd_library")
+    small.build("--wheel")
+    add(small, "build/table.h")
+    (small.root / "aten/dot.cpp").write_text((small.root / "aten/dot.cpp").read_text() + "// edited\n")
+    small.build("--wheel")
+    assert small.command("clean")["clean"]["kept"] == ["build/table.h"]
+
+
+def test_what_make_built_goes_but_not_what_a_repository_below_tracks(small):
+    before = small.files()
+    configure(small, small.root, small.root / "build", "Unix Makefiles")
+    script = f"git init -q; git add -f torch_cpu.dir/link.txt; {GIT} commit -qm first"
+    small.run("sh", "-ec", script, cwd=small.root / "build/CMakeFiles")
+    small.command("clean")
+    assert {name for name in small.files() - before if "/.git/" not in name} == {
+        "build/CMakeFiles/torch_cpu.dir/link.txt"
+    }
+
+
+def test_a_linked_build_folder_loses_only_what_was_built_for_this_tree(sandbox):
+    small = sandbox.copy("pytorch", "eras/scikit")
+    small.edit("CMakeLists.txt", "RANGE 1 24", "RANGE 1 2")
+    shared, other = small.folder / "shared", shutil.copytree(small.root, small.folder / "other")
+    configure(small, other, shared / "theirs")
+    (shared / "empty").mkdir()
+    theirs = contents(shared)
+    (small.root / "build").symlink_to(shared)
+    (other / "build").symlink_to(shared)
+    small.build("--wheel")
+    built = contents(shared)
+    assert small.command("clean", other)["clean"]["removed"] != []
+    assert built.keys() - contents(shared).keys() <= theirs.keys()
+
+    configure(small, other, shared / "theirs")
+    theirs = contents(shared / "theirs")
+    small.command("clean")
+    assert contents(shared) == theirs and (shared / "empty").is_dir()
+
+
+def test_an_editable_build_loses_its_module_and_no_other(extension):
+    add(extension, "libs/other.so")
+    before = extension.files()
+    extension.build("--develop")
+    extension.command("clean")
+    assert {name for name in extension.files() if "__pycache__" not in name} == before
+
+
 def test_a_tracked_file_stays_whatever_its_name(extension):
-    add(extension, "build/CMakeCache.txt")
+    add(extension, "build/.torchmake/build.log")
+    (extension.root / "build/CMakeCache.txt").write_text("# This is the CMakeCache file.")
     extension.run("sh", "-c", "git init -q && git add -A", cwd=extension.root)
-    assert extension.command("clean")["clean"]["removed"] == []
+    before = extension.files()
+    extension.command("clean")
+    assert extension.files() == before
 
 
 def test_nothing_goes_if_git_cannot_say_what_is_tracked(extension):
-    add(extension, "build/CMakeCache.txt")
+    (extension.root / "build").mkdir()
+    (extension.root / "build/CMakeCache.txt").write_text("# This is the CMakeCache file.")
     extension.run("sh", "-c", "git init -q && git add -A && echo damaged >.git/index", cwd=extension.root)
     assert "nothing was removed" in extension.command("clean", status=1)["error"]
     assert "build/CMakeCache.txt" in extension.files()

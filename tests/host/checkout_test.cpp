@@ -20,6 +20,20 @@ TEST(Checkout, SeesAFixedStandardUnlessTheScriptChoosesIt) {
   EXPECT_EQ(standard("flags = ['-std=c++14'] if torch.__version__ < '2.1' else []\n"), "none");
 }
 
+TEST(Checkout, VendoredCudaCountsOnlyIfTheBuildFilesMentionCuda) {
+  const auto uses_cuda = [](const Strings& files, std::string_view script) {
+    const TemporaryFolder folder;
+    for (const auto& file : files) write_file(folder.path() / file, "CUDAExtension");
+    write_file(folder.path() / "setup.py", script);
+    return probe_checkout(folder.path()).text("project.cuda");
+  };
+  EXPECT_EQ(uses_cuda({"third_party/fmt/test/cuda.cu", "third_party/fmt/setup.py"}, "CppExtension"), "false");
+  EXPECT_EQ(uses_cuda({"lib/glm/LICENSE.txt", "lib/glm/test/a.cu"}, "CppExtension"), "false");
+  EXPECT_EQ(uses_cuda({"lib/glm/.git", "lib/glm/test/a.cu"}, "CppExtension"), "false");
+  EXPECT_EQ(uses_cuda({"third_party/kernels/a.cu"}, "CUDAExtension"), "true");
+  EXPECT_EQ(uses_cuda({"LICENSE", "csrc/a.cu"}, "CppExtension"), "true");
+}
+
 TEST(Checkout, FindsANameInSetupCfg) {
   EXPECT_EQ(extension_with("setup.cfg", "[metadata]\nversion = 1\nname = My_Ops\n").get("project.name"), "my-ops");
 }

@@ -107,7 +107,7 @@ TEST_F(DescribedMachine, VisibleDevicesChooseAmongGpus) {
     expect({"gpu.count=1", "gpu.0.name=NVIDIA L4"});
   }
   m_request.environment["CUDA_VISIBLE_DEVICES"] = "";
-  expect({"gpu.count=0"});
+  expect({"gpu.count=0", "gpu.hidden_by=CUDA_VISIBLE_DEVICES"});
 }
 
 TEST_F(DescribedMachine, AnOldNvidiaSmiStillGivesNames) {
@@ -141,7 +141,7 @@ TEST_F(DescribedMachine, AHungProgramLeavesItsFactsUnknown) {
   program("bin/nvidia-smi", "exec /bin/sleep 600");
   program("bin/python3", "exec /bin/sleep 600");
   m_request.limit = std::chrono::milliseconds(100);
-  expect({"gpu.count=", "python.version=", "os.version=22.04"});
+  expect({"gpu.count=", "gpu.unanswered=timeout", "python.version=", "os.version=22.04"});
 }
 
 TEST_F(DescribedMachine, AJetsonIsKnownByItsDeviceTree) {
@@ -155,7 +155,9 @@ TEST_F(DescribedMachine, WslHidesItsGpuFromTheBus) {
   file("proc/sys/kernel/osrelease", "5.15.153.1-microsoft-standard-WSL2\n");
   file("dev/dxg", "");
   pci_device("c0de:00:00.0", "0x1414\n", "0x008e\n", "0x030200\n");
-  expect({"os.wsl=true", "gpu.count="});
+  expect({"os.wsl=true", "gpu.count=", "gpu.unanswered="});
+  program("usr/lib/wsl/lib/nvidia-smi", "echo 'Failed to initialize NVML: GPU access blocked'; exit 17");
+  expect({"gpu.count=", "gpu.unanswered=error"});
   program("usr/lib/wsl/lib/nvidia-smi", "echo 'NVIDIA GeForce RTX 4070, 8.9, 560.94, GPU-aa11'");
   expect({"gpu.0.capability=8.9", "driver.version=560.94"});
 }
@@ -166,6 +168,21 @@ TEST_F(DescribedMachine, AmdGpusGiveTheirTargets) {
   file("sys/class/kfd/kfd/topology/nodes/2/properties", "gfx_target_version 110000\n");
   file("opt/rocm/.info/version", "6.2.4-139\n");
   expect({"gpu.count=2", "gpu.0.target=gfx90a", "gpu.1.target=gfx1100", "rocm.version=6.2.4"});
+  m_request.environment["ROCR_VISIBLE_DEVICES"] = "1,0";
+  m_request.environment["HIP_VISIBLE_DEVICES"] = "0";
+  expect({"gpu.count=1", "gpu.0.target=gfx1100"});
+  m_request.environment["ROCR_VISIBLE_DEVICES"] = "";
+  expect({"gpu.count=0", "gpu.hidden_by=ROCR_VISIBLE_DEVICES"});
+}
+
+TEST_F(DescribedMachine, PipsRocmComesBeforeTheSystems) {
+  file("opt/rocm/.info/version", "6.2.4-139\n");
+  file("site/_rocm_sdk_core/.info/version", "7.14.0\n");
+  Facts python;
+  python.set("python.site", path("site"), "");
+  EXPECT_EQ(probe_toolkits(m_request, python).get("rocm.version"), "7.14.0");
+  file("site/_rocm_sdk_devel/.info/version", "7.14.0\n");
+  EXPECT_EQ(probe_toolkits(m_request, python).get("rocm.home"), path("site/_rocm_sdk_devel"));
 }
 
 TEST_F(DescribedMachine, EveryToolkitIsListedOnceAndTheNamedOneLeads) {

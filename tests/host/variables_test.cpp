@@ -14,6 +14,14 @@ TEST(BuildVariables, AFlagBeatsAVariableWhichBeatsTheLastBuild) {
   EXPECT_EQ(variables.option("CXX")->reason, "the last build had CXX=g++-12");
 }
 
+TEST(BuildVariables, OptionsAreRememberedOnlyForTheirOwnContext) {
+  const Variables given = {{"CXXFLAGS", "-I/a"}, {"CMAKE_ARGS", "-DURL=https://me:word@example.org"}};
+  const Variables saved = BuildVariables({.environment = given, .context = "a"}).to_remember();
+  EXPECT_EQ(BuildVariables({.last_build = saved, .context = "a"}).environment(), (Variables{{"CXXFLAGS", "-I/a"}}));
+  EXPECT_EQ(BuildVariables({.last_build = saved, .context = "b"}).environment(), Variables{});
+  EXPECT_EQ(BuildVariables({.environment = given, .context = "a", .remembers = false}).to_remember(), Variables{});
+}
+
 TEST(BuildVariables, SecretsAndRunNumbersAreNoOptions) {
   const BuildVariables variables({.environment = {{"BUILD_NUMBER", "7"}, {"BUILD_API_TOKEN", "x"}, {"HOME", "/"}}});
   EXPECT_TRUE(variables.to_remember().empty() && variables.exported().empty());

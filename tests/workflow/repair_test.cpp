@@ -4,6 +4,7 @@
 #include "core/model/error.hpp"
 #include "engine/command/amend.hpp"
 #include "sys/files.hpp"
+#include "sys/ownership.hpp"
 #include "workflow/migrate/patch.hpp"
 #include "workflow/project/repairs.hpp"
 #include "workflow/repair/consent.hpp"
@@ -104,6 +105,25 @@ TEST(Patch, KeepsLineEndingsAndEncodings) {
             "// caf\xe9\r\n\r\nTORCH_CHECK(a); MY_AT_CHECK(b);");
   EXPECT_THAT(patched("thc-removed", "\xef\xbb\xbf#include <THC/THC.h>\r\n"),
               testing::StartsWith("\xef\xbb\xbf#include <ATen/ceil_div.h>\r\n#include"));
+}
+
+TEST(Patch, KeepsTheOwnerAndThePermissions) {
+  const TemporaryFolder folder;
+  const fs::path file = folder.path() / "a.cpp";
+  write_file(file, "old");
+  set_ownership(file, {1234, 5678, fs::perms::owner_all});
+  const Ownership before = ownership_of(file);
+  apply_patch(folder.path(), draft_patch(folder.path(), {{"old", "new"}}));
+  for (const char* name : {"a.cpp", "a.cpp.orig"}) {
+    const auto [user, group, permissions] = ownership_of(folder.path() / name);
+    EXPECT_EQ(std::tuple(user, group, permissions), std::tuple(before.user, before.group, fs::perms::owner_all));
+  }
+}
+
+TEST(Repairs, DoNotApplyInAnotherEnvironment) {
+  const Repair repair{.amendments = {"-D_GLIBCXX_USE_CXX11_ABI=0"}, .context = "a"};
+  EXPECT_TRUE(still_applies(repair, {{"context", "a"}}));
+  EXPECT_FALSE(still_applies(repair, {{"context", "b"}}));
 }
 
 TEST(Patch, ChangesTypeOnlyWhereItIsDispatchedOn) {

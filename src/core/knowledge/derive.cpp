@@ -97,7 +97,9 @@ void derive_build(Facts& facts, const Archs& gpus) {
   if (const auto list = facts.get("env.TORCH_CUDA_ARCH_LIST")) {
     const auto rejected = rejected_arch_entry(*list, parser);
     facts.fill("build.arch_rejected", rejected.empty() ? "none" : rejected, "TORCH_CUDA_ARCH_LIST");
-    facts.fill("build.archs", arch_list(parse_named_archs(*list).value_or(Archs{})), "TORCH_CUDA_ARCH_LIST");
+    facts.fill("build.archs",
+               arch_list(parse_named_archs(*list, parser, facts.text("torch.arch_names")).value_or(Archs{})),
+               "TORCH_CUDA_ARCH_LIST");
   } else if (facts.is("gpu.count", "0") && !facts.has("build.archs")) {
     facts.fill("build.archs.missing", "true", "no GPU, and no TORCH_CUDA_ARCH_LIST");
   }
@@ -109,6 +111,8 @@ void derive_build(Facts& facts, const Archs& gpus) {
   const auto is_small_tegra = [](const Arch& arch) { return arch.text() == "5.3" || arch.text() == "6.2"; };
   const auto tegra = std::ranges::find_if(archs, is_small_tegra);
   facts.fill("build.arch_tegra", tegra == archs.end() ? "none" : tegra->text(), from);
+  const auto family = std::ranges::find(archs, 'f', &Arch::suffix);
+  facts.fill("build.arch_family", family == archs.end() ? "none" : family->text(), from);
   facts.fill("build.torch_min", first_torch_accepting(archs, parser),
              "the first release to accept these architectures");
   for (const auto* column : {"cuda_min", "cuda_max"}) fill_tightest(facts, "build", column, archs);
@@ -169,6 +173,10 @@ void derive_driver(Facts& facts) {
   }
   if (const auto cuda = facts.version("driver.cuda")) {
     facts.fill("driver.cuda_major", cuda->text(1), facts.find("driver.cuda")->from);
+    // The cuda-compat package gives a kernel module the library of a later driver.
+    if (row != nullptr && !facts.has("driver.error") &&
+        std::is_gt(compare_versions(cuda->text(1), row->text("version"))))
+      facts.fill("driver.compat_major", cuda->text(1), facts.find("driver.cuda")->from);
   }
 }
 

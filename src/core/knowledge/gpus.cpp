@@ -87,6 +87,18 @@ Models by_generation(const std::string& words) {
 
 bool is_arch_name(std::string_view entry) { return row_with(tables().named_archs, "name", entry) != nullptr; }
 
+/// `name` is in lower case.
+std::optional<std::string> archs_of_name(const std::string& name, ArchParser parser, std::string_view own_names) {
+  for (const auto& own : split(own_names, " ")) {
+    if (lower_case(own).starts_with(name + "=")) return own.substr(name.size() + 1);
+  }
+  for (const auto& row : tables().named_archs) {
+    if (lower_case(row.text("name")) != name) continue;
+    return row.text(parser == ArchParser::extension && row.has("extension") ? "extension" : "archs");
+  }
+  return std::nullopt;
+}
+
 bool source_accepts(std::string_view entry) {
   static const LazyRE2 k_entry = {R"(\d+\.\d[af]?(\(\d+\.\d\))?|Auto|Common|All|Fermi)"};
   if (entry.ends_with("+PTX")) entry.remove_suffix(4);
@@ -94,7 +106,7 @@ bool source_accepts(std::string_view entry) {
 }
 
 bool extension_accepts(const std::string& entry) {
-  // No release is known to take the suffix f, but a later one may.
+  // The suffix f has a problem of its own, because the installed torch shows whether it takes that.
   static const LazyRE2 k_entry = {R"(\d+\.\d[af]?(\+PTX)?|native)"};
   return is_arch_name(entry) || RE2::FullMatch(entry, *k_entry);
 }
@@ -102,7 +114,6 @@ bool extension_accepts(const std::string& entry) {
 std::string first_release_for(const Arch& arch, ArchParser parser) {
   if (parser == ArchParser::extension) {
     const Row* row = gpu_row(arch);
-    if (arch.suffix == 'f') return "2.15";
     return row != nullptr ? row->text("extension_from") : "";
   }
   if (parser == ArchParser::either) return "";
@@ -158,19 +169,22 @@ GpuModel resolve_gpu(std::string_view name) {
                                join(choices, ", "), k_how));
 }
 
-tl::expected<Archs, std::string> parse_named_archs(std::string_view text) {
+tl::expected<Archs, std::string> parse_named_archs(std::string_view text, ArchParser parser,
+                                                   std::string_view own_names) {
+  constexpr std::string_view k_ptx = "+ptx";
   auto entries = split(text, " \t\r\n;,");
   for (auto& entry : entries) {
-    for (const auto& row : tables().named_archs) {
-      const auto name = lower_case(row.text("name"));
-      const auto typed = lower_case(entry);
-      if (typed == name || typed == name + "+ptx") entry = row.text("archs") + typed.substr(name.size());
-    }
+    std::string name = lower_case(entry);
+    const bool wants_ptx = name.ends_with(k_ptx);
+    if (wants_ptx) name.resize(name.size() - k_ptx.size());
+    const auto named = archs_of_name(name, parser, own_names);
+    if (!named) continue;
+    entry = wants_ptx ? replace_all(replace_all(*named, "+PTX", ""), ";", "+PTX;") + "+PTX" : *named;
   }
   return parse_archs(join(entries, ";"));
 }
 
-Archs resolve_archs(std::string_view text) {
+std::string without_gpu_names(std::string_view text) {
   auto pieces = split(text, ";,\n");
   for (auto& piece : pieces) {
     if (parse_named_archs(piece)) continue;
@@ -178,7 +192,15 @@ Archs resolve_archs(std::string_view text) {
     if (model.capability.empty()) throw InputError(fmt::format("'{}' is not an NVIDIA GPU", trim(piece)));
     piece = model.capability;
   }
-  return parse_named_archs(join(pieces, ";")).value();
+  const std::string list = join(split(join(pieces, ";"), " \t\r;"), ";");
+  const auto numbers = parse_archs(list);
+  return numbers ? arch_list(*numbers) : list;
+}
+
+Archs resolve_archs(std::string_view text, ArchParser parser, std::string_view own_names) {
+  const std::string list = without_gpu_names(text);
+  const auto archs = parse_named_archs(list, parser, own_names);
+  return archs ? *archs : parse_named_archs(list, parser).value();
 }
 
 const Row* gpu_row(const Arch& arch) {

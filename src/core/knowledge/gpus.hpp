@@ -25,11 +25,21 @@ std::vector<GpuModel> identify_gpu(std::string_view name);
 /// The one model that the name stands for. Throws InputError, with the choices if there are several.
 GpuModel resolve_gpu(std::string_view name);
 
+// TORCH_CUDA_ARCH_LIST has two parsers. PyTorch's own build reads it in select_compute_arch.cmake, and an extension's
+// in cpp_extension.py. Both are stricter than nvcc, they differ from each other, and both have grown over the years.
+enum class ArchParser { source, extension, either };
+
 /// Like parse_archs(), but PyTorch's names ("Ampere", "Kepler+Tesla", "Turing+PTX") are read too, in any letter case.
-tl::expected<Archs, std::string> parse_named_archs(std::string_view text);
+/// For an extension, most names imply PTX. `own_names`, in the form of the fact torch.arch_names, outranks the table.
+tl::expected<Archs, std::string> parse_named_archs(std::string_view text, ArchParser parser = ArchParser::either,
+                                                   std::string_view own_names = "");
 
 /// An architecture list or GPUs' names, as a user may give them: "8.6;Hopper" or "RTX 3090, A100". Throws InputError.
-Archs resolve_archs(std::string_view text);
+Archs resolve_archs(std::string_view text, ArchParser parser = ArchParser::either, std::string_view own_names = "");
+
+/// The same list with capabilities in place of the GPUs' names. PyTorch's names stay, as their meaning depends on the
+/// project. Throws InputError.
+std::string without_gpu_names(std::string_view text);
 
 /// The row of data/tables/gpus.toml for this capability, or null.
 const Row* gpu_row(const Arch& arch);
@@ -47,10 +57,6 @@ bool serves(const Archs& archs, const Archs& gpus, std::string_view cuda = "");
 
 /// Whether the official wheel that this row of wheels.toml describes runs on each of the `gpus`.
 bool wheel_serves(const Row& wheel, const Archs& gpus);
-
-// TORCH_CUDA_ARCH_LIST has two parsers. PyTorch's own build reads it in select_compute_arch.cmake, and an extension's
-// in cpp_extension.py. Both are stricter than nvcc, they differ from each other, and both have grown over the years.
-enum class ArchParser { source, extension, either };
 
 /// The first entry of the list that this parser rejects in every release; empty if there is none.
 std::string rejected_arch_entry(std::string_view list, ArchParser parser);

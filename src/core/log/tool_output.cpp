@@ -16,7 +16,7 @@ Facts tool_output_facts(std::string_view output) {
 
 std::optional<std::string> build_variable(std::string_view name, std::string_view value) {
   static const LazyRE2 k_affects_build = {
-      "(?:USE|NO|BUILD|CMAKE|CUDA|CUDNN|NCCL|NVCC|TORCH|PYTORCH|ROCM|HIP|MAGMA|FLASH_ATTN|FLASH_ATTENTION)_\\w+|"
+      "(?:USE|NO|BUILD|CMAKE|CUDA|CUDNN|NCCL|NVCC|TORCH|PYTORCH|ROCM|ROCR|HIP|MAGMA|FLASH_ATTN|FLASH_ATTENTION)_\\w+|"
       "FORCE_(?:ONLY_)?(?:CUDA|CPU)|CUDA(?:CXX|HOSTCXX|ARCHS|FLAGS)|CC|CXX|(?:C|CXX|CPP|LD)FLAGS|MAX_JOBS|BLAS|DEBUG|"
       "REL_WITH_DEB_INFO|_GLIBCXX_USE_CXX11_ABI|CPATH|(?:LD_)?LIBRARY_PATH|LD_PRELOAD|PYTHONPATH|VIRTUAL_ENV|"
       "CONDA_PREFIX"};

@@ -39,7 +39,7 @@ void describe_system(const std::string& typed, Facts& machine) {
                   {"linux", "linux|ubuntu|debian|fedora|centos|rhel|red ?hat|rocky|alma|suse|arch|mint"}});
   const auto name = system == "wsl" ? "linux" : system;
   if (!machine.is("os.name", name)) {
-    for (const char* key : {"os.shell", "glibc.version"}) machine.erase(key);
+    for (const char* key : {"os.shell", "os.packages", "glibc.version"}) machine.erase(key);
   }
   machine.set("os.name", name, "--os");
   machine.set("os.wsl", system == "wsl" ? "true" : "false", "--os");

@@ -14,6 +14,23 @@ std::string conda_platform(const TargetMachine& machine) {
 
 bool takes_gcc_from_conda(const Choice& choice) { return !choice.gcc.empty() && !choice.keeps_gcc; }
 
+/// Without a BLAS that includes LAPACK, PyTorch builds, but most of torch.linalg fails. macOS has Accelerate.
+void provide_blas(const TargetMachine& machine, Strings& conda_packages, bool has_conda, Plan& plan) {
+  if (machine.is_on("macos")) return;
+  if (machine.is_on("windows")) {
+    plan.needs.emplace_back("MKL for LAPACK, with its folders on CMAKE_INCLUDE_PATH and LIB as PyTorch's README shows");
+    return;
+  }
+  plan.env["BLAS"] = "OpenBLAS";
+  if (has_conda) {
+    conda_packages.emplace_back("openblas");
+    plan.env["OpenBLAS_HOME"] = "$CONDA_PREFIX";
+  } else {
+    plan.steps.emplace_back(
+        InstallPackages{{{"apt", "libopenblas-dev"}, {"dnf", "openblas-devel"}, {"pacman", "openblas"}}});
+  }
+}
+
 void prepare_environment(const TargetMachine& machine, const Choice& choice, Plan& plan) {
   Strings packages;
   if (takes_gcc_from_conda(choice)) packages.push_back(fmt::format("gxx_{}={}", conda_platform(machine), choice.gcc));
@@ -25,7 +42,9 @@ void prepare_environment(const TargetMachine& machine, const Choice& choice, Pla
   }
   const bool has_python =
       choice.keeps_python || (!compiles(machine, choice) && !machine.installed.has("python.version"));
-  if (packages.empty() && has_python) return;
+  const bool needs_conda = !packages.empty() || !has_python;
+  if (choice.kind == PlanKind::source) provide_blas(machine, packages, needs_conda, plan);
+  if (!needs_conda) return;
   const auto name = "torch-" + Version::parse(choice.torch)->text(2);
   packages.insert(packages.begin(), {"python=" + choice.python, "pip"});
   plan.steps.emplace_back(CreateEnvironment{name, packages});
@@ -88,6 +107,7 @@ void prepare_source(const Choice& choice, Plan& plan) {
       PipInstall{concatenated({"-r", "requirements.txt", "ninja", "wheel"}, choice.release->list("pins"))});
   plan.env["USE_CUDA"] = choice.toolkit != nullptr ? "1" : "0";
   plan.env["BUILD_TEST"] = "0";
+  if (choice.toolkit != nullptr && choice.toolkit->has("own_nccl")) plan.env["DESIRED_CUDA"] = choice.cuda;
   if (!choice.rocm.empty()) {
     plan.steps.emplace_back(RunCommand{"python tools/amd_build/build_amd.py"});
     plan.env["USE_ROCM"] = "1";

@@ -109,7 +109,8 @@ std::vector<NamedGpu> gpus_among(const Facts& facts) {
 
 std::vector<TargetMachine> machines_for(const Problems& problems, const PlanRequest& request, Rejections& rejections) {
   TargetMachine machine{problems, request};
-  copy_facts(request.machine, {"os.name", "os.wsl", "os.shell", "cpu.arch", "glibc.version"}, machine.fixed);
+  copy_facts(request.machine, {"os.name", "os.wsl", "os.shell", "os.packages", "cpu.arch", "glibc.version"},
+             machine.fixed);
   copy_facts(request.machine,
              {"driver.version", "cuda.version", "cuda.home", "cudnn.version", "rocm.version", "cxx.id", "cxx.version",
               "python.version"},

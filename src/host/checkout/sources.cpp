@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "core/knowledge/rows.hpp"
 #include "host/checkout/checkout.hpp"
@@ -38,19 +39,66 @@ struct SourceMark {
   Variables places;  ///< Where each captured value first appears.
 };
 
+const Row& source_patterns() {
+  constexpr std::string_view k_file = "data/tables/checkout.toml";
+  static const Row k_row = read_row({k_file, embedded_text(k_file)});
+  return k_row;
+}
+
+/// Whether the file is in a folder with a usual name for other people's code.
+bool is_in_vendor_folder(const std::string& file) {
+  static const RE2 k_folder("(?i)(?:^|/)(?:" + join(source_patterns().list("vendor_folders"), "|") + ")/", RE2::Latin1);
+  return RE2::PartialMatch(file, k_folder);
+}
+
+/// The folders that hold another repository, or code under a licence of its own.
+std::vector<fs::path> foreign_folders(const fs::path& root, const Strings& files) {
+  static const LazyRE2 k_licence = {"(?i)(?:licen[cs]e|copying)(?:\\..*)?"};
+  std::set<fs::path> seen = {""};
+  std::vector<fs::path> folders;
+  for (const fs::path file : files) {
+    if (file.has_parent_path() && RE2::FullMatch(file.filename().string(), *k_licence))
+      folders.push_back(file.parent_path());
+    for (fs::path folder = file.parent_path(); seen.insert(folder).second; folder = folder.parent_path()) {
+      if (is_file(root / folder / ".git") || is_folder(root / folder / ".git")) folders.push_back(folder);
+    }
+  }
+  return folders;
+}
+
+/// Vendored libraries often come with CUDA code that the project does not use. Such code counts only if one of the
+/// project's own build files mentions CUDA.
+void read_cuda_use(Facts& facts, const fs::path& root, const Strings& files) {
+  const auto is_cuda = [](const std::string& file) { return file.ends_with(".cu"); };
+  const auto any = std::ranges::find_if(files, is_cuda);
+  if (any == files.end()) return facts.set("project.cuda", "false", "it has no .cu file");
+  const auto foreign = foreign_folders(root, files);
+  Strings own = files;
+  std::erase_if(own, [&](const std::string& file) { return is_in_vendor_folder(file) || is_below(file, foreign); });
+  if (const auto source = std::ranges::find_if(own, is_cuda); source != own.end())
+    return facts.set("project.cuda", "true", *source);
+  for (const auto& row : embedded_rows("data/tables/checkout.toml", "cuda_use")) {
+    const RE2 names(row.text("files"), RE2::Latin1);
+    const RE2 mention(row.text("match"), RE2::Latin1);
+    for (const auto& file : own) {
+      if (RE2::FullMatch(file, names) && RE2::PartialMatch(project_file(root / file), mention))
+        return facts.set("project.cuda", "true", *any);
+    }
+  }
+  facts.set("project.cuda", "false", "its .cu files are vendored, and its build files do not mention CUDA");
+}
+
 }  // namespace
 
 Facts probe_extension_sources(const fs::path& root) {
-  static const LazyRE2 k_vendored = {"(?:^|/)(?:third_?party|3rdparty|external|cutlass|composable_kernel)/"};
   Facts facts;
   const auto files = project_source_files(root);
-  const auto cuda = std::ranges::find_if(files, [](const std::string& file) { return file.ends_with(".cu"); });
-  facts.set("project.cuda", cuda != files.end() ? "true" : "false", cuda != files.end() ? *cuda : "it has no .cu file");
+  read_cuda_use(facts, root, files);
 
   std::deque<SourceMark> marks;
   for (const auto& row : embedded_rows("data/tables/checkout.toml", "mark")) marks.emplace_back(row);
   for (const auto& file : files) {
-    if (RE2::PartialMatch(file, *k_vendored)) continue;
+    if (is_in_vendor_folder(file)) continue;
     std::optional<std::string> text;
     for (auto& mark : marks) {
       if (!RE2::FullMatch(file, mark.files)) continue;

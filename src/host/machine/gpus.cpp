@@ -21,6 +21,7 @@ constexpr std::string_view k_amd_vendor = "1002";
 struct GpuListing {
   std::vector<Gpu> gpus;
   std::string origin;
+  std::string hidden_by;  ///< The variable that hides all the GPUs, if one does.
 };
 
 Output ask_driver(const ProbeRequest& request) {
@@ -108,6 +109,7 @@ GpuListing amd_gpus(const fs::path& root) {
 GpuListing keep_visible(GpuListing seen, const Variables& environment, const char* name) {
   const auto list = environment.find(name);
   if (list == environment.end() || list->second.starts_with("MIG-")) return seen;
+  if (seen.gpus.empty()) return seen;
   GpuListing visible{.origin = fmt::format("{}, within {}", seen.origin, name)};
   for (const auto& entry : split(list->second, ", ")) {
     auto gpu = std::ranges::find_if(seen.gpus, [&](const Gpu& each) { return each.uuid.starts_with(entry); });
@@ -121,11 +123,13 @@ GpuListing keep_visible(GpuListing seen, const Variables& environment, const cha
       break;
     }
   }
+  if (visible.gpus.empty()) visible.hidden_by = name;
   return visible;
 }
 
 void record_gpus(Facts& facts, const GpuListing& seen) {
   facts.set("gpu.count", std::to_string(seen.gpus.size()), seen.origin);
+  facts.set("gpu.hidden_by", seen.hidden_by, "the environment");
   for (std::size_t i = 0; i < seen.gpus.size(); ++i) {
     const Gpu& gpu = seen.gpus[i];
     for (const auto& [part, value] :
@@ -140,6 +144,29 @@ void record_no_gpu(Facts& facts, const fs::path& root) {
   if (!glob(root, "{dev/dxg,dev/nvidia[0-9]*,dev/kfd,etc/nv_tegra_release}").empty()) return;
   const GpuListing amd = pci_gpus(root, k_amd_vendor);
   if (is_folder(amd.origin) && amd.gpus.empty()) facts.set("gpu.count", "0", amd.origin);
+}
+
+/// Sets `gpu.unanswered` if an NVIDIA GPU may be there though none was listed. Returns whether it did.
+bool record_silence(Facts& facts, const ProbeRequest& request, const Output& driver, const Output& query) {
+  constexpr int k_not_started = 127;
+  const auto visible = request.environment.find("CUDA_VISIBLE_DEVICES");
+  const bool hides_all = visible != request.environment.end() && (visible->second.empty() || visible->second == "-1");
+  const bool timed_out = driver.timed_out || query.timed_out;
+  if (hides_all) return timed_out;
+  // 34 is the toolkit's stub, and with 100 the driver says that it has no GPU.
+  const std::string error = facts.text("driver.error");
+  const bool has_device = !glob(request.root, "dev/nvidia[0-9]*").empty();
+  const bool fails_under_wsl = !query.ok() && query.status != k_not_started && !glob(request.root, "dev/dxg").empty();
+  if (timed_out) {
+    facts.set("gpu.unanswered", "timeout",
+              fmt::format("{} did not answer within {} s", query.timed_out ? "nvidia-smi" : "the NVIDIA driver",
+                          std::chrono::ceil<std::chrono::seconds>(request.limit).count()));
+  } else if (!error.empty() && error != "34" && error != "100") {
+    facts.set("gpu.unanswered", "error", "the NVIDIA driver failed with error " + error);
+  } else if (error != "100" && (has_device || fails_under_wsl)) {
+    facts.set("gpu.unanswered", "error", "this machine has a GPU device, but nvidia-smi gave no answer");
+  }
+  return facts.has("gpu.unanswered");
 }
 
 }  // namespace
@@ -166,9 +193,12 @@ Facts probe_gpus(const ProbeRequest& request) {
     record_gpus(facts, keep_visible(seen, request.environment, "CUDA_VISIBLE_DEVICES"));
     return facts;
   }
+  const bool is_silent = record_silence(facts, request, driver, query);
   if (const GpuListing seen = amd_gpus(root); !seen.gpus.empty()) {
-    record_gpus(facts, keep_visible(seen, request.environment, "HIP_VISIBLE_DEVICES"));
-  } else if (!driver.timed_out && !query.timed_out) {
+    // HIP chooses among the GPUs that ROCm's runtime shows.
+    const GpuListing shown = keep_visible(seen, request.environment, "ROCR_VISIBLE_DEVICES");
+    record_gpus(facts, keep_visible(shown, request.environment, "HIP_VISIBLE_DEVICES"));
+  } else if (!is_silent) {
     record_no_gpu(facts, root);
   }
   return facts;

@@ -30,6 +30,12 @@ Facts read_node(const std::string& name);
 /// The time left in the Slurm job that this process runs in. Returns nothing outside a job.
 std::optional<long long> seconds_left_in_job(const Variables& environment);
 
+/// The interpreter that `request.python` selects. Returns nothing if no Python was named and none is found.
+std::optional<fs::path> choose_python(const ProbeRequest& request);
+
+/// The `gpu.` and `driver.` facts alone.
+Facts probe_gpus(const ProbeRequest& request);
+
 /// The `python.` and `torch.` facts alone. Throws as probe_machine does.
 Facts probe_python(const ProbeRequest& request);
 

@@ -10,10 +10,6 @@
 
 namespace torchmake {
 
-/// The interpreter that `request.python` selects. Returns nothing if no Python was named and none is found.
-std::optional<fs::path> choose_python(const ProbeRequest& request);
-
-Facts probe_gpus(const ProbeRequest& request);
 Facts probe_tools(const ProbeRequest& request);
 /// CUDA toolkits, nvcc's host compiler, cuDNN, NCCL and ROCm. `python` is what probe_python found.
 Facts probe_toolkits(const ProbeRequest& request, const Facts& python);

@@ -1,5 +1,6 @@
 // Importing torch takes seconds, and fails when the installation is broken. So its facts are read from its files.
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include "core/knowledge/embedded.hpp"
 #include "core/log/tool_output.hpp"
@@ -45,6 +46,20 @@ void read_torch_version(Facts& facts, const fs::path& file) {
   }
 }
 
+/// What this torch's extension builder accepts in TORCH_CUDA_ARCH_LIST.
+void read_arch_parser(Facts& facts, const fs::path& builder) {
+  static const LazyRE2 k_name = {R"(\(['"]([\w+]+)['"], ['"]([\w.;+]+)['"]\))"};
+  const std::string text = read_file(builder).value_or("");
+  const std::string table = first_match(text, R"(^\s*named_arches = [^\[\n]*\[([^\]]*))");
+  Strings names;
+  re2::StringPiece rest(table);
+  for (std::string name, archs; RE2::FindAndConsume(&rest, *k_name, &name, &archs);)
+    names.push_back(fmt::format("{}={}", name, archs));
+  facts.set("torch.arch_names", join(names, " "), builder.string());
+  if (const std::string list = first_match(text, R"(^\s*supported_arches = \[([^\]]*))"); !list.empty())
+    facts.set("torch.family_archs", first_match(list, R"((\df)\b)").empty() ? "false" : "true", builder.string());
+}
+
 void read_torch(Facts& facts) {
   std::vector<fs::path> folders;
   while (const auto folder = facts.get(fmt::format("torch.folder.{}", folders.size()))) {
@@ -59,6 +74,7 @@ void read_torch(Facts& facts) {
   if (const auto builder = first_file(folders, "utils/cpp_extension.py")) {
     facts.set("torch.cxx_standard", match_in_file(*builder, R"(^\s*common_cflags \+= \['-std=c\+\+(\d+)')"),
               builder->string());
+    read_arch_parser(facts, *builder);
   }
   for (const auto& runtime : glob(*facts.get("torch.path"), "lib/lib{gomp,iomp5,omp}{,-*}.so*"))
     facts.fill("torch.openmp", split(runtime.filename().string(), "-.").front(), runtime.string());

@@ -188,7 +188,7 @@ void read_library(Facts& facts, const CudaLibrary& library, const ProbeRequest& 
   }
 }
 
-void read_rocm(Facts& facts, const ProbeRequest& request) {
+void read_rocm(Facts& facts, const ProbeRequest& request, const Facts& python) {
   const auto consider = [&](const fs::path& home, const char* origin) {
     const fs::path file = home / ".info/version";
     if (facts.has("rocm.home") || !is_file(file)) return;
@@ -197,6 +197,11 @@ void read_rocm(Facts& facts, const ProbeRequest& request) {
   };
   for (const char* name : {"ROCM_HOME", "ROCM_PATH"}) {
     if (const auto home = variable(request.environment, name)) consider(*home, name);
+  }
+  // `devel` has all that `core` has, and the headers of the maths libraries too.
+  for (const auto& nvidia : nvidia_wheel_folders(python)) {
+    for (const char* name : {"_rocm_sdk_devel", "_rocm_sdk_core"})
+      consider(nvidia.parent_path() / name, "pip's rocm-sdk");
   }
   if (const auto hipcc = find_program("hipcc", request.environment)) {
     consider(real_path(*hipcc).parent_path().parent_path(), "PATH");
@@ -239,7 +244,7 @@ Facts probe_toolkits(const ProbeRequest& request, const Facts& python) {
   read_library(
       facts, {"nccl", "nccl.h", {"NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"}, "NCCL_INCLUDE_DIR NCCL_ROOT NCCL_ROOT_DIR"},
       request, python);
-  read_rocm(facts, request);
+  read_rocm(facts, request, python);
   return facts;
 }
 

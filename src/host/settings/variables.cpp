@@ -5,6 +5,8 @@
 #include "core/knowledge/name_set.hpp"
 #include "core/knowledge/problem.hpp"
 #include "core/log/tool_output.hpp"
+#include "sys/environment.hpp"
+#include "sys/secrets.hpp"
 
 namespace torchmake {
 
@@ -20,7 +22,8 @@ VariableKind variable_kind(const std::string& name) {
   return k_cached.contains(name) ? VariableKind::cached : VariableKind::none;
 }
 
-BuildVariables::BuildVariables(const VariableSources& sources) {
+BuildVariables::BuildVariables(const VariableSources& sources)
+    : m_context(sources.context), m_remembers(sources.remembers) {
   const RE2 switches(join(sources.switches, "|"));
   const auto add = [&](const std::string& name, const Option& option) {
     const bool is_option = variable_kind(name) != VariableKind::none || RE2::FullMatch(name, switches);
@@ -30,6 +33,7 @@ BuildVariables::BuildVariables(const VariableSources& sources) {
   for (const auto& [name, value] : sources.environment)
     add(name, {value, Origin::variable, fmt::format("{}={} is set", name, shell_quote(value))});
   for (const auto& [name, option] : sources.settings) add(name, option);
+  if (variable(sources.last_build, k_context_entry).value_or("") != m_context) return;
   for (const auto& [name, value] : sources.last_build)
     add(name, {value, Origin::last_build, fmt::format("the last build had {}={}", name, shell_quote(value))});
 }
@@ -55,14 +59,17 @@ Variables BuildVariables::given() const {
   for (const auto& [name, entry] : m_entries) {
     if (entry.given) values[name] = entry.given->value;
   }
+  if (!m_context.empty()) values[k_context_entry] = m_context;
   return values;
 }
 
 Variables BuildVariables::to_remember() const {
-  Variables values = given();
+  Variables values = m_remembers ? given() : Variables{};
   std::erase_if(values, [&](const auto& variable) {
+    if (variable.first == k_context_entry) return m_context.empty();
     const Entry& entry = m_entries.at(variable.first);
-    return !entry.is_option || variable.second.empty() || entry.given->origin == Origin::settings;
+    return !entry.is_option || variable.second.empty() || entry.given->origin == Origin::settings ||
+           without_credentials(variable.second) != variable.second;
   });
   return values;
 }

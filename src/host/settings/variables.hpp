@@ -22,12 +22,19 @@ enum class VariableKind { none, cached, read, pace };
 
 VariableKind variable_kind(const std::string& name);
 
+/// The entry that holds VariableSources::context, among the given variables and the remembered options.
+inline constexpr const char* k_context_entry = "context";
+
 struct VariableSources {
   Variables flags;  ///< --arch and --jobs, as the variables that they stand for.
   Variables environment;
   Options settings;
   Variables last_build;
   Strings switches;  ///< Patterns for a project's own variables, which are then options too.
+  /// Names the Python environment, and whatever else was activated. An environment may export any variable, and nothing
+  /// shows which ones it did. So the options of `last_build` apply only if they were remembered under the same name.
+  std::string context;
+  bool remembers = true;  ///< False if no option may be stored for the next build.
 };
 
 /// Holds all of a build's variables. Each has up to three values: the value that the user gave, the value that a repair
@@ -44,10 +51,10 @@ class BuildVariables {
   void repair(const Variables& values);
   void choose(const std::string& name, const std::string& value) { m_entries[name].chosen = value; }
 
-  /// All that the user gave, including the whole environment and the empty values.
+  /// All that the user gave, including the whole environment, the empty values and the context.
   Variables given() const;
   /// The options to store for the project's next build. Options from a settings file are left out, so that deleting a
-  /// line there takes effect.
+  /// line there takes effect. So are the values that hold a password.
   Variables to_remember() const;
 
   /// The value that the user or a repair asked for, even if torchmake then chose another.
@@ -74,6 +81,8 @@ class BuildVariables {
   };
 
   std::map<std::string, Entry, std::less<>> m_entries;
+  std::string m_context;
+  bool m_remembers = true;
 };
 
 }  // namespace torchmake

@@ -7,6 +7,7 @@
 
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
+#include "core/knowledge/problem.hpp"
 #include "core/model/words.hpp"
 #include "sys/environment.hpp"
 #include "sys/process.hpp"
@@ -74,6 +75,10 @@ class TrialRunner {
   Facts try_packages() const {
     const auto python = m_facts.get("python.path");
     Strings words = split(m_facts.text("project.build_packages"), " ");
+    for (const auto& row : embedded_rows("data/tables/checkout.toml", "package")) {
+      if (row.has("switch") && parse_switch(setting(row.text("switch"))) == false)
+        std::erase(words, fmt::format("{}:{}", row.text("name"), row.text("module")));
+    }
     if (!python || words.empty()) return {};
     words.insert(words.begin(), {*python, "-c", std::string(k_missing_packages)});
     return run("build-packages", words);

@@ -7,6 +7,7 @@
 #include "sys/environment.hpp"
 #include "workflow/backends/backend.hpp"
 #include "workflow/backends/cmake_cache.hpp"
+#include "workflow/backends/cmake_edits.hpp"
 
 namespace torchmake {
 namespace {
@@ -24,6 +25,16 @@ std::optional<std::string> generator_in(const Strings& arguments) {
 class CMakeTreeBackend : public Backend {
  public:
   using Backend::Backend;
+  CMakeTreeBackend(const CMakeTreeBackend&) = delete;
+  CMakeTreeBackend& operator=(const CMakeTreeBackend&) = delete;
+
+  /// A configuration that failed leaves a cache too, which the user is likely to edit.
+  ~CMakeTreeBackend() override {
+    try {
+      if (m_has_started) note_configured_cache(m_tree, /*only_new=*/m_is_configured);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): on a full disk, the earlier notes stay.
+    }
+  }
 
   Strings missing_tools() const override {
     Strings missing = m_config.project.is_package() ? Backend::missing_tools() : Strings{};
@@ -50,7 +61,9 @@ class CMakeTreeBackend : public Backend {
   }
 
   Findings configuration_faults() const override {
-    return configuration_mismatches(m_config, m_config.project.cmake_cache());
+    note_configured_cache(m_tree, /*only_new=*/false);
+    m_is_configured = true;
+    return configuration_mismatches(m_config, m_config.project.cmake_cache(), collect_cache_edits(m_tree));
   }
 
   std::optional<NinjaRun> ninja_run(const Command& call) const override {
@@ -105,11 +118,18 @@ class CMakeTreeBackend : public Backend {
     if (!needed.reasons.empty())
       build.console.report_change("configuring again, because " + join(needed.reasons, ", and "));
     if (needed.fresh) {
-      // The cache may hold settings that were made by hand.
       const fs::path kept = m_tree.state / "CMakeCache.previous.txt";
-      fs::rename(m_tree.build / "CMakeCache.txt", kept);
+      const CarriedEdits edits = restart_cache(m_tree, kept, changed_settings(m_config, record));
       build.console.say("", "the earlier cache is kept as " + kept.string());
+      if (!edits.kept.empty()) build.console.say("", "keeping your edits to " + join(edits.kept, ", "));
+      if (!edits.replaced.empty())
+        build.console.report_change("the new options replace your edits to " + join(edits.replaced, ", "));
+    } else if (m_cache.empty()) {
+      resume_cache_restart(m_tree);
+    } else {
+      collect_cache_edits(m_tree);
     }
+    m_has_started = true;
     if (needed.fresh || m_cache.empty()) record.configured.reset();
     save_record(m_tree, record);
     if (needed.fresh || needed.defines.empty()) return;
@@ -121,6 +141,8 @@ class CMakeTreeBackend : public Backend {
   }
 
   Variables m_cache = m_config.project.cmake_cache();  ///< As it was before this pass.
+  mutable bool m_has_started = false;
+  mutable bool m_is_configured = false;
 };
 
 /// PyTorch's setup.py passes the CMAKE_ variables of the environment on to CMake.

@@ -5,6 +5,7 @@
 #include "core/knowledge/problem.hpp"
 #include "host/checkout/checkout.hpp"
 #include "sys/environment.hpp"
+#include "sys/secrets.hpp"
 
 namespace torchmake {
 namespace {
@@ -19,7 +20,7 @@ bool cache_agrees(const std::string& name, const std::string& cached, const std:
 /// Compares the wanted settings with a cache of the stock command's.
 Reconfiguration compare_with_cache(const BuildConfig& config, const Variables& cache) {
   Reconfiguration needed;
-  for (const auto& [name, wanted] : configuration_settings(config)) {
+  for (const auto& [name, wanted] : config.variables.exported()) {
     const auto cached = variable(cache, name);
     const bool is_added_to = name == "CMAKE_PREFIX_PATH" && !config.project.is_pytorch();
     if (variable_kind(name) != VariableKind::cached || is_added_to || (cached && cache_agrees(name, *cached, wanted)))
@@ -58,15 +59,43 @@ Finding feature_turned_off(const std::string& name) {
   return finding;
 }
 
+/// PyTorch's configuration only warns about these, and the first use of them fails hours later.
+Findings missing_essentials(const BuildConfig& config, const Variables& cache, const Variables& edits) {
+  const auto asked = [&](const char* name) {
+    return config.variables.value(name).value_or(variable(edits, name).value_or(""));
+  };
+  Findings faults;
+  const bool lacks_lapack =
+      contains(project_file(config.tree().staged / "aten/src/ATen/Config.h"), "#define AT_BUILD_WITH_LAPACK() 0");
+  if (lacks_lapack && parse_switch(asked("USE_LAPACK")) != false && asked("BLAS") != "Eigen")
+    faults.push_back(known_finding("lapack-not-configured", {}, config.facts));
+  if (parse_switch(variable(cache, "USE_NUMPY").value_or("")) == false && !parse_switch(asked("USE_NUMPY")))
+    faults.push_back(known_finding("numpy-not-configured", {}, config.facts));
+  return faults;
+}
+
 }  // namespace
 
 Variables configuration_settings(const BuildConfig& config) {
   Variables settings = {{"Python", config.python()}};
   for (const auto& [name, value] : config.variables.exported()) {
     const VariableKind kind = variable_kind(name);
-    if (kind == VariableKind::cached || kind == VariableKind::read) settings[name] = value;
+    if (kind == VariableKind::cached || kind == VariableKind::read) settings[name] = without_credentials(value);
   }
   return settings;
+}
+
+Strings changed_settings(const BuildConfig& config, const Record& record) {
+  const Variables now = configuration_settings(config);
+  Variables all = record.configured.value_or(Variables{});
+  all.insert(now.begin(), now.end());
+  Strings names;
+  for (const auto& [name, value] : all) {
+    const bool has_changed = record.configured ? variable(*record.configured, name) != variable(now, name)
+                                               : variable_kind(name) == VariableKind::cached;
+    if (has_changed) names.push_back(name);
+  }
+  return names;
 }
 
 Strings differences(const Variables& before, const Variables& after) {
@@ -124,7 +153,7 @@ Reconfiguration needed_reconfiguration(const BuildConfig& config, const Record& 
   return {.reasons = reasons, .fresh = !reasons.empty()};
 }
 
-Findings configuration_mismatches(const BuildConfig& config, const Variables& cache) {
+Findings configuration_mismatches(const BuildConfig& config, const Variables& cache, const Variables& edits) {
   Findings faults;
   for (const auto& [name, wanted] : config.variables.exported()) {
     if (!name.starts_with("USE_") || variable_kind(name) != VariableKind::cached || parse_switch(wanted) != true)
@@ -139,6 +168,7 @@ Findings configuration_mismatches(const BuildConfig& config, const Variables& ca
   if (archs && !wanted.empty() && !cache_agrees("TORCH_CUDA_ARCH_LIST", *archs, wanted)) {
     faults.push_back(known_finding("architectures-overridden", {{"configured", *archs}}, config.facts));
   }
+  if (config.project.is_pytorch()) append(faults, missing_essentials(config, cache, edits));
   return faults;
 }
 

@@ -3,6 +3,7 @@
 #include "core/knowledge/derive.hpp"
 #include "core/knowledge/gpus.hpp"
 #include "core/knowledge/problem.hpp"
+#include "core/knowledge/tables.hpp"
 #include "core/model/error.hpp"
 #include "workflow/configure/steps.hpp"
 
@@ -15,26 +16,79 @@ bool has_nvidia_gpu(const Facts& facts) {
   return facts.has("gpu.0.capability") || (facts.has("gpu.0.name") && !facts.has("gpu.0.target"));
 }
 
-/// Whether CUDA is wanted, and why. The option from the strongest origin decides, and among equals the first one here.
-std::pair<bool, std::string> wants_cuda(const BuildConfig& config) {
-  const Facts& facts = config.facts;
-  if (facts.get("torch.hip").value_or("none") != "none" || config.variables.option_switch("USE_ROCM") == true)
-    return {false, "this is a ROCm build, and PYTORCH_ROCM_ARCH decides its targets"};
+enum class Platform { cpu, cuda, rocm };
+
+struct PlatformChoice {
+  Platform platform;
+  std::string reason;
+};
+
+/// The option from the strongest origin decides, and among equals the first one here.
+std::optional<PlatformChoice> asked_platform(const BuildConfig& config) {
+  using enum Platform;
+  if (config.facts.get("torch.hip").value_or("none") != "none")
+    return {{rocm, "the installed torch is built for ROCm"}};
+  if (config.variables.option_switch("USE_ROCM") == true) return {{rocm, config.variables.option("USE_ROCM")->reason}};
   for (const Origin origin : {Origin::repair, Origin::flag, Origin::variable, Origin::settings, Origin::last_build}) {
     for (const std::string name : {"USE_CUDA", "FORCE_ONLY_CPU", "FORCE_CUDA", "FORCE_ONLY_CUDA", k_arch_variable}) {
       const auto option = config.variables.option(name);
       if (!option || option->origin != origin) continue;
       const bool is_on = name == k_arch_variable || parse_switch(option->value) == true;
-      if (is_on || name == "USE_CUDA") return {is_on && name != "FORCE_ONLY_CPU", option->reason};
+      if (is_on || name == "USE_CUDA") return {{is_on && name != "FORCE_ONLY_CPU" ? cuda : cpu, option->reason}};
     }
   }
-  if (!has_nvidia_gpu(facts)) return {false, "no NVIDIA GPU was found; use --arch to build for a GPU elsewhere"};
-  if (!config.project.has_cuda_sources() && facts.is("torch.cuda", "none"))
-    return {false, "the project has no CUDA source"};
-  return {true, "there is an NVIDIA GPU"};
+  return std::nullopt;
 }
 
-void choose_archs(BuildConfig& config) {
+/// Without CUDA, PyTorch's configuration turns ROCm on wherever it finds ROCm.
+bool pytorch_will_find_rocm(const BuildConfig& config) {
+  return config.project.is_pytorch() && config.facts.has("rocm.home") &&
+         config.variables.option_switch("USE_ROCM") != false;
+}
+
+std::string why_no_gpu(const Facts& facts) {
+  if (const Fact* silence = facts.find("gpu.unanswered")) return silence->from;
+  if (const auto name = facts.get("gpu.hidden_by")) return fmt::format("{} hides this machine's GPUs", *name);
+  return "no NVIDIA GPU was found";
+}
+
+/// Adds an obstacle where a CPU build is unlikely to be what the user wants.
+PlatformChoice detected_platform(BuildConfig& config) {
+  using enum Platform;
+  const Facts& facts = config.facts;
+  const bool has_sources = config.project.has_cuda_sources();
+  if (has_nvidia_gpu(facts)) {
+    if (!has_sources && facts.is("torch.cuda", "none")) return {cpu, "the project has no CUDA source"};
+    return {cuda, "there is an NVIDIA GPU"};
+  }
+  const std::string reason = why_no_gpu(facts);
+  const bool replaces_cuda = facts.text("build.replaces").starts_with("CUDA");
+  if (facts.has("gpu.unanswered") && has_sources && !facts.is("torch.cuda", "none")) {
+    config.obstacles.push_back(known_finding("gpu-could-not-be-asked", {{"reason", reason}}, facts));
+  } else if (facts.has("build.replaces") && (replaces_cuda || !pytorch_will_find_rocm(config))) {
+    config.obstacles.push_back(known_finding("cpu-build-would-replace-gpu-build", {{"reason", reason}}, facts));
+  }
+  return {cpu, reason + "; use --arch to build for a GPU elsewhere"};
+}
+
+PlatformChoice choose_platform(BuildConfig& config) {
+  const auto asked = asked_platform(config);
+  const PlatformChoice choice = asked ? *asked : detected_platform(config);
+  if (choice.platform != Platform::cpu || !pytorch_will_find_rocm(config)) return choice;
+  return {Platform::rocm,
+          fmt::format("PyTorch will find ROCm in {}; USE_ROCM=0 builds for CPU", config.facts.text("rocm.home"))};
+}
+
+bool is_detection_keyword(const std::string& keyword) { return keyword == "auto" || keyword == "native"; }
+
+/// The architectures that the stock command would take this list to mean.
+Archs listed_archs_for(const BuildConfig& config, const std::string& list) {
+  const bool reads_with_cmake = config.project.is_pytorch() || config.facts.is("project.backend", "cmake");
+  return reads_with_cmake ? resolve_archs(list, ArchParser::source)
+                          : resolve_archs(list, ArchParser::extension, config.facts.text("torch.arch_names"));
+}
+
+void choose_archs(const BuildRequest& request, BuildConfig& config) {
   const auto asked = config.variables.option(k_arch_variable);
   const std::string keyword = asked ? lower_case(trim(asked->value)) : "auto";
   if (keyword == "common" || keyword == "all") {
@@ -42,15 +96,17 @@ void choose_archs(BuildConfig& config) {
     config.variables.choose(k_arch_variable, word);
     return config.decisions.push_back({"arch", word, asked->reason});
   }
-  const bool is_detected = keyword == "auto" || keyword == "native";
-  config.archs = is_detected ? gpu_archs(derive_facts(config.facts)) : resolve_archs(asked->value);
+  const bool is_detected = is_detection_keyword(keyword);
+  config.archs = is_detected ? gpu_archs(derive_facts(config.facts)) : listed_archs_for(config, asked->value);
   if (config.archs.empty()) {
-    const char* reason =
-        has_nvidia_gpu(config.facts) ? "the GPU's compute capability is not known" : "there is no GPU here";
+    const std::string reason =
+        has_nvidia_gpu(config.facts) ? "the GPU's compute capability is not known" : why_no_gpu(config.facts);
     if (config.project.has_cuda_sources())
       config.obstacles.push_back(known_finding("architecture-needed", {{"reason", reason}}));
     return;
   }
+  // torch adds PTX for the newest GPU that it detects, so that an extension's wheel runs on later GPUs too.
+  if (is_detected && request.mode == Mode::wheel && !config.project.is_pytorch()) config.archs.back().ptx = true;
   config.variables.choose(k_arch_variable, arch_list(config.archs));
   if (config.project.has_cmake_tree() && !config.project.is_pytorch() && !config.variables.option("CUDAARCHS")) {
     Strings codes;
@@ -99,6 +155,23 @@ Finding toolkit_needed(const Facts& facts) {
   return known_finding("no-cuda-toolkit", details, facts);
 }
 
+/// conda keeps a toolkit's headers only below targets/, where the FindCUDA.cmake of PyTorch does not look.
+void name_toolkit_headers(BuildConfig& config) {
+  if (config.variables.value("CUDA_INC_PATH") || is_file(config.toolkit / "include/cuda_runtime.h")) return;
+  const char* platforms = config.facts.is("cpu.arch", "aarch64") ? "{sbsa,aarch64}" : "{x86_64,ppc64le}";
+  const auto headers = glob(config.toolkit, fmt::format("targets/{}-linux/include/cuda_runtime.h", platforms));
+  if (!headers.empty()) config.variables.choose("CUDA_INC_PATH", headers.front().parent_path().parent_path());
+}
+
+/// PyTorch pins another NCCL for some toolkits, but it learns the toolkit's version only from a variable.
+void name_toolkit_for_nccl(BuildConfig& config, const std::string& toolkit) {
+  const auto version = Version::parse(toolkit);
+  if (!version || config.variables.value("DESIRED_CUDA")) return;
+  const std::string pins =
+      fmt::format(".ci/docker/ci_commit_pins/nccl-{{{},cu{}}}.txt", cuda_tag(toolkit), version->text(1));
+  if (!glob(config.tree().source, pins).empty()) config.variables.choose("DESIRED_CUDA", version->text(2));
+}
+
 void choose_toolkit(BuildConfig& config) {
   const Facts& facts = config.facts;
   const auto named = toolkit_option(config);
@@ -117,6 +190,8 @@ void choose_toolkit(BuildConfig& config) {
     config.variables.choose("CUDACXX", fact(best, "nvcc") + given.substr(std::min(given.find(" -"), given.size())));
   if (config.variables.option("CMAKE_CUDA_COMPILER"))
     config.variables.choose("CMAKE_CUDA_COMPILER", fact(best, "nvcc"));
+  name_toolkit_headers(config);
+  if (config.project.is_pytorch()) name_toolkit_for_nccl(config, fact(best, "version"));
 
   const auto title = [&](int index) {
     return "CUDA " + (fact(index, "version").empty() ? "of unknown version" : fact(index, "version"));
@@ -146,8 +221,22 @@ Decision job_count(const BuildConfig& config) {
 
 }  // namespace
 
-void choose_cuda(BuildConfig& config) {
-  const auto [wanted, reason] = wants_cuda(config);
+bool depends_on_local_gpu(const BuildConfig& config) {
+  const auto asked = asked_platform(config);
+  const std::string list = config.variables.option_value(k_arch_variable).value_or("auto");
+  return !asked || (asked->platform == Platform::cuda && is_detection_keyword(lower_case(trim(list))));
+}
+
+void choose_cuda(const BuildRequest& request, BuildConfig& config) {
+  const auto [platform, reason] = choose_platform(config);
+  if (platform == Platform::rocm) {
+    config.rocm = true;
+    config.decisions.push_back({"cuda", "off, building for ROCm", reason});
+    // An extension takes its CUDA switches to mean HIP, so they stay as the user set them.
+    if (config.project.is_pytorch()) config.variables.choose("USE_CUDA", "0");
+    return;
+  }
+  const bool wanted = platform == Platform::cuda;
   const bool has_sources = config.project.has_cuda_sources();
   config.cuda = wanted;
   config.decisions.push_back({"cuda", wanted ? "on" : "off, building for CPU", reason});
@@ -164,7 +253,7 @@ void choose_cuda(BuildConfig& config) {
   if (has_sources && config.facts.is("torch.cuda", "none"))
     config.obstacles.push_back(known_finding("cpu-only-torch", {{"reason", reason}}));
   if (has_sources && !has_toolkit) config.obstacles.push_back(toolkit_needed(config.facts));
-  choose_archs(config);
+  choose_archs(request, config);
   if (has_toolkit) choose_toolkit(config);
 }
 

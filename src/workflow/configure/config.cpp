@@ -7,6 +7,7 @@
 #include "core/knowledge/problem.hpp"
 #include "host/checkout/checkout.hpp"
 #include "host/machine/machine.hpp"
+#include "sys/console.hpp"
 #include "sys/environment.hpp"
 #include "workflow/backends/cmake_cache.hpp"
 #include "workflow/configure/steps.hpp"
@@ -16,10 +17,34 @@ namespace {
 
 /// The machine as a build with this environment sees it.
 Facts probe_for(const BuildRequest& request, const Project& project, const Variables& environment) {
-  Facts facts = with_checkout(probe_machine({.python = request.python, .environment = environment}), project.checkout,
-                              environment);
+  const Facts machine = probe_machine({.python = request.python, .environment = environment});
+  Facts facts = with_checkout(machine, project.checkout, environment);
+  // For PyTorch's source, the `torch.` facts describe that source.
+  for (const auto& [key, name] : {std::pair("torch.cuda", "CUDA "), std::pair("torch.hip", "ROCm ")}) {
+    if (const Fact* fact = machine.find(key); fact != nullptr && fact->value != "none" && project.is_pytorch())
+      facts.set("build.replaces", name + fact->value, fact->from);
+  }
   facts.set("build.command", request.command, "the command line");
   return facts;
+}
+
+/// A driver that is not kept loaded can take far longer to start than a probe waits.
+void wait_for_slow_gpu(const BuildRequest& request, BuildConfig& config) {
+  constexpr std::chrono::seconds k_patience(30);
+  if (!config.facts.is("gpu.unanswered", "timeout") || !config.project.has_cuda_sources() ||
+      !depends_on_local_gpu(config))
+    return;
+  Console().say("waiting", fmt::format("up to {} s for the NVIDIA driver to answer", k_patience.count()));
+  config.facts.erase("gpu.unanswered");
+  config.facts.fill(
+      probe_gpus({.python = request.python, .environment = config.variables.environment(), .limit = k_patience}));
+}
+
+/// See VariableSources::context.
+std::string context_of(const fs::path& python, const Variables& environment) {
+  const fs::path prefix = real_path(python.parent_path()).parent_path();
+  const fs::path conda = real_path(variable(environment, "CONDA_PREFIX").value_or(prefix));
+  return text_hash(join({prefix, conda, variable(environment, "LOADEDMODULES").value_or("")}, "\n"));
 }
 
 /// The options that the stock command was given when it configured this tree, as far as its cache shows them.
@@ -66,9 +91,19 @@ void use_module_compilers(BuildConfig& config) {
   config.decisions.push_back({"compiler", *cxx, "modules are loaded, and this compiler is first on PATH"});
 }
 
-void mention_remembered_options(BuildConfig& config) {
+void mention_remembered_options(const Record& record, BuildConfig& config) {
+  const Variables remembered = config.variables.to_remember();
+  if (variable(record.options, k_context_entry) != variable(remembered, k_context_entry)) {
+    Strings dropped;
+    for (const auto& [name, value] : record.options) {
+      if (name != k_context_entry && !remembered.contains(name)) dropped.push_back(name);
+    }
+    const char* reason = "the last build had these, and it may have got them from another environment";
+    if (!dropped.empty() && !config.project.is_fetched)
+      config.decisions.push_back({"not reusing", join(dropped, " "), reason});
+  }
   Strings reused;
-  for (const auto& [name, value] : config.variables.to_remember()) {
+  for (const auto& [name, value] : remembered) {
     if (const auto option = config.variables.option(name); option && option->origin == Origin::last_build)
       reused.push_back(fmt::format("{}={}", name, shell_quote(value)));
   }
@@ -87,10 +122,20 @@ Findings missing_torch(const Facts& facts) {
 }
 
 BuildVariables given_variables(const BuildRequest& request, const Project& project, const Record& record) {
+  VariableSources sources{request.flags, request.environment, request.settings};
+  if (project.recipe != nullptr) sources.switches = project.recipe->switches;
+  const auto python = choose_python({.python = request.python, .environment = sources.environment});
+  sources.context = context_of(python.value_or(""), sources.environment);
+  // A source in the cache is a new copy for each command, as far as the user can tell.
+  sources.remembers = !project.is_fetched;
+  if (!sources.remembers) return BuildVariables(sources);
   const bool has_history = record.configured || !record.ninja.empty();
-  return BuildVariables({request.flags, request.environment, request.settings,
-                         has_history ? record.options : inherited_options(project),
-                         project.recipe != nullptr ? project.recipe->switches : Strings{}});
+  sources.last_build = has_history ? record.options : inherited_options(project);
+  // An earlier torchmake stored no context, but it stored the Python of a CMake tree.
+  const auto earlier_python = variable(record.configured.value_or(Variables{}), "Python");
+  if (!has_history || (earlier_python && context_of(*earlier_python, sources.environment) == sources.context))
+    sources.last_build.try_emplace(k_context_entry, sources.context);
+  return BuildVariables(sources);
 }
 
 BuildConfig configure(const BuildRequest& request, const Project& project, const Record& record,
@@ -101,7 +146,7 @@ BuildConfig configure(const BuildRequest& request, const Project& project, const
                      .variables = given_variables(request, project, record)};
   config.variables.repair(repairs.variables(config.variables.given()));
   ask_for_node_archs(request.nodes, config);
-  mention_remembered_options(config);
+  mention_remembered_options(record, config);
   use_module_compilers(config);
   config.facts = probe_for(request, project, config.variables.environment());
   if (const Findings missing = missing_python(config.facts); !missing.empty()) {
@@ -110,11 +155,18 @@ BuildConfig configure(const BuildRequest& request, const Project& project, const
   }
   if (!project.is_pytorch()) append(config.obstacles, missing_torch(config.facts));
 
-  choose_cuda(config);
+  wait_for_slow_gpu(request, config);
+  choose_cuda(request, config);
   choose_jobs(config);
   activate(config);
-  if (!config.toolkit.empty() && !config.facts.is("cuda.home", config.toolkit.string()))
-    config.facts = probe_for(request, project, config.variables.environment());
+  if (!config.toolkit.empty() && !config.facts.is("cuda.home", config.toolkit.string())) {
+    const Facts before = std::exchange(config.facts, probe_for(request, project, config.variables.environment()));
+    // The GPUs have not changed, and the driver may be slow again.
+    config.facts.erase_under("gpu.");
+    for (const auto& [key, fact] : before.all()) {
+      if (key.starts_with("gpu.") || key.starts_with("driver.")) config.facts.set(key, fact.value, fact.from);
+    }
+  }
   config.facts.set("build.archs", arch_list(config.archs), "this build");
   apply_recipe(request, config);
   compare_with_nodes(request.nodes, config);

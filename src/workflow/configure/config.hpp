@@ -14,10 +14,12 @@ struct BuildConfig {
   BuildVariables variables;
   Facts facts;
   bool cuda = false;
+  bool rocm = false;
   Archs archs;  ///< Empty for a CPU build, and where the list is left to PyTorch ("Common").
   fs::path toolkit;
   Strings native_flags;   ///< What replaces -march=native. Empty if that means this machine.
   std::string own_archs;  ///< What backend.py may do with a script's own architectures: "narrow" or "narrow-or-add".
+  fs::path lean_file;     ///< The CMake file through which --lean leaves kernels out, if it does.
   Speedups speedups;
   std::vector<Decision> decisions;
   /// What makes this build impossible, the most basic first. The other fields are then incomplete.
@@ -41,7 +43,7 @@ Facts facts_to_judge(const BuildRequest& request, const BuildConfig& config);
 /// The facts, with the GPUs of all the nodes and their oldest driver in place of this machine's.
 Facts with_node_hardware(Facts facts, const std::vector<Facts>& nodes);
 
-/// Writes the CMake files that the variables of --lean name.
+/// Writes `config.lean_file`.
 void write_lean_files(const BuildConfig& config);
 
 /// Each gives the finding that says what is missing, if anything is.

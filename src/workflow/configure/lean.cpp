@@ -8,11 +8,32 @@ namespace torchmake {
 namespace {
 
 constexpr const char* k_lean_data = "data/build/lean.toml";
-constexpr const char* k_cmake_hook = "CMAKE_PROJECT_Torch_INCLUDE";
+/// CMake includes the file in such a variable after project(). The project's name is `torch` from PyTorch 2.14.
+constexpr std::array<const char*, 2> k_cmake_hooks = {"CMAKE_PROJECT_Torch_INCLUDE", "CMAKE_PROJECT_torch_INCLUDE"};
 
 /// The file's name says what it leaves out, so that another choice reconfigures the tree.
 fs::path variant_file(const BuildConfig& config, const Row& variant) {
   return config.tree().state / fmt::format("without-{}.cmake", variant.text("flag"));
+}
+
+bool has_own_hook(const BuildVariables& variables) {
+  return std::ranges::any_of(k_cmake_hooks, [&](const char* hook) {
+    return variables.value(hook) || contains(variables.value("CMAKE_ARGS").value_or(""), hook);
+  });
+}
+
+void include_after_project(const fs::path& file, BuildConfig& config) {
+  config.lean_file = file;
+  for (const char* hook : k_cmake_hooks) {
+    if (config.project.kind != BuildKind::scikit_build) {
+      config.variables.choose(hook, file);
+      continue;
+    }
+    // With this backend, no script passes the environment on to CMake.
+    const std::string option = shell_quote(fmt::format("-D{}={}", hook, file.string()));
+    const auto others = config.variables.value("CMAKE_ARGS");
+    config.variables.choose("CMAKE_ARGS", others ? fmt::format("{} {}", *others, option) : option);
+  }
 }
 
 }  // namespace
@@ -28,11 +49,11 @@ void make_lean(const BuildRequest& request, BuildConfig& config) {
   // A wheel, or a build for another node, may run on a better processor than this one.
   const bool runs_here = request.nodes.empty() && request.mode != Mode::wheel;
   if (config.project.is_pytorch() && runs_here && config.facts.is("cpu.arch", "x86_64") &&
-      !config.variables.value(k_cmake_hook)) {
+      !has_own_hook(config.variables)) {
     const Strings flags = split(config.facts.text("cpu.features"), " ");
     for (const auto& variant : embedded_rows(k_lean_data, "variant")) {
       if (flags.empty() || contains(flags, variant.text("flag"))) continue;
-      config.variables.choose(k_cmake_hook, variant_file(config, variant));
+      include_after_project(variant_file(config, variant), config);
       left_out.push_back(variant.text("what"));
       break;
     }
@@ -42,13 +63,12 @@ void make_lean(const BuildRequest& request, BuildConfig& config) {
 }
 
 void write_lean_files(const BuildConfig& config) {
-  const auto hook = config.variables.value(k_cmake_hook);
-  if (!hook) return;
+  if (config.lean_file.empty()) return;
   for (const auto& variant : embedded_rows(k_lean_data, "variant")) {
-    if (*hook != variant_file(config, variant)) continue;
+    if (config.lean_file != variant_file(config, variant)) continue;
     std::string text;
     for (const auto& probe : variant.list("probes")) text += fmt::format("set({} \"\" CACHE INTERNAL \"\")\n", probe);
-    write_file(*hook, text);
+    write_file(config.lean_file, text);
   }
 }
 

@@ -12,10 +12,9 @@ namespace {
 
 Variables recipe_variables(const Recipe& recipe, BuildConfig& config) {
   const Facts facts = recipe_facts(config.facts);
-  const bool is_rocm = config.facts.get("torch.hip").value_or("none") != "none";
   Variables variables;
   for (const RecipeVariables* kind : {&recipe.defaults, &recipe.set}) {
-    for (const auto& table : {kind->always, is_rocm ? Variables{} : config.cuda ? kind->for_cuda : kind->for_cpu}) {
+    for (const auto& table : {kind->always, config.rocm ? Variables{} : config.cuda ? kind->for_cuda : kind->for_cpu}) {
       for (const auto& [name, text] : table) {
         if (kind == &recipe.defaults && config.variables.value(name)) continue;
         if (const auto value = fill_in(text, facts)) {
@@ -60,8 +59,7 @@ void apply_recipe(const BuildRequest& request, BuildConfig& config) {
   const Project& project = config.project;
   const std::string script = project.is_pytorch() ? "" : project_file(project.workspace.source / "setup.py");
   if (const Recipe* recipe = project.recipe) {
-    const bool is_rocm = config.facts.get("torch.hip").value_or("none") != "none";
-    if (recipe->gpu_only && !config.cuda && !is_rocm)
+    if (recipe->gpu_only && !config.cuda && !config.rocm)
       config.obstacles.push_back(
           known_finding("architecture-needed", {{"reason", recipe->name + " has no build for CPU"}}));
     set_variables(config, recipe_variables(*recipe, config), fmt::format("the recipe for {}", recipe->name));

@@ -9,8 +9,11 @@ namespace torchmake {
 /// Asks for the architectures of the nodes that --for names, unless a stronger origin has asked for others.
 void ask_for_node_archs(const std::vector<Facts>& nodes, BuildConfig& config);
 
+/// Whether the options leave it to this machine's GPUs to decide on CUDA, or on its architectures.
+bool depends_on_local_gpu(const BuildConfig& config);
+
 /// Decides on CUDA, its architectures and the toolkit.
-void choose_cuda(BuildConfig& config);
+void choose_cuda(const BuildRequest& request, BuildConfig& config);
 void choose_jobs(BuildConfig& config);
 
 /// Sets a project's own variables: those of its recipe, and those that keep its script from downloading a wheel.

@@ -8,6 +8,7 @@
 #include "core/knowledge/name_set.hpp"
 #include "core/model/error.hpp"
 #include "host/checkout/checkout.hpp"
+#include "sys/ownership.hpp"
 
 namespace torchmake {
 
@@ -57,10 +58,10 @@ void apply_patch(const fs::path& root, const SourcePatch& patch) {
     do {
       kept += ".orig";
     } while (fs::exists(fs::symlink_status(kept)));
-    const fs::perms permissions = fs::status(source).permissions();
+    const Ownership ownership = ownership_of(source);
     write_file(kept, file.before);
     write_file(source, file.after);
-    for (const auto& path : {kept, source}) fs::permissions(path, permissions);
+    for (const auto& path : {kept, source}) set_ownership(path, ownership);
   }
 }
 

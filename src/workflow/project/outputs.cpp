@@ -3,113 +3,161 @@
 #include <fmt/core.h>
 #include <utf8.h>
 
-#include <set>
+#include <chrono>
 
 #include "core/knowledge/name_set.hpp"
 #include "core/knowledge/problem.hpp"
 #include "core/model/error.hpp"
-#include "host/checkout/checkout.hpp"
 #include "sys/environment.hpp"
 #include "sys/git.hpp"
-#include "sys/process.hpp"
-#include "workflow/project/project.hpp"
 #include "workflow/project/record.hpp"
+#include "workflow/project/tool_records.hpp"
 
 namespace torchmake {
 namespace {
 
-constexpr std::string_view k_outputs_data = "data/build/outputs.toml";
-
-/// When each file was last changed, in nanoseconds.
-using Stamps = std::map<std::string, std::int64_t>;
+using PathSet = std::set<std::string>;
 
 fs::path outputs_file(const Workspace& tree) { return tree.state / "outputs.json"; }
 
-Stamps possible_outputs(const Workspace& tree) {
-  const NameSet possible(k_outputs_data, "possible");
-  Stamps stamps;
-  walk_project(tree.staged, [&](const std::string& path) {
-    // A name that JSON cannot hold would not be recognised again.
-    if (possible.contains(path) && utf8::is_valid(path.begin(), path.end()))
-      stamps[path] = changed_at(tree.staged / path).value_or(0);
-  });
-  return stamps;
-}
+/// What torchmake keeps of the records that each build overwrites.
+struct OutputHistory {
+  std::string tree;    ///< The source tree that was built, if that is known.
+  FileStamps written;  ///< The files that the logs of earlier builds named.
+  FileStamps edited;   ///< The outputs that the user has changed.
+};
 
-/// What recorded builds made. For a build whose end was not recorded, that is what appeared until `until`.
-Stamps recorded_outputs(const Workspace& tree, const Stamps& present, std::optional<std::int64_t> until = {}) {
+/// Includes what a build whose end was not recorded has written until `until`.
+OutputHistory load_history(const Workspace& tree, std::optional<std::int64_t> until = {}) {
   const Json stored = load_stored(outputs_file(tree));
-  Stamps made;
-  for (const auto& entry : stored.value("made", Json::array())) made[entry.at(0)] = entry.at(1);
-  if (!stored.contains("before")) return made;
+  OutputHistory history{stored.value("tree", "")};
+  const auto read = [&](const char* key, FileStamps& stamps) {
+    for (const auto& entry : stored.value(key, Json::array())) {
+      const std::string path = entry.at(0);
+      if (changed_at(tree.staged / path) == entry.at(1).get<std::int64_t>()) stamps[path] = entry.at(1);
+    }
+  };
+  read("written", history.written);
+  read("edited", history.edited);
+  if (!stored.contains("started")) return history;
   // A running build touches its log every second.
   if (!until) until = changed_at(tree.log()).value_or(0);
-  const auto before = stored["before"].get<std::set<std::string>>();
-  for (const auto& [path, stamp] : present) {
-    if (!before.contains(path) && placed_at(tree.staged / path) <= *until) made[path] = stamp;
-  }
-  return made;
+  history.written.merge(outputs_in_log(tree, changed_at(outputs_file(tree)).value_or(INT64_MAX), *until));
+  return history;
 }
 
-void save_outputs(const Workspace& tree, const Stamps& made, const std::optional<Strings>& before) {
+void save_history(const Workspace& tree, const OutputHistory& history, bool is_starting) {
   // Pairs, since an ordered object of this size takes quadratic time.
-  Json stored = {{"made", std::vector<std::pair<std::string, std::int64_t>>(made.begin(), made.end())}};
-  if (before) stored["before"] = *before;
+  const auto pairs = [](const FileStamps& stamps) {
+    Json list = Json::array();
+    for (const auto& [path, stamp] : stamps) {
+      if (utf8::is_valid(path.begin(), path.end())) list.push_back({path, stamp});
+    }
+    return list;
+  };
+  Json stored = {{"tree", text_hash(real_path(tree.staged).string())},
+                 {"written", pairs(history.written)},
+                 {"edited", pairs(history.edited)}};
+  // The time makes each start rewrite the file, whose own time stamp then comes from the same clock as the outputs'.
+  if (is_starting) stored["started"] = std::chrono::system_clock::now().time_since_epoch().count();
   write_file(outputs_file(tree), json_document(stored));
 }
 
-/// The files that Ninja's log or CMake's install manifest names, in that field of each line, and that are no newer than
-/// it.
-void add_listed(std::set<std::string>& outputs, const Workspace& tree, const char* list, std::size_t field) {
-  const fs::path& build = tree.build;
-  const auto listed_at = changed_at(build / list).value_or(0);
-  for (const auto& line : split(read_file(build / list).value_or(""), "\n")) {
-    const Strings fields = split(line, "\t");
-    if (fields.size() <= field) continue;
-    const fs::path file = (build / fields[field]).lexically_normal();
-    const std::string path = file.lexically_relative(tree.staged);
-    const bool is_inside = path.starts_with("build/") || real_path(file.parent_path()) == file.parent_path();
-    if (path.starts_with("..") || !is_inside || is_folder(file)) continue;
-    if (const auto stamp = changed_at(file); stamp && *stamp <= listed_at) outputs.insert(path);
-  }
+/// Whether build/ is a link to a folder outside the tree, which other projects may use too.
+bool is_build_linked(const Workspace& tree) { return !is_below(real_path(tree.build), {real_path(tree.staged)}); }
+
+/// Whether the state folder holds what builds of this tree wrote, and not what builds of another tree wrote.
+bool is_own_state(const Workspace& tree, const OutputHistory& history) {
+  return !is_build_linked(tree) || history.tree.empty() || history.tree == text_hash(real_path(tree.staged).string());
 }
 
-std::set<std::string> tracked_files(const Workspace& tree) {
-  const Git git(tree.staged);
-  const auto paths =
-      git.has_repository() ? git.list({"-c", "safe.directory=*", "ls-files", "-z", "--recurse-submodules"}) : Strings{};
-  if (!paths)
-    throw SystemError(
-        fmt::format("nothing was removed, because it is not known which files git tracks: {}", paths.error()));
-  return {paths->begin(), paths->end()};
+/// Behind a link, a tool's record counts only in a folder that CMake configured for this tree.
+void drop_other_projects(const Workspace& tree, const Strings& files, PathSet& outputs) {
+  std::map<fs::path, bool> is_own;
+  for (const fs::path file : files) {
+    if (file.filename() != "CMakeCache.txt") continue;
+    const auto home = variable(read_cache_entries(tree.staged / file.parent_path()), "CMAKE_HOME_DIRECTORY");
+    is_own[file.parent_path()] = home && is_below(real_path(*home) / "", {real_path(tree.staged)});
+  }
+  std::erase_if(outputs, [&](const std::string& path) {
+    fs::path folder = fs::path(path).parent_path();
+    while (!folder.empty() && !is_own.contains(folder)) folder = folder.parent_path();
+    return folder.empty() ? path.starts_with("build/") : !is_own.at(folder);
+  });
 }
 
-Cleaning classify_files(const Workspace& tree) {
-  const NameSet known(k_outputs_data, "known");
-  const Stamps present = possible_outputs(tree);
-  const Stamps made = recorded_outputs(tree, present);
-  std::set<std::string> outputs;
-  add_listed(outputs, tree, ".ninja_log", 3);
-  add_listed(outputs, tree, "install_manifest.txt", 0);
-  for (const auto& [path, stamp] : present) {
-    if (known.contains(path) || (made.contains(path) && made.at(path) == stamp)) outputs.insert(path);
-  }
-  const auto tracked = tracked_files(tree);
-  std::erase_if(outputs, [&](const std::string& path) { return tracked.contains(path); });
-
-  Cleaning cleaning{.removed = {outputs.begin(), outputs.end()}};
-  for (const auto& [path, stamp] : present) {
-    if (!outputs.contains(path) && (path.starts_with("build/") || made.contains(path))) cleaning.kept.push_back(path);
-  }
-  return cleaning;
+/// Drops the files that lie behind a link other than build/, and those that any repository around them tracks.
+/// Throws SystemError if git cannot say.
+void drop_protected(const Workspace& tree, PathSet& paths) {
+  std::map<fs::path, PathSet> tracked;
+  const auto tracked_in = [&](const fs::path& top) -> const PathSet& {
+    const auto [entry, is_new] = tracked.try_emplace(top);
+    if (!is_new || (!is_folder(top / ".git") && !is_file(top / ".git"))) return entry->second;
+    const auto listed = Git::at_top(top).list({"-c", "safe.directory=*", "ls-files", "-z"});
+    if (!listed) {
+      throw SystemError(fmt::format("nothing was removed, because it is not known which files git tracks in {}: {}",
+                                    top.string(), listed.error()));
+    }
+    entry->second = {listed->begin(), listed->end()};
+    return entry->second;
+  };
+  const fs::path source = real_path(tree.staged);
+  const fs::path build = real_path(tree.build);
+  std::erase_if(paths, [&](const std::string& path) {
+    constexpr std::string_view k_build = "build/";
+    const fs::path file = path.starts_with(k_build) ? build / path.substr(k_build.size()) : source / path;
+    if (real_path(file.parent_path()) != file.parent_path() || !is_below(file, {source, build})) return true;
+    for (fs::path top = file; top.has_relative_path();) {
+      top = top.parent_path();
+      if (const PathSet& files = tracked_in(top); !files.empty() && files.contains(file.lexically_relative(top)))
+        return true;
+    }
+    return false;
+  });
 }
 
-void remove_empty_folders(const fs::path& folder) {
+/// The files of a folder that only torchmake writes.
+PathSet own_files(const Workspace& tree, const fs::path& folder) {
+  PathSet paths;
+  std::error_code none;
+  for (const auto& entry : fs::recursive_directory_iterator(folder, none)) {
+    if (entry.is_symlink() || !entry.is_directory()) paths.insert(entry.path().lexically_relative(tree.staged));
+  }
+  return paths;
+}
+
+/// Every file that may be deleted: the recorded outputs, and the files in one of torchmake's own folders.
+PathSet removable_files(const Workspace& tree, const fs::path& own_folder) {
+  const OutputHistory history = load_history(tree);
+  const Strings files = build_folder_files(tree);
+  PathSet outputs = outputs_in_records(tree, files, history.edited);
+  if (is_build_linked(tree)) drop_other_projects(tree, files, outputs);
+  if (is_own_state(tree, history)) {
+    for (const auto& [path, stamp] : history.written) outputs.insert(path);
+    outputs.merge(own_files(tree, own_folder));
+  }
+  drop_protected(tree, outputs);
+  return outputs;
+}
+
+/// Removes the folder and those above it, as far as they are empty. Links stay.
+void remove_emptied_folders(const Workspace& tree, fs::path folder) {
   std::error_code not_empty;
-  for (const auto& entry : fs::directory_iterator(folder, not_empty)) {
-    if (!entry.is_symlink() && entry.is_directory() && entry.path().filename() != ".git") remove_empty_folders(entry);
+  while (!folder.empty() && !fs::is_symlink(tree.staged / folder) && fs::remove(tree.staged / folder, not_empty))
+    folder = folder.parent_path();
+}
+
+/// Removes the folders that torchmake or a build tool made and left empty.
+void remove_unused_folders(const Workspace& tree) {
+  const NameSet unused("data/build/outputs.toml", "empty_folders");
+  std::vector<fs::path> folders;
+  std::error_code none;
+  for (const auto& entry : fs::recursive_directory_iterator(is_build_linked(tree) ? tree.state : tree.build, none)) {
+    const fs::path path = entry.path().lexically_relative(tree.staged);
+    if (entry.is_directory(none) && (unused.contains(path) || is_below(entry.path() / "", {tree.state})))
+      folders.push_back(path);
   }
-  if (!fs::is_symlink(folder)) fs::remove(folder, not_empty);
+  for (const auto& folder : folders) remove_emptied_folders(tree, folder);
 }
 
 }  // namespace
@@ -123,21 +171,15 @@ int TreeLock::take() {
 }
 
 OutputTracker::OutputTracker(Workspace tree) : m_tree(std::move(tree)) {
-  const Stamps present = possible_outputs(m_tree);
-  Stamps made = recorded_outputs(m_tree, present);
-  std::erase_if(made, [&](const auto& entry) {
-    return !present.contains(entry.first) || present.at(entry.first) != entry.second;
-  });
-  Strings before;
-  for (const auto& [path, stamp] : present) {
-    if (!made.contains(path)) before.push_back(path);
-  }
-  save_outputs(m_tree, made, before);
+  OutputHistory history = load_history(m_tree);
+  if (!is_own_state(m_tree, history)) history = {};
+  history.edited.merge(edited_outputs(m_tree));
+  save_history(m_tree, history, /*is_starting=*/true);
 }
 
 OutputTracker::~OutputTracker() {
   try {
-    save_outputs(m_tree, recorded_outputs(m_tree, possible_outputs(m_tree), INT64_MAX), std::nullopt);
+    save_history(m_tree, load_history(m_tree, INT64_MAX), /*is_starting=*/false);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): on a full disk, it is left to the next one.
   }
 }
@@ -145,34 +187,36 @@ OutputTracker::~OutputTracker() {
 Cleaning clean_tree(const Workspace& tree, bool dry_run) {
   TreeLock lock(tree);
   if (is_folder(tree.state) && !dry_run) lock.take();
-  Cleaning cleaning = classify_files(tree);
-  if (is_folder(tree.state)) cleaning.removed.push_back(tree.state.lexically_relative(tree.staged));
-  if (dry_run) return cleaning;
-
-  for (const auto& path : cleaning.removed) {
-    fs::remove_all(tree.staged / path);
-    std::error_code not_empty;
-    for (auto folder = fs::path(path).parent_path();
-         !folder.empty() && !fs::is_symlink(tree.staged / folder) && fs::remove(tree.staged / folder, not_empty);) {
-      folder = folder.parent_path();
-    }
+  const PathSet outputs = removable_files(tree, tree.state);
+  Cleaning cleaning;
+  const std::string state = tree.state.lexically_relative(tree.staged);
+  for (const auto& path : outputs) {
+    if (!is_below(path, {state})) cleaning.removed.push_back(path);
   }
-  if (!cleaning.removed.empty() && is_folder(tree.build)) remove_empty_folders(tree.build);
+  if (cleaning.removed.size() != outputs.size()) cleaning.removed.push_back(state);
+  for (const auto& path : build_folder_files(tree)) {
+    if (!outputs.contains(path)) cleaning.kept.push_back(path);
+  }
+  if (dry_run || outputs.empty()) return cleaning;
+
+  for (const auto& path : outputs) {
+    fs::remove(tree.staged / path);
+    remove_emptied_folders(tree, fs::path(path).parent_path());
+  }
+  remove_unused_folders(tree);
   return cleaning;
 }
 
 void remove_objects(const Workspace& tree) {
-  for (const auto& path : classify_files(tree).removed) {
-    if (path.ends_with(".o") || path.ends_with(".gch") || path.ends_with(".pch")) fs::remove(tree.staged / path);
+  for (const auto& path : removable_files(tree, tree.objects())) {
+    const bool is_object = path.ends_with(".o") || path.ends_with(".gch") || path.ends_with(".pch");
+    if (is_object || is_below(tree.staged / path, {tree.objects()})) fs::remove(tree.staged / path);
   }
-  fs::remove_all(tree.objects());
 }
 
 Strings remove_objects_of(const Workspace& tree, const std::string& clue) {
-  Strings paths = classify_files(tree).removed;
-  std::error_code none;
-  for (const auto& entry : fs::recursive_directory_iterator(tree.objects(), none))
-    paths.push_back(entry.path().lexically_relative(tree.staged));
+  const PathSet outputs = removable_files(tree, tree.objects());
+  Strings paths(outputs.begin(), outputs.end());
   const bool is_name = contains(clue, ".");
   const std::string symbol = clue + '\0';
   std::erase_if(paths, [&](const std::string& path) {
@@ -184,8 +228,7 @@ Strings remove_objects_of(const Workspace& tree, const std::string& clue) {
 }
 
 void remove_outputs(const Workspace& tree) {
-  for (const auto& path : classify_files(tree).removed) fs::remove(tree.staged / path);
-  fs::remove_all(tree.objects());
+  for (const auto& path : removable_files(tree, tree.objects())) fs::remove(tree.staged / path);
 }
 
 }  // namespace torchmake

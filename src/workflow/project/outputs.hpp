@@ -1,6 +1,6 @@
 // Which files of a tree are a build's? Upstream's `setup.py clean` asks .gitignore, and so deletes users' logs, weights
-// and environments. Here a file goes only if a build is known or recorded to have made it, it has not changed since,
-// and git does not track it.
+// and environments. Here a file goes only if a build tool has recorded that it made the file, the file has not changed
+// since, and no repository tracks it. A file's name, its place and the time when it appeared are not enough.
 #pragma once
 
 #include "core/model/text.hpp"
@@ -24,8 +24,8 @@ class TreeLock {
   std::optional<FileLock> m_lock;
 };
 
-/// Notes the files in the tree. Its destructor records those that were added since. After a kill, the next build's
-/// tracker does that.
+/// Lives as long as one pass of a build. Its destructor saves which files the log says were written, because the next
+/// pass overwrites the log. After a kill, the next build's tracker does that.
 class OutputTracker {
  public:
   explicit OutputTracker(Workspace tree);
@@ -40,7 +40,7 @@ class OutputTracker {
 /// Paths from the tree's top.
 struct Cleaning {
   Strings removed;
-  Strings kept;  ///< In build/ but not known to be a build's, or changed since a build made them.
+  Strings kept;  ///< The other files in build/.
 };
 
 Cleaning clean_tree(const Workspace& tree, bool dry_run);

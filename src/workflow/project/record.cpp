@@ -26,7 +26,8 @@ Record load_record(const Workspace& tree) {
   if (stored.contains("configured")) record.configured = stored["configured"].get<Variables>();
   for (const auto& repair : stored.value("repairs", Json::array())) {
     record.repairs.push_back({repair.value("problem", ""), repair.value("text", ""), repair.value("set", Variables{}),
-                              repair.value("amendments", Strings{}), repair.value("replaced", Variables{})});
+                              repair.value("amendments", Strings{}), repair.value("replaced", Variables{}),
+                              repair.value("context", "")});
   }
   return record;
 }
@@ -34,9 +35,13 @@ Record load_record(const Workspace& tree) {
 void save_record(const Workspace& tree, const Record& record) {
   Json stored = {{"options", record.options}, {"makers", record.toolchain_versions}, {"ninja", record.ninja}};
   if (record.configured) stored["configured"] = *record.configured;
-  for (const auto& [problem, text, set, amendments, replaced] : record.repairs) {
-    stored["repairs"].push_back(
-        {{"problem", problem}, {"text", text}, {"set", set}, {"amendments", amendments}, {"replaced", replaced}});
+  for (const auto& [problem, text, set, amendments, replaced, context] : record.repairs) {
+    stored["repairs"].push_back({{"problem", problem},
+                                 {"text", text},
+                                 {"set", set},
+                                 {"amendments", amendments},
+                                 {"replaced", replaced},
+                                 {"context", context}});
   }
   write_file(tree.state / "record.json", json_document(stored));
 }

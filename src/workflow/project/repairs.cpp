@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "host/settings/variables.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -42,6 +43,7 @@ Variables Repairs::variables(const Variables& given) const {
 }
 
 bool still_applies(const Repair& repair, const Variables& asked) {
+  if (!repair.context.empty() && repair.context != variable(asked, k_context_entry)) return false;
   return std::ranges::all_of(repair.set, [&](const auto& entry) {
     const auto& [name, value] = entry;
     const fs::path named = value.substr(0, value.find(':'));

@@ -14,7 +14,8 @@ struct Repair {
   std::string text;
   Variables set;  ///< An empty value unsets. "${NAME}" in NAME's value stands for what it would hold otherwise.
   Strings amendments;
-  Variables replaced;  ///< What the user had in the variables that it sets.
+  Variables replaced;   ///< What the user had in the variables that it sets.
+  std::string context;  ///< The VariableSources::context that it was made in, if that is known.
 };
 
 /// What the repairs so far have changed about a build. Each pass of the build is configured from one of these.
@@ -32,8 +33,8 @@ struct Repairs {
 /// Whether `value` only adds to what the variable holds.
 bool adds_to(const std::string& name, const std::string& value);
 
-/// Whether a repair from an earlier build still applies: the user has not changed its variables, and the tools that it
-/// names still exist.
+/// Whether a repair from an earlier build still applies: the environment is the same, the user has not changed its
+/// variables, and the tools that it names still exist.
 bool still_applies(const Repair& repair, const Variables& asked);
 
 }  // namespace torchmake

@@ -30,13 +30,15 @@ Consent consent_for_archs(const std::string& list, const UserIntent& intent, boo
 Consent consent_for_variable(const std::string& name, const std::string& value, const UserIntent& intent,
                              bool is_forced) {
   const auto own = variable(intent.asked, name);
+  // Even a value that the user gave may have been overruled, as USE_CUDA=0 is by --arch.
+  if (is_variable_among("essential", name) && parse_switch(value) != true) return Consent::never;
   if (adds_to(name, value) || own.value_or("") == value) return Consent::not_needed;
   if (is_variable_among("run_time", name)) return Consent::never;
   if (name == "TORCH_CUDA_ARCH_LIST") return consent_for_archs(value, intent, own.has_value());
   if (is_variable_among("alternatives", name)) return own ? Consent::never : Consent::needed;
   const bool is_feature = is_variable_among("features", name) && !is_variable_among("not_features", name);
   if (is_feature && parse_switch(value) != true) {
-    if (is_variable_among("essential", name) || parse_switch(own.value_or("0")) != false) return Consent::never;
+    if (parse_switch(own.value_or("0")) != false) return Consent::never;
     return is_forced ? Consent::not_needed : Consent::needed;
   }
   return own ? Consent::needed : Consent::not_needed;

@@ -7,6 +7,7 @@
 
 #include "core/report/commands.hpp"
 #include "engine/command/amend.hpp"
+#include "host/settings/variables.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
@@ -105,6 +106,7 @@ class RepairLoop {
     Variables held = m_repairs.variables(asked);
     held.insert(asked.begin(), asked.end());
     repair.problem = finding.id;
+    repair.context = variable(asked, k_context_entry).value_or("");
     repair.set = variable_changes(variables, held);
     for (const auto& [name, value] : repair.set) repair.replaced[name] = variable(asked, name).value_or("");
     const std::string setting = "building with " + assignments(repair.set);

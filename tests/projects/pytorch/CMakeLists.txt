@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.18)
-project(Torch CXX)
+if(SKBUILD)
+  project(torch CXX)
+  include(forward.cmake)
+else()
+  project(Torch CXX)
+endif()
 
 # As upstream: a feature that is not found is turned off, with a warning.
 foreach(feature USE_CUDA USE_MAGMA)
