@@ -120,10 +120,7 @@ void deliver_package(const BuildContext& build) {
   if (canonical_name(package) == "torch" && !config.project.is_pytorch() && config.project.name() != "torch")
     require_consent_to_replace_torch(request, build.python, build.console);
   add_late_dependencies(build, wheel);
-  build.pending.add_wheel(wheel, Provenance{.origin = without_credentials(request.origin),
-                                            .develop = request.mode == Mode::develop,
-                                            .archs = arch_list(config.archs),
-                                            .torch = config.facts.text("torch.version")});
+  build.pending.add_wheel(wheel, provenance_for(request, config));
 
   VerifyRequest verify = verify_request_for(config);
   verify.name = package;

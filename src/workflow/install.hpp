@@ -19,6 +19,9 @@ void add_agreed_packages(PendingInstall& pending, const Installation& packages, 
 /// For a build of a package named torch. No yes is needed if the installed torch came from the same source.
 void require_consent_to_replace_torch(const BuildRequest& request, const PythonEnv& python, Console& console);
 
+/// What `build --stale` needs to build the same package again.
+Provenance provenance_for(const BuildRequest& request, const BuildConfig& config);
+
 /// Changes the environment, and reports every change but the installation of `package` itself.
 void commit_and_report(PendingInstall& pending, const std::string& package, Console& console, Supervisor& supervisor);
 

@@ -156,6 +156,19 @@ def test_a_build_tool_is_used_before_it_is_installed(sandbox, shop):
     assert sandbox.run(sandbox.venv / "bin/seven") == "7\n"
 
 
+def test_a_package_that_a_repair_needs_comes_from_the_files_index_and_waits_too(sandbox, shop):
+    (sandbox.root / "private").mkdir()
+    shop.wheel("psutil", folder=sandbox.root / "private")
+    shop.project(sandbox.root / "alpha", "alpha")
+    sandbox.edit("alpha/setup.py", "import torch", "import torch\n__import__('ps' + 'util')")
+    sandbox.edit("alpha/module.cpp", "ANSWER", "WRONG")
+    (sandbox.root / "list.txt").write_text("--find-links private\n./alpha\n")
+    before = state(sandbox)
+    assert "WRONG" in str(sandbox.refusal("-r", "list.txt", "--yes")) and state(sandbox) == before
+    sandbox.edit("alpha/module.cpp", "WRONG", "ANSWER")
+    assert sandbox.build("-r", "list.txt", "--yes")["build"]["changes"] == ["installed psutil"]
+
+
 def test_the_old_version_does_not_stand_in_for_what_the_new_one_lacks(sandbox, shop):
     shop.project(sandbox.root, "alpha")
     (sandbox.root / "alpha/extra.py").write_text("")

@@ -160,7 +160,7 @@ Installation keeping_torch(const PythonEnv& python, const Dependencies& dependen
   if (!dependencies.hashes_from) return {dependencies.missing, options};
   Strings lines = dependencies.missing;
   for (auto& line : lines) line = dependencies.hashes_from->line_for(line);
-  return {{"--requirement=" + installer_file(lines).string()}, concatenated(options, {"--require-hashes"})};
+  return {dependencies.missing, concatenated(options, {"--require-hashes"}), installer_file(lines)};
 }
 
 Finding packages_missing(const PythonEnv& python, const Installation& installation) {

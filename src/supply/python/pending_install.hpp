@@ -31,7 +31,8 @@ class PendingInstall {
   /// Unpacks the wheel. Its `provenance`, if it has one, is installed with it.
   void add_wheel(const fs::path& wheel, const std::optional<Provenance>& provenance = std::nullopt);
 
-  /// The requirements that add_packages() was given, and the commands by which a user would install them.
+  const PythonEnv& target() const { return m_target; }
+/// The requirements that add_packages() was given, and the commands by which a user would install them.
   Strings requirements() const;
   Strings commands() const;
 

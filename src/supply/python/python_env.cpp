@@ -65,7 +65,8 @@ void PythonEnv::require_installable() const {
 }
 
 Strings PythonEnv::command_for(const Installation& installation) const {
-  return concatenated(concatenated(installer(), installation.options), installation.requirements);
+  const Strings from_file = {"--requirement=" + installation.file.string()};
+return concatenated(concatenated(installer(), installation.options), installation.file.empty() ? installation.requirements : from_file);
 }
 
 }  // namespace torchmake

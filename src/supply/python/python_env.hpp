@@ -10,6 +10,7 @@ namespace torchmake {
 struct Installation {
   Strings requirements;
   Strings options;  ///< For pip or uv.
+fs::path file;  ///< If set, a file that lists the requirements with their hashes. The installer gets it in their place.
 };
 
 /// One Python environment. Only PendingInstall::commit() changes one.

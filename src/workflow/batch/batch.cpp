@@ -15,7 +15,6 @@
 #include "supply/sources/checksum.hpp"
 #include "sys/environment.hpp"
 #include "workflow/batch/ready_made.hpp"
-#include "workflow/batch/rebuild_details.hpp"
 #include "workflow/batch/worklist.hpp"
 #include "workflow/configure/config.hpp"
 
@@ -37,7 +36,8 @@ BuildRequest request_for(BuildRequest request, const BatchItem& item, const Sour
   request.source = source.folder;
   // After an upgrade, it is the release for the new torch that has to be built.
   request.origin = recipe != nullptr && recipe->follows_torch() ? spec.name : source.origin;
-  request.is_listed = item.is_listed;
+  if (request.origin == source.origin) request.origin_hash = source.hash;
+request.is_listed = item.is_listed;
   request.with_dependencies = item.is_listed || spec.kind != SourceSpec::Kind::local || !spec.extras.empty();
   // Under --dry-run, an editable repository is still in the cache.
   const bool is_in_place = spec.editable && (spec.kind == SourceSpec::Kind::local || !is_fetched(source.folder));
@@ -88,9 +88,7 @@ BuildOutcome build_item(const BuildRequest& base, const BatchItem& item, const S
   }
   std::optional<BuildInProgress> building;
   if (!cached.empty() && !request.dry_run) building.emplace(cached, Workspace(cached).log());
-  BuildOutcome outcome = run_build(request);
-  record_rebuild_details(request, source, outcome);
-  return outcome;
+  return run_build(request);
 }
 
 class Batch {

@@ -1,25 +1,23 @@
-#include "workflow/batch/rebuild_details.hpp"
-
 #include <re2/re2.h>
 
-#include "supply/python/installed.hpp"
+#include "supply/python/source_spec.hpp"
 #include "sys/environment.hpp"
-#include "workflow/configure/config.hpp"
+#include "workflow/install.hpp"
 
 namespace torchmake {
 namespace {
 
 /// The variables that the project's recipe names or its setup.py reads, and the usual USE_ and BUILD_ switches.
-Variables project_switches(const BuildRequest& request) {
+Variables project_switches(const BuildRequest& request, const BuildConfig& config) {
   static const LazyRE2 k_read = {R"re((?:getenv\(|environ(?:\.get\(|\[))\s*["'](\w+)["'])re"};
-  const Project project = open_project(request.source);
+  const Project& project = config.project;
   const std::string script = project_file(project.workspace.source / "setup.py");
   Strings read;
   re2::StringPiece rest(script);
   for (std::string name; RE2::FindAndConsume(&rest, *k_read, &name);) read.push_back(name);
   const RE2 in_recipe(project.recipe != nullptr ? join(project.recipe->switches, "|") : "");
 
-  Variables switches = given_variables(request, project, load_record(project.workspace)).given();
+  Variables switches = config.variables.given();
   std::erase_if(switches, [&](const auto& entry) {
     // Paths and addresses belong to this machine or to the old torch, and an address may hold a password.
     static const LazyRE2 k_plain_value = {R"([\w.,;+= -]+)"};
@@ -36,19 +34,9 @@ Variables project_switches(const BuildRequest& request) {
 
 }  // namespace
 
-void record_rebuild_details(const BuildRequest& request, const Source& source, const BuildOutcome& outcome) {
-  if (!outcome.installed) return;
-  const Variables switches = project_switches(request);
-  // Another origin stands for the release that goes with the next torch.
-  const std::string hash = request.origin == source.origin ? source.hash : "";
-  if (switches.empty() && hash.empty()) return;
-  for (const auto& package : installed_packages(PythonEnv(outcome.facts, current_environment()), outcome.package)) {
-    auto provenance = provenance_of(package);
-    if (!provenance || !package.is_own || provenance->origin != without_credentials(request.origin)) continue;
-    provenance->switches = switches;
-    provenance->hash = hash;
-    record_provenance(package, *provenance);
-  }
+Provenance provenance_for(const BuildRequest& request, const BuildConfig& config) {
+return {.origin = without_credentials(request.origin), .develop = request.mode == Mode::develop, .archs = arch_list(config.archs),
+.torch = config.facts.text("torch.version"), .switches = project_switches(request, config), .hash = request.origin_hash};
 }
 
 }  // namespace torchmake
