@@ -101,6 +101,23 @@ def test_a_hard_coded_list_is_narrowed_and_added_to_only_after_a_yes(extension):
     assert {"name": "GPU code", "state": "passed", "detail": "9.0"} in added["trials"]
 
 
+@pytest.mark.slow
+@needs_nvcc
+def test_a_script_may_swap_an_entry_of_its_list_while_it_builds(extension):
+    hopper, ampere = "arch=compute_90a,code=sm_90a", "arch=compute_80,code=sm_80"
+    swap = f"""from torch.utils import cpp_extension
+write = cpp_extension._write_ninja_file
+def write_for_ampere(cuda_post_cflags, **rest):
+    write(cuda_post_cflags=["{ampere}" if flag == "{hopper}" else flag for flag in cuda_post_cflags], **rest)
+cpp_extension._write_ninja_file = write_for_ampere
+setup("""
+    extension.edit("setup.py", "setup(", swap)
+    extension.edit("setup.py", "use_ninja=False", "")
+    extension.edit("setup.py", '"kernel.cu"]', f'"kernel.cu"], extra_compile_args={{"nvcc": ["-gencode", "{hopper}"]}}')
+    trials = extension.build("--arch", "8.0")["build"]["trials"]
+    assert {"name": "GPU code", "state": "passed", "detail": "8.0"} in trials
+
+
 @needs_nvcc
 def test_a_hard_coded_list_that_is_left_alone_fails_verification(extension):
     extension.edit("setup.py", '"kernel.cu"]', '"kernel.cu"], extra_compile_args={"nvcc": ["-arch=sm_90"]}')

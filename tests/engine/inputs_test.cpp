@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <thread>
 
 #include "core/model/words.hpp"
 #include "engine/command/ninja_file.hpp"
@@ -107,6 +108,22 @@ TEST_F(TrackedBuild, AnObjectWithoutARecordIsKeptOnlyIfItsInputsAreOlder) {
   EXPECT_FALSE(compiles());
   EXPECT_TRUE(is_outdated("ninja"));
   EXPECT_TRUE(compiles());
+}
+
+TEST_F(TrackedBuild, ALinkDependsOnItsArchivesButNotOnNinjasResponseFile) {
+  put("libs/libvalue.a", "first");
+  InputTracker tracker(m_root / "records", m_root);
+  tracker.remove_outdated(BuildToolCall(command("make")), 1);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  put("program.rsp", "-Llibs -lvalue");
+  put("program", "");
+  tracker.record(link_inputs_of(command("cc @program.rsp -o program")).value(), file_clock());
+  fs::remove(m_root / "program.rsp");
+  EXPECT_FALSE(is_outdated());
+  put("libs/libvalue.a", "other");
+  put("build.ninja", "rule other\n  command = true\nbuild other: other\n");
+  EXPECT_FALSE(is_outdated("ninja"));
+  EXPECT_TRUE(is_outdated());
 }
 
 TEST_F(TrackedBuild, TheLauncherGoesBeforeWhatCompilesOrLinks) {

@@ -201,7 +201,7 @@ class AcceleratedStep final : public Step {
     bool is_done = (outcome == Outcome::succeeded || outcome == Outcome::cache_hit) && m_current != &k_make_header;
     try {
       m_current->finish(m_state, outcome);
-      if (is_done && m_state.inputs) note_inputs(*m_state.inputs);
+      if (is_done) note_inputs();
     } catch (const SystemError&) {
       if (m_current == &k_make_header) m_state.offer.header->give_up();
       is_done = false;
@@ -215,10 +215,12 @@ class AcceleratedStep final : public Step {
 
  private:
   /// After a cache miss, it is the outer step that records the object.
-  void note_inputs(const CompileInputs& inputs) const {
-    if (m_state.is_cache_miss && wants_seal(m_state.call))
-      seal_dependencies(inputs, m_state.fingerprint(), m_state.speedups().place.root);
-    if (m_state.is_recorded) m_state.shared.tracker.record(inputs, m_state.requested_at);
+  void note_inputs() const {
+    const auto inputs = m_state.inputs ? m_state.inputs : link_inputs_of(m_state.call);
+    if (!inputs) return;
+    if (m_state.is_cache_miss && m_state.inputs && wants_seal(m_state.call))
+      seal_dependencies(*inputs, m_state.fingerprint(), m_state.speedups().place.root);
+    if (m_state.is_recorded) m_state.shared.tracker.record(*inputs, m_state.requested_at);
   }
 
   StepState m_state;

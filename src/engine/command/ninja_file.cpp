@@ -112,7 +112,8 @@ class ManifestCopier {
   bool m_has_own_commands = false;
 };
 
-/// Each output of a Ninja file, with the rule that makes it. Empty if Ninja cannot read the file.
+}  // namespace
+
 std::map<std::string, std::string> rules_by_output(const BuildToolCall& ninja) {
   std::map<std::string, std::string> rules;
   for (const auto& line : split(capture(ninja.query({"-t", "targets", "all"}), std::chrono::minutes(1)).out, "\n")) {
@@ -120,8 +121,6 @@ std::map<std::string, std::string> rules_by_output(const BuildToolCall& ninja) {
   }
   return rules;
 }
-
-}  // namespace
 
 std::string ninja_escaped(std::string_view path) {
   return replace_all(replace_all(replace_all(path, "$", "$$"), " ", "$ "), ":", "$:");

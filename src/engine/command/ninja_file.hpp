@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "engine/command/build_tool.hpp"
 
 namespace torchmake {
@@ -8,6 +10,9 @@ namespace torchmake {
 
 /// A path as a Ninja file spells it.
 std::string ninja_escaped(std::string_view path);
+
+/// Each output of a Ninja file, with the rule that makes it. Empty if Ninja cannot read the file.
+std::map<std::string, std::string> rules_by_output(const BuildToolCall& ninja);
 
 /// A call of Ninja, and how much of its work the launcher sees.
 struct LaunchedNinja {

@@ -84,11 +84,36 @@ std::optional<CompileInputs> inputs_of(const Command& call) {
   return inputs;
 }
 
-std::string compiler_variables(const Variables& environment) {
+std::optional<CompileInputs> link_inputs_of(const Command& call) {
+  CompileInputs inputs{.call = call, .reads_headers = false, .is_link = true};
+  const Strings words = with_response_files(call.arguments, call.folder, inputs.named_files);
+  const std::string output = word_after(words, "-o");
+  if (contains(words, "-c") || output.empty()) return std::nullopt;
+  inputs.object = (call.folder / output).lexically_normal();
+  // Linker scripts and archives may also come after -Wl, or after an equals sign.
+  const CompileCommand link{.flags = split(join({words.begin() + 1, words.end()}, ","), ",=")};
+  Strings names = link.flags;
+  for (const auto& folder : link.values("-L")) {
+    for (const auto& library : link.values("-l")) names.push_back(fmt::format("{}/lib{}.a", folder, library));
+  }
+  static const LazyRE2 k_followed = {R"(^-|\.so(\.\d+)*$|\.(d|map)$)", RE2::Latin1};
+  const bool is_build_folder = is_file(call.folder / "CMakeCache.txt");
+  for (const auto& name : names) {
+    const fs::path file = (call.folder / name).lexically_normal();
+    const bool is_made_here = is_below(file, {call.folder}) && (is_build_folder || name.ends_with(".o"));
+    if (!is_made_here && file != inputs.object && !RE2::PartialMatch(name, *k_followed) && is_file(file))
+      inputs.named_files.push_back(name);
+  }
+  return inputs;
+}
+
+std::string compiler_variables(const Variables& environment, bool for_link) {
+  static const NameSet k_link_names("data/build/inputs.toml", "link_variables");
   static const NameSet k_names("data/build/inputs.toml", "variables");
   std::string text;
   for (const auto& [name, value] : environment) {
-    if (!value.empty() && k_names.contains(name)) text += fmt::format("{}={}\n", name, value);
+    if (!value.empty() && (for_link ? k_link_names : k_names).contains(name))
+      text += fmt::format("{}={}\n", name, value);
   }
   return text;
 }

@@ -7,7 +7,7 @@
 
 namespace torchmake {
 
-/// What a compile's command tells about its inputs.
+/// What a compile's command tells about its inputs. A link is described in the same way.
 struct CompileInputs {
   Command call;  ///< The compile, changed so that it lists every header that it reads. Its object is the same.
   std::optional<CompileCommand> compile;  ///< With the response files expanded. Unset if it is not understood.
@@ -16,6 +16,7 @@ struct CompileInputs {
   bool adds_dependency_file = false;  ///< The stock command writes none.
   bool reads_headers = true;          ///< False for a language such as assembly.
   bool lists_every_header = false;
+  bool is_link = false;
   Strings programs;
   Strings named_files;  ///< The files that the command itself names, such as response files.
 };
@@ -23,8 +24,12 @@ struct CompileInputs {
 /// Unset for a command that does not compile to one named object. `call` must have an environment and a folder.
 std::optional<CompileInputs> inputs_of(const Command& call);
 
+/// The inputs of a link that the build does not make itself, such as a prebuilt archive. Shared libraries are left out,
+/// because their code is not copied. Unset for a command that is no link.
+std::optional<CompileInputs> link_inputs_of(const Command& call);
+
 /// The variables that change what a compiler does, as text.
-std::string compiler_variables(const Variables& environment);
+std::string compiler_variables(const Variables& environment, bool for_link = false);
 
 /// Asks compilers where they look for headers.
 class SearchPaths {

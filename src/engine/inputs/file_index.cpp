@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/model/error.hpp"
 #include "engine/command/compile_command.hpp"
 
 namespace torchmake {
@@ -53,6 +54,12 @@ void scan_header_names(std::string_view text, Strings& beside, Strings& anywhere
 
 }  // namespace
 
+std::optional<std::string> hash_if_readable(const fs::path& file) try {
+  return content_hash(file);
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
 std::int64_t file_clock() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
@@ -91,7 +98,8 @@ const FileIndex::File& FileIndex::examined(FileId id) {
   file.seen_at = m_refreshed_at;
   const fs::path path = file.path;
   if (file.is_settled && file.changed == content_changed_at(path)) return file;
-  const auto text = read_file(path);
+  // An archive can be larger than the memory that is free.
+  const auto text = file.path.ends_with(".a") ? hash_if_readable(path) : read_file(path);
   // The time is read after the text, so that a change during the reading is seen as a late change.
   file.changed = text ? content_changed_at(path) : std::nullopt;
   file.is_settled = is_long_ago(file.changed);

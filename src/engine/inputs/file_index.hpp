@@ -26,6 +26,8 @@ struct Fingerprint {
   bool is_complete = true;         ///< False if a file is missing, or embeds another file with `.incbin`.
 };
 
+std::optional<std::string> hash_if_readable(const fs::path& file);
+
 /// The present time, as changed_at() counts it.
 std::int64_t file_clock();
 

@@ -4,17 +4,13 @@
 
 #include <span>
 
-#include "core/model/error.hpp"
 #include "core/model/words.hpp"
 #include "core/report/json.hpp"
+#include "engine/command/ninja_file.hpp"
 #include "sys/environment.hpp"
 
 namespace torchmake {
 namespace {
-
-std::string object_hash(const fs::path& object) try { return content_hash(object); } catch (const InputError&) {
-  return "";
-}
 
 Strings listed_headers_of(const CompileInputs& inputs) {
   return DependencyFile::parse(read_file(inputs.dependency_file).value_or("")).inputs;
@@ -84,7 +80,8 @@ ObjectRecord InputTracker::describe(const CompileInputs& inputs, const Strings& 
 
 std::string InputTracker::digest(const ObjectRecord& record, const Fingerprint& print,
                                  const Variables& environment) const {
-  std::string text = fmt::format("{} {} {}", print.contents, print.alternatives, compiler_variables(environment));
+  std::string text =
+      fmt::format("{} {} {}", print.contents, print.alternatives, compiler_variables(environment, record.is_link()));
   for (const FileId name : record.programs) {
     const auto found = find_program(m_index.path(name), environment);
     const fs::path program = found ? real_path(*found) : fs::path();
@@ -118,9 +115,15 @@ void InputTracker::record(const CompileInputs& inputs, std::int64_t requested_at
   if (!m_ledgers.contains(folder) || !written_at || !is_file(inputs.object)) return;
   m_index.refresh(requested_at);
   const Strings headers = listed_headers_of(inputs);
-  ObjectRecord record = describe(inputs, concatenated(headers, inputs.named_files));
+  // Ninja writes a response file just before a step, deletes it afterwards, and notices by itself when its text
+  // changes.
+  Strings named = inputs.named_files;
+  std::erase_if(named, [&](const std::string& name) {
+    return name.ends_with(".rsp") && changed_at(inputs.call.folder / name) >= m_called_at.at(folder);
+  });
+  ObjectRecord record = describe(inputs, concatenated(headers, named));
   record.written_at = *written_at;
-  record.hash = object_hash(inputs.object);
+  if (!inputs.is_link) record.hash = hash_if_readable(inputs.object).value_or("unreadable");
   const Fingerprint print = m_index.fingerprint(record.files, record.search);
   const bool is_listed = !inputs.reads_headers || (inputs.lists_every_header && !headers.empty());
   // If a file changed during the compile, it is not known which version the compiler read.
@@ -136,14 +139,15 @@ std::size_t InputTracker::remove_outdated(const BuildToolCall& call, std::size_t
   // Another process may have added records since this folder was last built.
   m_ledgers.erase(call.folder);
   Ledger& ledger = m_ledgers.try_emplace(call.folder, m_store / text_hash(call.folder.string()), m_index).first->second;
+  m_called_at[call.folder] = file_clock();
   std::unordered_set<FileId> unrecorded;
-  std::size_t removed = 0;
+  std::unordered_set<FileId> outdated;
   std::error_code ignored;
   for (const auto& [id, record] : ledger.records()) {
     const fs::path object = m_index.path(id);
     const auto written_at = changed_at(object);
     if (!written_at) continue;
-    if (written_at != record.written_at && object_hash(object) != record.hash) {
+    if (written_at != record.written_at && !record.is_link() && hash_if_readable(object) != record.hash) {
       unrecorded.insert(id);
       continue;
     }
@@ -152,8 +156,16 @@ std::size_t InputTracker::remove_outdated(const BuildToolCall& call, std::size_t
                                 ? m_compiled.contains(id)
                                 : record.digest == digest(record, m_index.fingerprint(record.files, record.search),
                                                           call.command.environment.value());
-    if (!is_current) removed += static_cast<std::size_t>(fs::remove(object, ignored));
+    if (!is_current) outdated.insert(id);
   }
+  // Several Ninja files may be run in one folder, and a call makes only its own outputs again.
+  if (call.is_ninja && !(outdated.empty() && unrecorded.empty())) {
+    std::unordered_set<FileId> own;
+    for (const auto& [output, rule] : rules_by_output(call))
+      own.insert(m_index.id((call.folder / output).lexically_normal()));
+    for (auto* ids : {&outdated, &unrecorded}) std::erase_if(*ids, [&](FileId id) { return !own.contains(id); });
+  }
+  for (const FileId id : outdated) fs::remove(m_index.path(id), ignored);
   if (call.is_ninja) adopt(ledger, call, jobs, unrecorded);
   // Nothing says who wrote these files, so they are kept. Their age makes the build tool compile them again.
   for (const FileId id : unrecorded) {
@@ -161,7 +173,7 @@ std::size_t InputTracker::remove_outdated(const BuildToolCall& call, std::size_t
     const auto age = std::chrono::nanoseconds(changed_at(object).value_or(0)) - std::chrono::seconds(1);
     fs::last_write_time(object, fs::last_write_time(object, ignored) - age, ignored);
   }
-  return removed + unrecorded.size();
+  return outdated.size() + unrecorded.size();
 }
 
 /// Decides about the objects in Ninja's log that have no record. An object gets a record if it is newer than all that
@@ -209,7 +221,7 @@ void InputTracker::adopt(Ledger& ledger, const BuildToolCall& call, std::size_t 
       const Fingerprint print = m_index.fingerprint(record.files, record.search);
       const FileId id = m_index.id(inputs.object);
       if (is_listed && print.is_complete && std::max(print.last_change, print.last_addition) <= record.written_at) {
-        record.hash = object_hash(inputs.object);
+        record.hash = hash_if_readable(inputs.object).value_or("unreadable");
         record.digest = digest(record, print, call.command.environment.value());
         ledger.add(id, std::move(record));
         unrecorded.erase(id);

@@ -28,7 +28,7 @@ class InputTracker {
   /// A text that changes whenever reading these headers with the compile's flags could give another result.
   std::string stamp(const CompileInputs& inputs, const Strings& headers, std::int64_t as_of);
 
-  /// Records a compile that succeeded.
+  /// Records a compile or a link that succeeded.
   void record(const CompileInputs& inputs, std::int64_t requested_at);
 
  private:
@@ -40,7 +40,8 @@ class InputTracker {
   FileIndex m_index;
   SearchPaths m_search_paths;
   std::map<fs::path, Ledger> m_ledgers;
-  std::unordered_set<FileId> m_compiled;  ///< The objects that were made since this tracker was created.
+  std::map<fs::path, std::int64_t> m_called_at;  ///< When the build tool was last started in each of those folders.
+  std::unordered_set<FileId> m_compiled;         ///< The objects that were made since this tracker was created.
 };
 
 }  // namespace torchmake

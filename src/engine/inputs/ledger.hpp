@@ -7,11 +7,13 @@ namespace torchmake {
 /// What one object was made from.
 struct ObjectRecord {
   std::int64_t written_at = 0;  ///< The object's mtime. With `hash`, it tells whether the object is still this one.
-  std::string hash;
-  std::string digest;  ///< Of the lists below, and of the variables. Empty if the inputs are not all known.
-  FileIds programs;    ///< A name without a slash is looked for on PATH.
+  std::string hash;             ///< Empty for the result of a link, which is large, and which a later step may strip.
+  std::string digest;           ///< Of the lists below, and of the variables. Empty if the inputs are not all known.
+  FileIds programs;             ///< A name without a slash is looked for on PATH.
   FileIds search;
   FileIds files;
+
+  bool is_link() const { return written_at != 0 && hash.empty(); }
 };
 
 /// The records of the objects that one build folder holds. Each record is appended to a file as soon as its compile

@@ -21,6 +21,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import zipfile
 from types import ModuleType
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
@@ -330,12 +331,17 @@ class Build:
     def keep_objects(self, command: Any) -> None:
         """Has Ninja compile every module, in a folder that lasts."""
         build_all, build_one = command.build_extensions, command.build_extension
+        lock = threading.RLock()
 
         def build_extensions(builder: Any) -> None:
             builder.parallel = None  # Ninja runs the compiles side by side.
             build_all(builder)
 
         def build_extension(builder: Any, extension: Any) -> None:
+            with lock:  # A script may build its modules in threads of its own, and they share one compiler object.
+                build_alone(builder, extension)
+
+        def build_alone(builder: Any, extension: Any) -> None:
             # Otherwise setuptools trusts a module's time stamp, even that of one which a kill left half written.
             builder.force = builder.compiler.force = True
             self.module, stock_folder = extension.name, builder.build_temp

@@ -24,8 +24,10 @@ class SetuptoolsBackend final : public Backend {
   std::vector<Command> prepare(const BuildContext& /*build*/, Record& record) const override {
     Variables environment = environment_with_stubs(record, /*with_make=*/true);
     // CMake reads these when it first configures a folder. If the script names ccache instead, its misses are admitted.
-    for (const char* language : {"C", "CXX", "CUDA", "HIP"})
-      environment[fmt::format("CMAKE_{}_COMPILER_LAUNCHER", language)] = m_tree.launcher();
+    for (const char* language : {"C", "CXX", "CUDA", "HIP"}) {
+      for (const char* role : {"COMPILER", "LINKER"})
+        environment.insert_or_assign(fmt::format("CMAKE_{}_{}_LAUNCHER", language, role), m_tree.launcher());
+    }
     if (m_config.speedups.cache.calls_back) environment["CCACHE_PREFIX"] = k_miss_stub;
     record.configured.reset();
     save_record(m_tree, record);
