@@ -47,7 +47,8 @@ std::optional<CompileInputs> inputs_of(const Command& call) {
   std::ranges::replace(inputs.call.arguments, std::string("-MMD"), std::string("-MD"));
   const Strings words = with_response_files(inputs.call.arguments, call.folder, inputs.named_files);
   const std::string output = word_after(words, "-o");
-  if (!contains(words, "-c") || output.empty()) return std::nullopt;
+  if (!(contains(words, "-c") || contains(words, "-dc") || contains(words, "--device-c")) || output.empty())
+    return std::nullopt;
   inputs.object = (call.folder / output).lexically_normal();
   inputs.compile = parse_compile(without_cmake_pch(words).value_or(words), call.folder);
   inputs.reads_headers = std::ranges::any_of(words, [](const std::string& word) {

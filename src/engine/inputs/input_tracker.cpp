@@ -156,7 +156,8 @@ std::size_t InputTracker::remove_outdated(const BuildToolCall& call, std::size_t
                                 ? m_compiled.contains(id)
                                 : record.digest == digest(record, m_index.fingerprint(record.files, record.search),
                                                           call.command.environment.value());
-    if (!is_current) outdated.insert(id);
+    // A library may be in use, so it stays until the link replaces it.
+    if (!is_current) (record.is_link() ? unrecorded : outdated).insert(id);
   }
   // Several Ninja files may be run in one folder, and a call makes only its own outputs again.
   if (call.is_ninja && !(outdated.empty() && unrecorded.empty())) {
@@ -167,7 +168,7 @@ std::size_t InputTracker::remove_outdated(const BuildToolCall& call, std::size_t
   }
   for (const FileId id : outdated) fs::remove(m_index.path(id), ignored);
   if (call.is_ninja) adopt(ledger, call, jobs, unrecorded);
-  // Nothing says who wrote these files, so they are kept. Their age makes the build tool compile them again.
+  // These files are kept, because nothing says who wrote such an object. Their age makes the build tool replace them.
   for (const FileId id : unrecorded) {
     const fs::path object = m_index.path(id);
     const auto age = std::chrono::nanoseconds(changed_at(object).value_or(0)) - std::chrono::seconds(1);
