@@ -77,6 +77,19 @@ commands = {}"""
     history.compare()
 
 
+def test_a_static_library_of_setuptools_is_compiled_again(project):
+    history = project("setuptools")
+    script = history.root / "setup.py"
+    library = "libraries=[('part', {'sources': ['src/u0.c'], 'cflags': flags})], packages="
+    text = script.read_text().replace("'src/u0.c', ", "").replace("packages=", library)
+    for value in (1, 2):
+        history.files["base/h0.h"] = f"#define VALUE0 {value}\n"
+        history.files["src/u0.c"] = "#include <h0.h>\nlong u0(void) { return VALUE0; }\n"
+        history.write(history.root)
+        script.write_text(text.replace("extra_compile_args", "extra_link_args=['-uu0'], extra_compile_args"))
+        assert history.behaviour(history.torchmakes_library()).startswith(f"u0 {value}\n")
+
+
 # It logs how many compiles are running as each one starts.
 COUNTER = """#!/bin/sh
 case "$*" in *-c*part*) mkdir "$0.$$.running"; ls -d "$0".*.running | wc -l >>"$0.log"; sleep 0.3; rmdir "$0.$$.running"

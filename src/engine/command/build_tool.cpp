@@ -43,7 +43,9 @@ BuildToolCall::BuildToolCall(Command given)
 
 Strings BuildToolCall::without(char letter) const {
   Strings words = command.arguments;
-  for (auto option = m_options.rbegin(); option != m_options.rend(); ++option) {
+  // From the last to the first, so that the places of the others stay right.
+  for (std::size_t left = m_options.size(); left > 0; --left) {
+    const Option* option = &m_options[left - 1];
     if (option->letter != letter) continue;
     const std::string word = words[option->first];
     const auto at = words.erase(words.begin() + static_cast<std::ptrdiff_t>(option->first),

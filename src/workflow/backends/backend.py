@@ -313,6 +313,8 @@ class Build:
 
         self.stage_privately(command("build"), ["build_purelib", "build_platlib", "build_lib", "build_scripts"])
         self.stage_privately(command("bdist"), ["bdist_base"])
+        # The objects of setup(libraries=...) would otherwise be kept for as long as their sources look older.
+        self.stage_privately(command("build_clib"), ["build_clib", "build_temp"])
         self.keep_objects(command("build_ext"))
 
     def stage_privately(self, command: Any, folders: List[str]) -> None:
