@@ -1,5 +1,7 @@
 """`plan`, as a user calls it. tests/plan/ covers the search."""
 
+import json
+
 import pytest
 
 
@@ -47,6 +49,17 @@ def test_spellings_give_the_same_plan(torchmake, arguments):
 )
 def test_wrong_usage_names_its_cause(torchmake, arguments, message):
     assert message in torchmake.json("plan", *arguments, status=2)["error"]
+
+
+def test_a_gpu_that_is_silent_or_hidden_is_not_passed_over(torchmake):
+    def snapshot(key, value):
+        return json.dumps({"format": 1, "facts": {key: {"value": value, "from": "nvidia-smi did not answer"}}})
+
+    silent = snapshot("gpu.unanswered", "timeout")
+    assert "name it with --gpu" in torchmake.json("plan", "--from", "-", input=silent, status=2)["error"]
+    assert first(torchmake, "--from", "-", "--gpu", "T4", input=silent)["versions"]["cuda"]
+    hidden = first(torchmake, "--from", "-", input=snapshot("gpu.hidden_by", "CUDA_VISIBLE_DEVICES"))
+    assert "this plan is for the CPU, because CUDA_VISIBLE_DEVICES hides this machine's GPUs" in hidden["notes"]
 
 
 def test_no_plan_gives_the_clash_and_the_nearest(torchmake):

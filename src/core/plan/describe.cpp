@@ -170,6 +170,8 @@ Plan describe(const TargetMachine& machine, const Choice& choice) {
     plan.needs.push_back(fmt::format("glibc {} or later", choice.wheel->text("glibc")));
   }
   for (const auto& warning : choice.warnings) add_once(plan.notes, warning.summary);
+  if (const auto name = machine.request.machine.get("gpu.hidden_by"))
+    plan.notes.push_back(fmt::format("this plan is for the CPU, because {} hides this machine's GPUs", *name));
   note_past_tables(choice, derived, plan.notes);
   note_rows(machine, choice, plan.notes);
   note_untested(machine, choice, plan.notes);

@@ -76,6 +76,8 @@ PlanRequest plan_request(const PlanQuestion& question, Facts described) {
   Facts& machine = request.machine;
   if (question.gpus.empty()) {
     request.gpus = gpus_among(machine);
+    if (const Fact* silence = machine.find("gpu.unanswered"); silence != nullptr && request.gpus.empty())
+      throw InputError(fmt::format("the GPU is not known, because {}: name it with --gpu", silence->from));
   } else {
     machine.erase_under("gpu.");
   }

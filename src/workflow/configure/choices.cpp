@@ -73,7 +73,7 @@ PlatformChoice detected_platform(BuildConfig& config) {
 
 PlatformChoice choose_platform(BuildConfig& config) {
   const auto asked = asked_platform(config);
-  const PlatformChoice choice = asked ? *asked : detected_platform(config);
+  PlatformChoice choice = asked ? *asked : detected_platform(config);
   if (choice.platform != Platform::cpu || !pytorch_will_find_rocm(config)) return choice;
   return {Platform::rocm,
           fmt::format("PyTorch will find ROCm in {}; USE_ROCM=0 builds for CPU", config.facts.text("rocm.home"))};
