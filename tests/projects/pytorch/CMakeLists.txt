@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-if(SKBUILD)
+if(DEFINED SKBUILD)
   project(torch CXX)
   include(forward.cmake)
 else()
