@@ -94,8 +94,10 @@ def test_a_new_cxx_is_ignored_once_configured(story):
 
 def build_and_damage(story, script):
     """A finished stock build whose late.cpp.o is then replaced, and whose healthy files have all changed."""
-    story.shell(f"""{story.stock}
-        object=$(ls build/CMakeFiles/late.dir/late.*.o); cp -p $object ../dated; {script}; touch -r ../dated $object
+    story.shell(story.stock)
+    # The story is told in a copy of the tree, where only an object that torchmake has a record of is kept.
+    story.attempt("build", "--wheel")
+    story.shell(f"""object=$(ls build/CMakeFiles/late.dir/late.*.o); cp -p $object ../dated; {script}; touch -r ../dated $object
         rm build/liblate.so; touch aten/common.h""")
 
 
