@@ -32,21 +32,27 @@ void add_agreed_packages(PendingInstall& pending, const Installation& packages, 
 }
 
 void require_consent_to_replace_torch(const BuildRequest& request, const PythonEnv& python, Console& console) {
+  // The `torch.` facts of this build describe the source, not what is installed.
+  const auto installed =
+      request.mode == Mode::wheel ? std::vector<InstalledPackage>{} : installed_packages(python, "torch");
+  if (installed.empty()) return;
+  const InstalledPackage& torch = installed.front();
+  if (request.is_listed) throw Stop(known_finding("requirement-replaces-torch", {{"version", torch.version}}));
+
+  const auto provenance = provenance_of(torch);
+  // A path that is not UTF-8 changes when it is stored as JSON.
+  const auto as_stored = [](const std::string& origin) { return json_document({{"origin", origin}}); };
+  if (provenance &&
+      contains(Strings{request.origin, real_path(request.source)}, as_stored(provenance->origin), as_stored))
+    return;
+  // A virtual environment's own torch only hides that of the environment below it.
   const Facts& facts = python.facts();
-  if (request.mode == Mode::wheel || !facts.has("torch.version")) return;
-  if (request.is_listed) throw Stop(known_finding("requirement-replaces-torch", {}, facts));
   const bool is_virtual = facts.is("python.environment", "venv") || facts.is("python.environment", "uv");
-  const auto is_replaced = [&](const InstalledPackage& torch) {
-    const auto provenance = provenance_of(torch);
-    if (provenance &&
-        contains(Strings{without_credentials(request.origin), real_path(request.source)}, provenance->origin))
-      return false;
-    // A virtual environment's own torch only hides that of the environment below it.
-    return !is_virtual || is_below(real_path(torch.metadata), {real_path(facts.text("python.prefix"))}) ||
-           (provenance && provenance->develop);
-  };
-  if (std::ranges::none_of(installed_packages(python, "torch"), is_replaced)) return;
-  Finding finding = known_finding("torch-would-be-replaced", {}, facts);
+  const bool is_own = is_below(real_path(torch.metadata), {real_path(facts.text("python.prefix"))}) ||
+                      (provenance && provenance->develop);
+  if (is_virtual && !is_own) return;
+
+  Finding finding = known_finding("torch-would-be-replaced", {{"version", torch.version}});
   if (request.dry_run) return console.say_once("needed", finding.summary);
   if (!console.consents(finding, {finding.detail})) throw Stop(finding);
 }

@@ -254,7 +254,8 @@ def test_torch_is_replaced_only_after_a_yes_or_from_the_same_tree(small):
     shop.wheel("torch", "2.5.0", files={"torch/version.py": "__version__ = '2.5.0'\ncuda = None\n"})
     pip_install(small, "torch")
     before = state(small)
-    assert small.refusal()["id"] == "torch-would-be-replaced" and not (small.root / "build").exists()
+    assert small.refusal()["summary"] == "this build would replace the installed torch 2.5.0"
+    assert not (small.root / "build").exists()
     (small.folder / "list.txt").write_text(small.root.as_uri() + "\n")
     assert small.refusal("-r", small.folder / "list.txt", "--yes")["id"] == "requirement-replaces-torch"
     assert small.build("--wheel")["build"]["verified"] and state(small) == before

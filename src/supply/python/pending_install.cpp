@@ -68,7 +68,7 @@ void PendingInstall::add_packages(const Installation& packages, Supervisor& supe
   }
   // Constraints keep torch, but they do not hold for a requirement that is a path or an address.
   if (m_target.facts().has("torch.version") && !glob(layer.site, "torch-[0-9]*-info").empty())
-    throw Stop(known_finding("requirement-replaces-torch", {}, m_target.facts()));
+    throw Stop(known_finding("requirement-replaces-torch"));
   m_layers.push_back(layer);
 }
 
