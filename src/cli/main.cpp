@@ -13,7 +13,7 @@
 namespace torchmake {
 namespace {
 
-/// `torchmake --runs-on GPU CODE...` prints each CODE, such as sm_80, that runs on the GPU. backend.py calls this.
+/// `torchmake --runs-on GPU CODE...` prints each CODE, such as sm_80, that runs on the GPU. own_archs.py calls this.
 int print_code_that_runs(const Strings& names) {
   const Arch gpu = Arch::parse(names.front()).value();
   for (const auto& name : std::span(names).subspan(1)) {

@@ -11,6 +11,7 @@ layers hide later ones.
 
 import contextlib
 import glob
+import importlib
 import itertools
 import json
 import os
@@ -18,6 +19,7 @@ import runpy
 import shutil
 import site
 import sys
+import sysconfig
 from typing import Any, Dict, Iterable, List, NamedTuple, Sequence, Set, Tuple
 
 from installed import canonical, encoded, header, metadata_folders, read_lines, recorded_files
@@ -59,7 +61,6 @@ def packages_in(folders: Iterable[str]) -> Dict[str, Package]:
 def changeable_sites() -> List[str]:
     """The folders that an installer may change. It installs into the first: the environment's own or, if that is
     read-only, the user's. In a virtual environment, it removes nothing from other folders."""
-    import sysconfig  # Under `python -S`, an earlier import would miss the virtual environment.
 
     target = existing = sysconfig.get_path("platlib")
     while not os.path.exists(existing):
@@ -194,6 +195,8 @@ def preview(where: str, layers: Sequence[str], command: Sequence[str]) -> None:
     # A first start-up, which reads no .pth file, tells which folders this Python uses.
     site.addsitedir = lambda *_: None
     site.main()
+    # If sysconfig was imported before that, it holds the folders of the base Python, not those of its environment.
+    importlib.reload(sysconfig)
     names = set(packages_in([view]))
     views, old_sources = {}, []
     target, *other_sites = changeable_sites()

@@ -17,7 +17,8 @@ fs::path write_script(std::string_view script, const fs::path& folder) {
 
 fs::path write_script_with_modules(std::string_view script, const fs::path& folder) {
   for (const TextFile& file : embedded_files()) {
-    if (file.path.starts_with("src/supply/python/")) write_script(file.path, folder);
+    const fs::path home = fs::path(file.path).parent_path();
+    if (home == "src/supply/python" || home == fs::path(script).parent_path()) write_script(file.path, folder);
   }
   return write_script(script, folder);
 }
@@ -66,7 +67,8 @@ void PythonEnv::require_installable() const {
 
 Strings PythonEnv::command_for(const Installation& installation) const {
   const Strings from_file = {"--requirement=" + installation.file.string()};
-return concatenated(concatenated(installer(), installation.options), installation.file.empty() ? installation.requirements : from_file);
+  return concatenated(concatenated(installer(), installation.options),
+                      installation.file.empty() ? installation.requirements : from_file);
 }
 
 }  // namespace torchmake

@@ -10,7 +10,8 @@ namespace torchmake {
 struct Installation {
   Strings requirements;
   Strings options;  ///< For pip or uv.
-fs::path file;  ///< If set, a file that lists the requirements with their hashes. The installer gets it in their place.
+  fs::path
+      file;  ///< If set, a file that lists the requirements with their hashes. The installer gets it in their place.
 };
 
 /// One Python environment. Only PendingInstall::commit() changes one.
@@ -43,7 +44,8 @@ class PythonEnv {
 
 /// Writes an embedded script, such as "src/supply/python/index.py", into `folder`, and returns its path.
 fs::path write_script(std::string_view script, const fs::path& folder);
-/// Does the same, and also writes the modules in src/supply/python/, which the script may import.
+/// Does the same, and also writes the modules that the script may import: those beside it, and those in
+/// src/supply/python/.
 fs::path write_script_with_modules(std::string_view script, const fs::path& folder);
 
 /// A script's answer is on its last line, after whatever a sitecustomize module has printed.

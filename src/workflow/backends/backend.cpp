@@ -60,7 +60,8 @@ std::vector<Strings> Backend::commands(const Variables& /*environment*/) const {
   for (const char* leftover : {"wheel", "sources.txt"}) fs::remove_all(m_tree.state / leftover);
   fs::create_directory(m_tree.state / "wheel");
   const char* target = m_config.mode == Mode::develop ? "editable" : "wheel";
-  return {concatenated({m_config.python(), "-u", write_script(k_backend_script, m_tree.state), target, m_tree.state},
+  return {concatenated({m_config.python(), "-u", write_script_with_modules(k_backend_script, m_tree.state / "scripts"),
+                        target, m_tree.state},
                        pep517_backend(m_config.project))};
 }
 

@@ -14,17 +14,17 @@ import importlib.util
 import json
 import os
 import pathlib
-import re
 import runpy
-import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
 import zipfile
 from types import ModuleType
-from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Any, Callable, List, Optional, Sequence
+
+from deferred_compiles import DeferredCompiles
+from own_archs import OwnArchs, keep_arch_flags
 
 
 class AfterImport(importlib.abc.MetaPathFinder):
@@ -80,222 +80,6 @@ def anchor_includes(extension: Any, stock_folder: str) -> None:
         extension.extra_compile_args = {tool: anchored(each) for tool, each in flags.items()}
     else:
         extension.extra_compile_args = anchored(flags)
-
-
-Target = NamedTuple("Target", [("kind", str), ("major", int), ("minor", int), ("suffix", str)])
-ARCH_OPTIONS = ("-gencode", "--generate-code", "-arch", "--gpu-architecture")
-
-
-# One option of nvcc's: the words that spell it, and each target with the virtual architecture that it is compiled from.
-Option = NamedTuple("Option", [("words", List[str]), ("targets", List[Tuple[str, Target]])])
-
-
-def read_options(flags: List[str]) -> List[Option]:
-    """The flags may be quoted for a shell. A list in a form that is not understood, as -arch=native, has no targets."""
-    options = []
-    unchanged = [Option(flags, [])]
-    words = iter(flags)
-    for word in words:
-        option, *joined = re.split(r"[= ]+", re.sub("['\"]", "", word).strip(), maxsplit=1)
-        if option in ("-code", "--gpu-code"):
-            return unchanged
-        if option not in ARCH_OPTIONS:
-            options.append(Option([word], []))
-            continue
-        spelled = [word] if joined else [word, next(words, "")]
-        value = joined[0] if joined else re.sub("['\"]", "", spelled[1])
-        real = re.fullmatch(r"(sm|compute)_(\w+)", value)
-        if real:  # Short for its machine code, if it names any, and its PTX.
-            value = "arch=compute_{0},code={1},compute_{0}".format(real.group(2), value)
-        parts = re.fullmatch(r"arch=(compute_\w+),code=(.+)", value)
-        codes = re.findall(r"([a-z]+)_(\d+)(\d)([af]?)\b", parts.group(2)) if parts else []
-        if not parts or not codes or any(code[0] == "lto" for code in codes):
-            return unchanged
-        targets = {(parts.group(1), Target(kind, int(a), int(b), suffix)) for kind, a, b, suffix in codes}
-        options.append(Option(spelled, sorted(targets)))
-    return options
-
-
-def targets_in(flags: List[str]) -> Set[Target]:
-    return {target for option in read_options(flags) for _, target in option.targets}
-
-
-def serving(targets: List[Target], gpu: Target) -> List[Target]:
-    """The nearest machine code; and the nearest PTX, where there is no such code or PTX was asked for."""
-    names = ["{}_{}{}{}".format(*each) for each in [gpu, *targets]]
-    running = subprocess.check_output([os.environ["TORCHMAKE_PROGRAM"], "--runs-on", *names]).decode().split()
-
-    def nearest(kind: str) -> List[Target]:
-        fitting = [each for each, name in zip(targets, names[1:]) if each.kind == kind and name in running]
-        return [each for each in fitting if each[1:3] == max(other[1:3] for other in fitting)]
-
-    return nearest("sm") + (nearest("compute") if gpu.kind == "compute" or not nearest("sm") else [])
-
-
-def gencode(virtual: str, target: Target) -> str:
-    return "-gencode=arch={},code={}_{}{}{}".format(virtual, *target)
-
-
-def narrowed(flags: List[str], gpus: List[Target], added: Sequence[Target] = ()) -> List[str]:
-    """Leaves out the targets that no GPU needs. An option that is needed whole keeps its spelling and its place."""
-    listed = sorted(targets_in(flags))
-    wanted = {each for gpu in gpus for each in serving(listed, gpu)} if listed else set()
-    # A list for another design of GPU, beside other lists, is as the project means it.
-    if not listed or not (wanted or added):
-        return flags
-    result = []
-    for words, targets in read_options(flags):
-        kept = [(virtual, target) for virtual, target in targets if target in wanted]
-        result += words if kept == targets else [gencode(*each) for each in kept]
-    return result + [gencode("compute_{1}{2}{3}".format(*gpu), gpu._replace(kind="sm")) for gpu in added]
-
-
-class OwnArchs:
-    """torch ignores TORCH_CUDA_ARCH_LIST for a module with a list of its own, and nvcc pays for each entry.
-
-    A script may still change such a list for some files while it builds, as FlashAttention-3 does. So the lists are
-    narrowed only when the script has finished with them, just before the commands run.
-    """
-
-    def __init__(self, extensions: List[Any], may_add: bool, script_writes_commands: bool) -> None:
-        asked = re.findall(r"(\d+)\.(\d)([af]?)(\+PTX)?", os.environ.get("TORCH_CUDA_ARCH_LIST", ""))
-        self.gpus = [Target("compute" if ptx else "sm", int(a), int(b), suffix) for a, b, suffix, ptx in asked]
-        self.may_add = may_add
-        self.lists_may_change = script_writes_commands
-        self.declared: Dict[str, Set[Target]] = {}
-        for each in extensions:
-            if any(str(name).endswith(".cu") for name in each.sources):
-                flags = each.extra_compile_args if isinstance(each.extra_compile_args, dict) else {}
-                self.declared[each.name] = targets_in(list(flags.get("nvcc", [])))
-        self.known = dict(self.declared)
-        self.to_come = set(self.declared)
-
-    def narrow(self, module: str, lists: List[List[str]]) -> List[List[str]]:
-        """Takes the lists of flags with which one module is about to be compiled."""
-        self.to_come.discard(module)
-        used = {target for flags in lists for target in targets_in(flags)}
-        if not self.declared.get(module) or not used:
-            return lists
-        self.known[module] = used
-        self.lists_may_change = self.lists_may_change or used != self.declared[module]
-        is_final = all(self.known.values()) and not (self.lists_may_change and self.to_come)
-        listed = sorted({target for targets in self.known.values() for target in targets})
-        unserved = [gpu for gpu in self.gpus if is_final and not serving(listed, gpu)]
-        if unserved and not self.may_add:
-            sys.exit(
-                "error: the build script compiles for {} alone, and none of that runs on {}".format(
-                    *(";".join(sorted({"{1}.{2}{3}".format(*each) for each in group})) for group in (listed, unserved))
-                )
-            )
-        result = [narrowed(flags, self.gpus, unserved) for flags in lists]
-        names = sorted({"{}_{}{}{}".format(*target) for flags in result for target in targets_in(flags)})
-        print("torchmake: {} is compiled for {}".format(module, " ".join(names)))
-        return result
-
-    def narrow_file(self, module: str, path: str) -> None:
-        """Each variable of a Ninja file is a list of its own."""
-        with open(path, errors="surrogateescape") as file:
-            lines = file.read().split("\n")
-        lists = [re.findall(r"""(?:'[^']*'|"[^"]*"|\$.|\\.|\S)+""", line) for line in lines]
-        for number, flags in enumerate(self.narrow(module, lists)):
-            if flags != lists[number]:
-                lines[number] = re.split(r"\S", lines[number])[0] + " ".join(flags)
-        with open(path, "w", errors="surrogateescape") as file:
-            file.write("\n".join(lines))
-
-
-def keep_arch_flags(cpp_extension: Any) -> None:
-    """torch leaves TORCH_CUDA_ARCH_LIST out if any flag holds "arch", as -march=native and -I/home/research do."""
-    choose = getattr(cpp_extension, "_get_cuda_arch_flags", None)
-
-    def arch_flags(cflags: Optional[List[str]] = None) -> Any:
-        own = [flag for flag in cflags or [] if re.search(r"(^|\s)(-arch|--gpu-architecture)\b|arch=compute_", flag)]
-        return choose(own) if choose else []
-
-    cpp_extension._get_cuda_arch_flags = arch_flags
-
-
-class DeferredCompiles:
-    """Collects the commands that distutils would run one after another, and has Ninja run them unchanged.
-
-    Each file so keeps its compiler, its language and its flags, and the launcher gets to see it.
-    """
-
-    def __init__(self, folder: str, finish: Callable[[List[List[str]]], List[List[str]]]) -> None:
-        self.folder = folder
-        self.finish = finish
-        self.process = os.getpid()
-        self.commands: List[List[str]] = []
-        self.setting = os.getcwd(), dict(os.environ)
-
-    def instead_of(self, run: Callable[..., None]) -> Callable[..., None]:
-        def defer(command: Sequence[Any], *arguments: Any, **options: Any) -> None:
-            words = [os.fsdecode(word) for word in command]
-            output = words[words.index("-o") + 1] if "-o" in words[:-1] else ""
-            is_compile = "-c" in words and os.path.abspath(output).startswith(os.path.dirname(self.folder) + os.sep)
-            is_plain = not arguments and not any(options.values()) and not re.search(r"[\r\n|]", "".join(words))
-            if os.getpid() != self.process:
-                return run(command, *arguments, **options)
-            setting = os.getcwd(), dict(os.environ)
-            # Another command may need the objects so far.
-            if not (is_compile and is_plain) or setting != self.setting:
-                self.run()
-            self.setting = setting
-            return self.commands.append(words) if is_compile and is_plain else run(command, *arguments, **options)
-
-        return defer
-
-    def run(self) -> None:
-        if not self.commands:
-            return
-        commands, self.commands = self.finish(self.commands), []
-
-        def escaped(path: str) -> str:
-            return re.sub(r"([$ :])", r"$\1", path)
-
-        lines = ["builddir = " + escaped(self.folder), "rule compile", "  command = $words"]
-        for output, words in {words[words.index("-o") + 1]: words for words in commands}.items():
-            source = words[words.index("-o") - 1]
-            lines.append("build {}: compile {}".format(escaped(output), escaped(source) * os.path.isfile(source)))
-            lines.append("  words = " + " ".join(map(shlex.quote, words)).replace("$", "$$"))
-        os.makedirs(self.folder, exist_ok=True)
-        manifest = os.path.join(self.folder, "build.ninja")
-        with open(manifest, "wb") as file:
-            file.write(os.fsencode("\n".join(lines) + "\n"))
-        sys.stdout.flush()
-        folder, environment = self.setting
-        jobs = ["-j", environment["MAX_JOBS"]] if environment.get("MAX_JOBS", "").isdigit() else []
-        if subprocess.call(["ninja", "-v", "-f", manifest, *jobs], cwd=folder, env=environment) != 0:
-            raise importlib.import_module("distutils.errors").CompileError("command 'ninja' failed")
-
-    def take_over(self, compiler: Any) -> Callable[[], None]:
-        """Returns the function that gives the compiler object its own methods back."""
-        stock_compile = compiler.compile
-        # Later versions of setuptools run a command with `call`, and earlier ones with `spawn`.
-        runners = {name: getattr(compiler, name) for name in ("call", "spawn") if hasattr(compiler, name)}
-
-        def compile_files(*arguments: Any, **options: Any) -> Any:
-            try:
-                vars(compiler).update({name: self.instead_of(run) for name, run in runners.items()})
-                objects = stock_compile(*arguments, **options)
-            except OSError:
-                if not self.commands:
-                    raise
-                # The script uses each object as soon as it is made, so its commands cannot wait.
-                self.commands, objects = [], None
-            finally:
-                vars(compiler).update(runners)
-            self.run()
-            return stock_compile(*arguments, **options) if objects is None else objects
-
-        def restore() -> None:
-            for name in ("compile", *runners):
-                vars(compiler).pop(name, None)
-            vars(compiler).update(own)
-
-        own = {name: value for name, value in vars(compiler).items() if name in ("compile", *runners)}
-        compiler.compile = compile_files
-        return restore
 
 
 class Build:
@@ -401,13 +185,17 @@ def load_backend(name: str) -> Any:
 BACKEND_PACKAGES = {"mesonpy": "meson-python", "pdm": "pdm-backend", "poetry": "poetry-core"}
 
 
+def run_setup(*arguments: str) -> None:
+    sys.argv = ["setup.py", *arguments]
+    sys.path.insert(0, os.getcwd())
+    runpy.run_path(os.path.abspath("setup.py"), run_name="__main__")
+
+
 def develop_into_wheel(wheels: str) -> None:
     """setuptools before 64 makes no editable wheel. This one is packed from a scratch `develop`."""
     with tempfile.TemporaryDirectory() as site:
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), site]))
-        sys.argv = ["setup.py", "develop", "--no-deps", "--install-dir", site, "--exclude-scripts"]
-        sys.path.insert(0, os.getcwd())
-        runpy.run_path(os.path.abspath("setup.py"), run_name="__main__")
+        run_setup("develop", "--no-deps", "--install-dir", site, "--exclude-scripts")
         (link,) = pathlib.Path(site).glob("*.egg-link")
         source = pathlib.Path(os.fsdecode(link.read_bytes().splitlines()[0]))
     name = link.stem.replace("-", "_")
@@ -457,7 +245,11 @@ def build(mode: str, state: str, backend_name: str) -> None:
         sys.meta_path.insert(0, AfterImport("setuptools", changes.amend_setuptools))
     backend = load_backend(backend_name)
     wheels = os.path.join(state, "wheel")
-    if mode == "wheel":
+    # The first backend of setuptools builds in dist/, and fails if another wheel is there.
+    is_setuptools = backend_name.startswith("setuptools.")
+    if mode == "wheel" and is_setuptools and int(sys.modules["setuptools"].__version__.split(".")[0]) < 42:
+        run_setup("bdist_wheel", "--dist-dir", wheels)
+    elif mode == "wheel":
         backend.build_wheel(wheels)
     elif hasattr(backend, "build_editable"):
         backend.build_editable(wheels)

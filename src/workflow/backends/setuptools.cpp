@@ -56,7 +56,7 @@ class SetuptoolsBackend final : public Backend {
     return run;
   }
 
-  bool insists_on_cuda() const override { return !m_config.cuda && declares_cuda(); }
+  bool insists_on_cuda() const override { return !m_config.cuda && !m_config.rocm && declares_cuda(); }
 
  private:
   /// Nothing if setup.py did not get as far as declaring its modules.
