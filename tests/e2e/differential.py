@@ -330,7 +330,8 @@ def main(torchmake, first, end):
     with tempfile.TemporaryDirectory() as name:
         python = light_python(Path(name) / "venv")
         for seed in range(int(first), int(end)):
-            with tempfile.TemporaryDirectory() as folder:
+            # The server of `run` saves its costs just after the program has ended.
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
                 try:
                     totals += History(Path(torchmake).resolve(), python, Path(folder), seed).play()
                 except AssertionError as difference:
