@@ -35,7 +35,7 @@ class Build {
                               : m_request.dry_run ? RepairScope::preview
                                                   : RepairScope::all;
     TreeRepairs effects(m_project, m_lock, m_console, std::bind_front(&Build::add_packages_for_repair, this));
-const Pass last =
+    const Pass last =
         run_with_repairs(earlier_repairs(), scope, effects, [&](const Repairs& repairs) { return run_pass(repairs); });
     m_outcome.findings.insert(m_outcome.findings.begin(), last.findings.begin(), last.findings.end());
   }
@@ -155,7 +155,8 @@ const Pass last =
     std::erase_if(tools, was_fetched);
     if (!m_request.with_dependencies) return {tools};
     const Pip pip(m_pending->python(), m_request.pip);
-    const Strings requirements = concatenated(requirements_of(m_project.workspace.source, m_project.system, m_project.recipe, pip), tools);
+    const Strings requirements =
+        concatenated(requirements_of(m_project.workspace.source, m_project.system, m_project.recipe, pip), tools);
     Dependencies dependencies = find_dependencies(pip, requirements, m_project.name(), m_request.also_being_built);
     for (const auto& conflict : dependencies.conflicts) m_console.say_once("warning", conflict);
     std::erase_if(dependencies.missing, was_fetched);
@@ -164,18 +165,19 @@ const Pass last =
       if (!contains(dependencies.missing, tool, required_name)) dependencies.missing.push_back(tool);
     }
     return dependencies.missing.empty() ? Installation{} : keeping_torch(python, dependencies);
-}
+  }
 
-/// The packages that a repair asks for come from the same index as the dependencies, and need the same hashes.
-void add_packages_for_repair(Installation packages, Supervisor& supervisor) {
-if (m_request.with_dependencies) {
-const Pip pip(m_pending.value().python(), m_request.pip);
-Dependencies dependencies = find_dependencies(pip, packages.requirements, m_project.name(), m_request.also_being_built);
-if (dependencies.missing.empty()) dependencies.missing = packages.requirements;
-packages = keeping_torch(m_pending.value().target(), dependencies);
-}
-add_agreed_packages(m_pending.value(), packages, m_request.mode, m_console, supervisor);
-}
+  /// The packages that a repair asks for come from the same index as the dependencies, and need the same hashes.
+  void add_packages_for_repair(Installation packages, Supervisor& supervisor) {
+    if (m_request.with_dependencies) {
+      const Pip pip(m_pending.value().python(), m_request.pip);
+      Dependencies dependencies =
+          find_dependencies(pip, packages.requirements, m_project.name(), m_request.also_being_built);
+      if (dependencies.missing.empty()) dependencies.missing = packages.requirements;
+      packages = keeping_torch(m_pending.value().target(), dependencies);
+    }
+    add_agreed_packages(m_pending.value(), packages, m_request.mode, m_console, supervisor);
+  }
 
   const BuildRequest& m_request;
   Console& m_console;

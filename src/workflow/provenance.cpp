@@ -35,8 +35,12 @@ Variables project_switches(const BuildRequest& request, const BuildConfig& confi
 }  // namespace
 
 Provenance provenance_for(const BuildRequest& request, const BuildConfig& config) {
-return {.origin = without_credentials(request.origin), .develop = request.mode == Mode::develop, .archs = arch_list(config.archs),
-.torch = config.facts.text("torch.version"), .switches = project_switches(request, config), .hash = request.origin_hash};
+  return {.origin = without_credentials(request.origin),
+          .develop = request.mode == Mode::develop,
+          .archs = arch_list(config.archs),
+          .torch = config.facts.text("torch.version"),
+          .switches = project_switches(request, config),
+          .hash = request.origin_hash};
 }
 
 }  // namespace torchmake

@@ -32,7 +32,7 @@ class PendingInstall {
   void add_wheel(const fs::path& wheel, const std::optional<Provenance>& provenance = std::nullopt);
 
   const PythonEnv& target() const { return m_target; }
-/// The requirements that add_packages() was given, and the commands by which a user would install them.
+  /// The requirements that add_packages() was given, and the commands by which a user would install them.
   Strings requirements() const;
   Strings commands() const;
 

@@ -37,7 +37,7 @@ BuildRequest request_for(BuildRequest request, const BatchItem& item, const Sour
   // After an upgrade, it is the release for the new torch that has to be built.
   request.origin = recipe != nullptr && recipe->follows_torch() ? spec.name : source.origin;
   if (request.origin == source.origin) request.origin_hash = source.hash;
-request.is_listed = item.is_listed;
+  request.is_listed = item.is_listed;
   request.with_dependencies = item.is_listed || spec.kind != SourceSpec::Kind::local || !spec.extras.empty();
   // Under --dry-run, an editable repository is still in the cache.
   const bool is_in_place = spec.editable && (spec.kind == SourceSpec::Kind::local || !is_fetched(source.folder));

@@ -12,8 +12,8 @@ enum class Mode { install, develop, wheel };
 struct BuildRequest {
   fs::path source;
   std::string origin;              ///< An argument of `build` that names the same source again.
-  std::string origin_hash;  ///< The hash of the sdist that `origin` names, if it names one.
-bool with_dependencies = false;  ///< Offer to install what the package needs, as pip would.
+  std::string origin_hash;         ///< The hash of the sdist that `origin` names, if it names one.
+  bool with_dependencies = false;  ///< Offer to install what the package needs, as pip would.
   bool is_listed = false;          ///< A requirements file names it, and so it may not replace torch.
   Strings also_being_built;        ///< The packages that the same command builds. pip must not be asked for them.
   PipSettings pip;
