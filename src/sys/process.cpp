@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -22,7 +23,10 @@ namespace {
 /// A pipe that makes the kernel kill a process group when this object is destroyed or this process dies.
 class GroupKiller {
  public:
-  GroupKiller() = default;
+  GroupKiller() {
+    fcntl(m_ends.reader, F_SETSIG, SIGKILL);
+    fcntl(m_ends.reader, F_SETFL, O_ASYNC);
+  }
   ~GroupKiller() {
     close(m_ends.writer);
     close(m_ends.reader);
@@ -30,13 +34,21 @@ class GroupKiller {
   GroupKiller(const GroupKiller&) = delete;
   GroupKiller& operator=(const GroupKiller&) = delete;
 
-  /// The process group has to inherit this descriptor.
-  int inherited_end() const { return m_ends.reader; }
-
-  void attach(int group) const {
-    fcntl(m_ends.reader, F_SETOWN, -group);
-    fcntl(m_ends.reader, F_SETSIG, SIGKILL);
-    fcntl(m_ends.reader, F_SETFL, O_ASYNC);
+  /// Starts the child as a process group of its own, and ties that group to the pipe.
+  int spawn(EventLoop& loop, EventLoop::Child child) const {
+    // The child names itself just after the fork, because this process may be killed before it can name the child.
+    static thread_local int reader_of_next_child = -1;
+    [[maybe_unused]] static const int k_registered = pthread_atfork(nullptr, nullptr, [] {
+      if (reader_of_next_child >= 0) fcntl(reader_of_next_child, F_SETOWN, -getpid());
+    });
+    child.own_session = true;
+    child.descriptors = {m_ends.reader};
+    reader_of_next_child = m_ends.reader;
+    const int group = loop.spawn(std::move(child));
+    reader_of_next_child = -1;
+    // libuv may start a child without fork().
+    if (group != 0) fcntl(m_ends.reader, F_SETOWN, -group);
+    return group;
   }
 
  private:
@@ -68,17 +80,14 @@ Output capture(const Command& command, std::chrono::milliseconds limit) {
   Output output;
   const GroupKiller killer;
   EventLoop loop;
-  const int pid = loop.spawn({.command = command,
-                              .on_out = [&](std::string_view text) { output.out += text; },
-                              .on_err = [&](std::string_view text) { output.err += text; },
-                              .on_exit =
-                                  [&](int status) {
-                                    output.status = status;
-                                    loop.stop();
-                                  },
-                              .own_session = true,
-                              .descriptors = {killer.inherited_end()}});
-  if (pid != 0) killer.attach(pid);
+  const int pid = killer.spawn(loop, {.command = command,
+                                      .on_out = [&](std::string_view text) { output.out += text; },
+                                      .on_err = [&](std::string_view text) { output.err += text; },
+                                      .on_exit =
+                                          [&](int status) {
+                                            output.status = status;
+                                            loop.stop();
+                                          }});
   loop.after(limit, [&] {
     if (pid != 0) kill(-pid, SIGKILL);
     output.status = 128 + SIGKILL;
