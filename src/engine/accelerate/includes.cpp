@@ -85,9 +85,7 @@ bool IncludeGraph::read_opening(std::size_t file, IncludeWalk& walk) {
   static const NameSet k_switches(k_precompile_data, "build_switches");
   static const NameSet k_standard_headers(k_precompile_data, "standard_headers");
   // A file that is included again may have no guard, so it is not known what it does the second time.
-  if (grown_entry(walk.position, file) != 0) return false;
-  walk.files.push_back(file);
-  walk.position[file] = walk.files.size();
+  if (!walk.enter(file)) return false;
   const SourceLibrary::File& source = m_library.file(file);
   Branches branches;
   for (std::size_t i = 0; i < source.macros.size(); ++i) {

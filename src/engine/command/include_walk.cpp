@@ -40,11 +40,16 @@ std::optional<std::size_t> IncludeWalker::resolve(const std::string& name, const
   return known->second != nullptr && known->second->is_read ? m_library.find(known->second->path / name) : std::nullopt;
 }
 
+bool IncludeWalk::enter(std::size_t file) {
+  if (grown_entry(position, file) != 0) return false;
+  files.push_back(file);
+  position[file] = files.size();
+  return true;
+}
+
 void IncludeWalker::visit(std::size_t file, IncludeWalk& walk) {
   using enum Directive::Kind;
-  if (grown_entry(walk.position, file) != 0) return;
-  walk.files.push_back(file);
-  walk.position[file] = walk.files.size();
+  if (!walk.enter(file)) return;
   const SourceLibrary::File& source = m_library.file(file);
   Branches branches;
   for (std::size_t i = 0; i < source.macros.size(); ++i) {

@@ -72,6 +72,9 @@ struct IncludeWalk {
 
   bool knows_system_macros = false;  ///< Otherwise a condition on such a macro has an unknown result.
   std::vector<Macro> macros;
+  /// Adds a file to `files`. Returns false if it is there already.
+  bool enter(std::size_t file);
+
   std::vector<std::size_t> files;     ///< In the order in which they were opened.
   std::vector<std::size_t> position;  ///< For each file of the library, its 1-based index in `files`, or 0.
   /// Each file that tested a macro, with the other file that had set it.

@@ -232,10 +232,14 @@ def preview(where: str, layers: Sequence[str], command: Sequence[str]) -> None:
     runpy.run_path(command[0], run_name="__main__")
 
 
+def split_at_dashes(arguments: Iterable[str]) -> List[List[str]]:
+    return [list(words) for is_mark, words in itertools.groupby(arguments, "--".__eq__) if not is_mark]
+
+
 def main(mode: str, *arguments: str) -> None:
     # Python has put this script's folder first, and it is no part of the environment.
     own_folder = sys.path.pop(0)
-    layers, *commands = [list(words) for is_mark, words in itertools.groupby(arguments, "--".__eq__) if not is_mark]
+    layers, *commands = split_at_dashes(arguments)
     if mode == "preview":
         preview(layers[0], layers[1:], commands[0])
     elif mode == "prepare":

@@ -20,7 +20,7 @@ import sysconfig
 from typing import Dict, Iterable, Iterator, List, Set
 
 from installed import read_lines
-from pending import UNDO_FOLDER, Package, below, changeable_sites, owned_paths, packages_in
+from pending import UNDO_FOLDER, Package, below, changeable_sites, owned_paths, packages_in, split_at_dashes
 
 PROVENANCE_FILE = "torchmake.json"
 
@@ -119,7 +119,7 @@ def install(commands: List[List[str]], tried: Dict[str, Package], sites: List[st
 
 
 def main(*arguments: str) -> None:
-    layers, *commands = [list(words) for is_mark, words in itertools.groupby(arguments, "--".__eq__) if not is_mark]
+    layers, *commands = split_at_dashes(arguments)
     sites = changeable_sites()
     os.makedirs(sites[0], exist_ok=True)
     with contextlib.suppress(OSError):  # Some network file systems have no locks.

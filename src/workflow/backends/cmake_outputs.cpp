@@ -2,18 +2,16 @@
 
 #include <re2/re2.h>
 
-#include "sys/process.hpp"
+#include "engine/command/ninja_file.hpp"
 
 namespace torchmake {
 namespace {
 
 Strings ninja_link_outputs(const fs::path& build, const std::string& ninja) {
-  static const LazyRE2 k_link = {R"((.*): \w+?_(?:(?:SHARED|MODULE|STATIC)_LIBRARY|EXECUTABLE)_LINKER__.*)",
-                                 RE2::Latin1};
+  static const LazyRE2 k_link = {R"(\w+?_(?:(?:SHARED|MODULE|STATIC)_LIBRARY|EXECUTABLE)_LINKER__.*)", RE2::Latin1};
   Strings files;
-  for (const auto& line :
-       split(capture({{ninja, "-t", "targets", "all"}, std::nullopt, build}, std::chrono::minutes(1)).out, "\n")) {
-    if (std::string file; RE2::FullMatch(line, *k_link, &file)) files.push_back(build / file);
+  for (const auto& [output, rule] : rules_by_output(BuildToolCall({{ninja}, std::nullopt, build}))) {
+    if (RE2::FullMatch(rule, *k_link)) files.push_back(build / output);
   }
   return files;
 }
