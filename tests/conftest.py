@@ -11,9 +11,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from sandbox import Sandbox
-
-ROOT = Path(__file__).resolve().parents[1]
+from sandbox import ROOT, Sandbox
 
 
 def pytest_addoption(parser):

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-PROJECTS = Path(__file__).resolve().parents[1] / "projects"
+ROOT = Path(__file__).resolve().parents[2]
+PROJECTS = ROOT / "tests/projects"
 BUILD_VARIABLE = re.compile(r"(USE|BUILD|CMAKE|FORCE|TORCH|CONDA|CCACHE)_.*|CC|CXX|.*FLAGS|MAX_JOBS|VIRTUAL_ENV")
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
 GIT = "git -c user.name=test -c user.email=test@localhost"

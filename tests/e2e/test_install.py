@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 import tomllib
-
-ROOT = Path(__file__).resolve().parents[2]
+from sandbox import ROOT
 
 
 def output(*command, **options):

@@ -3,7 +3,7 @@
 import shutil
 
 from pruning_differential import compare
-from sandbox import PROJECTS, needs_nvcc
+from sandbox import ROOT, needs_nvcc
 
 # Each line would compile, and mean something else, if torch's headers were only cut down by name.
 TRAPS = """#include <torch/extension.h>
@@ -55,7 +55,7 @@ def test_a_pruned_extension_keeps_its_meaning(extension):
 
 
 def test_the_example_is_pruned_although_it_has_no_pybind11(sandbox):
-    shutil.copytree(PROJECTS / "../../examples/axpy", sandbox.root, ignore=shutil.ignore_patterns("build", "dist"))
+    shutil.copytree(ROOT / "examples/axpy", sandbox.root, ignore=shutil.ignore_patterns("build", "dist"))
     time = sandbox.build(USE_CUDA="0", CFLAGS="-O0", CXXFLAGS="-O0")["build"]["time"]
     assert (time["pruned"], time["failed_pruned"]) == (1, 0)
     assert sandbox.evaluate("torch, axpy", "torch.ops.axpy.axpy(2, torch.ones(1), torch.ones(1))") == "tensor([3.])"

@@ -7,9 +7,7 @@ from pathlib import Path
 
 import pytest
 import tomllib
-from sandbox import needs_nvcc
-
-ROOT = Path(__file__).resolve().parents[2]
+from sandbox import ROOT, needs_nvcc
 
 
 @pytest.fixture

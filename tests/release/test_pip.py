@@ -3,12 +3,11 @@
 import json
 import platform
 import shutil
-from pathlib import Path
 
 import pytest
+from sandbox import ROOT
 
 pytestmark = pytest.mark.slow
-ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.fixture

@@ -12,11 +12,12 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from sandbox import ROOT
 
 pytestmark = pytest.mark.slow
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
 
-ROOT = Path(__file__).resolve().parents[2]
+
 ROOTS = Path(os.environ.get("TORCHMAKE_ROOTS", Path.home() / ".cache/torchmake/roots"))
 LOG = "/usr/bin/ld: libm2.a(x.o): unrecognized relocation (0x2a) in section `.text'\n"
 # No passwd file knows this user, as in a container that is run with --user.
