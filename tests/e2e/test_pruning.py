@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from pruning_differential import compare
 from sandbox import ROOT, needs_nvcc
 
@@ -62,19 +63,20 @@ def test_the_example_is_pruned_although_it_has_no_pybind11(sandbox):
 
 
 @needs_nvcc
-def test_nvccs_passes_make_the_same_gpu_code_and_list_every_header(sandbox):
+@pytest.mark.parametrize("flag, section", [("-rdc=false", ".nv_fatbin"), ("-rdc=true", "__nv_relfatbin")])
+def test_nvccs_passes_make_the_same_gpu_code_and_list_every_header(sandbox, flag, section):
     sandbox.root.mkdir()
     include = sandbox.evaluate("torch", "torch.__path__[0]") + "/include"
     (sandbox.root / "a.cu").write_text(KERNELS)
     (sandbox.root / "only_for_89.h").touch()
-    flags = f"-I{include} -std=c++20 --expt-relaxed-constexpr --extended-lambda -MD -MF a.d"
+    flags = f"-I{include} -std=c++20 {flag} --expt-relaxed-constexpr --extended-lambda -MD -MF a.d"
     flags += " -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_89,code=sm_89"
     rule = f"rule cuda\n  command = {shutil.which('nvcc')} {flags} -c $in -o $out\nbuild a.o: cuda a.cu\n"
     (sandbox.root / "build.ninja").write_text(rule)
 
     def gpu_code(*command):
         sandbox.run(*command, cwd=sandbox.root, USE_CCACHE="0")
-        sandbox.run("objcopy", "-O", "binary", "-j", ".nv_fatbin", "a.o", "a.fatbin", cwd=sandbox.root)
+        sandbox.run("objcopy", "-O", "binary", "-j", section, "a.o", "a.fatbin", cwd=sandbox.root)
         (sandbox.root / "a.o").unlink()
         return (sandbox.root / "a.fatbin").read_bytes()
 
