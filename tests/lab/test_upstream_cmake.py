@@ -1,4 +1,4 @@
-"""The newest stand-in for PyTorch, configured by upstream's own CUDA modules from the installed wheel of torch."""
+"""The newest stand-in for PyTorch, configured by the CUDA and ROCm modules that the installed torch ships."""
 
 import shutil
 import sysconfig
@@ -23,6 +23,24 @@ if(USE_CUDA)
   install(TARGETS torch_cuda DESTINATION torch/lib)
 endif()
 """
+HIP = """
+option(USE_ROCM "" OFF)
+if(USE_ROCM)
+  include(cmake/public/utils.cmake)
+  include(cmake/public/LoadHIP.cmake)
+  if(NOT PYTORCH_FOUND_HIP)
+    set(USE_ROCM OFF CACHE BOOL "" FORCE)
+  endif()
+endif()
+"""
+
+
+def copy_newest(story, cmake):
+    story.copy("pytorch", "eras/scikit")
+    shutil.copytree(UPSTREAM, story.root / "cmake")
+    story.write({"kernel.cu": KERNEL, "version.txt": "2.14.0"})
+    story.edit("CMakeLists.txt", "RANGE 1 24", "RANGE 1 1")
+    story.edit("CMakeLists.txt", "foreach(feature USE_CUDA ", f"{cmake}foreach(feature ")
 
 
 def hide_system_toolkit(story):
@@ -52,14 +70,27 @@ def nvidias_wheels(story):
     "toolkit", [system, *(pytest.param(each, marks=pytest.mark.slow) for each in (conda_forge, nvidias_wheels))]
 )
 def test_upstreams_modules_find_the_toolkit_that_was_chosen(story, toolkit):
-    story.copy("pytorch", "eras/scikit")
-    shutil.copytree(UPSTREAM, story.root / "cmake")
-    story.write({"kernel.cu": KERNEL, "version.txt": "2.14.0"})
-    story.edit("CMakeLists.txt", "RANGE 1 24", "RANGE 1 1")
-    story.edit("CMakeLists.txt", "foreach(feature USE_CUDA ", f"{CUDA}foreach(feature ")
+    copy_newest(story, CUDA)
     story.pretend_cuda_torch()
     story.set(USE_CUDA=1, CUDA_HOME=toolkit(story))
     wheel = story.build("--wheel", "--arch", "8.6")["build"]["artifacts"][0]
     assert story.torchmake.json("inspect", wheel)["files"][0]["cubin"] == ["8.6"]
     chosen = story.command("env")["facts"]["cuda.version"]["value"]
     assert f"CUDA detected: {chosen[:4]}" in (story.root / "build/.torchmake/build.log").read_text()
+
+
+@pytest.mark.skipif(Path("/opt/rocm").exists(), reason="ROCm is installed")
+@pytest.mark.parametrize(
+    "variables, cause",
+    [
+        ({}, "feature-configured-off"),
+        ({"ROCM_PATH": "/nowhere"}, "rocm-not-found"),
+        ({"ROCM_PATH": "/etc", "PYTORCH_ROCM_ARCH": "gfx90a"}, "hip-compiler-not-found"),
+    ],
+)
+def test_a_rocm_that_upstreams_module_cannot_use_is_named(story, variables, cause):
+    copy_newest(story, HIP)
+    story.set(USE_ROCM=1, **variables)
+    result = story.build("--wheel", status=1)
+    assert result["findings"][0]["id"] == cause
+    assert (result["build"]["changes"], result["build"]["compiles"]) == ([], 0)

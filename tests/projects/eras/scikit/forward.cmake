@@ -1,4 +1,4 @@
-foreach(name USE_CUDA USE_MAGMA USE_DISTRIBUTED)
+foreach(name USE_CUDA USE_ROCM USE_MAGMA USE_DISTRIBUTED)
   if(DEFINED ENV{${name}})
     set(${name} $ENV{${name}} CACHE BOOL "" FORCE)
   endif()
