@@ -40,7 +40,9 @@ void CompileServer::note_finished() {
 
 Timeline CompileServer::timeline() const {
   Timeline timeline = m_scheduler.timeline();
-  timeline.cache_overflowed = timeline.counts_hits && cache_cleanups(m_accelerator.speedups.cache) > m_cleanups_before;
+  // The flag may be set already, by an earlier pass.
+  if (timeline.counts_hits && cache_cleanups(m_accelerator.speedups.cache) > m_cleanups_before)
+    timeline.cache_overflowed = true;
   return timeline;
 }
 
