@@ -110,6 +110,51 @@ TEST_F(TrackedBuild, AnObjectWithoutARecordIsKeptOnlyIfItsInputsAreOlder) {
   EXPECT_TRUE(compiles());
 }
 
+class NinjasObject : public TrackedBuild {
+ protected:
+  NinjasObject() {
+    for (const char* toolkit : {"old", "new"})
+      write_file(m_root / toolkit / "cc", std::string("#!/bin/sh\nexec cc -DBY=") + toolkit + " \"$@\"\n", true);
+    fs::create_directory_symlink("chosen", m_root / "toolkit");
+    fs::create_directory_symlink("old", m_root / "chosen");
+    put("a.c", "int BY;\n");
+    put("build.ninja",
+        "rule cc\n  command = toolkit/cc -MD -MF $out.d -c $in -o $out\n  depfile = $out.d\n  deps = gcc\nbuild a.o: "
+        "cc a.c\n");
+    let_the_clock_move();
+  }
+
+  static void let_the_clock_move() { std::this_thread::sleep_for(std::chrono::milliseconds(30)); }
+  bool compiles() const { return contains(capture(command("ninja"), std::chrono::minutes(1)).out, "a.c"); }
+};
+
+TEST_F(NinjasObject, IsNotKeptIfALinkNowLeadsToAnotherCompiler) {
+  ASSERT_TRUE(compiles());
+  EXPECT_FALSE(is_outdated("ninja"));
+  fs::remove_all(m_root / "records");
+  let_the_clock_move();
+  fs::remove(m_root / "chosen");
+  fs::create_directory_symlink("new", m_root / "chosen");
+  EXPECT_FALSE(compiles());
+  EXPECT_TRUE(is_outdated("ninja"));
+  EXPECT_TRUE(compiles());
+}
+
+TEST_F(NinjasObject, IsNotKeptIfAnotherCompilersObjectHasTakenItsPlace) {
+  for (const int earlier_by : {0, 1}) {
+    fs::remove(m_root / "a.o");
+    ASSERT_TRUE(compiles());
+    EXPECT_FALSE(is_outdated("ninja"));
+    const auto made_at = fs::last_write_time(m_root / "a.o");
+    let_the_clock_move();
+    ASSERT_TRUE(capture(command("new/cc -c a.c -o a.o"), std::chrono::minutes(1)).ok());
+    fs::last_write_time(m_root / "a.o", made_at - std::chrono::microseconds(earlier_by));
+    EXPECT_FALSE(compiles()) << earlier_by;
+    EXPECT_TRUE(is_outdated("ninja")) << earlier_by;
+    EXPECT_TRUE(compiles()) << earlier_by;
+  }
+}
+
 TEST_F(TrackedBuild, ALinkDependsOnItsArchivesButNotOnNinjasResponseFile) {
   put("libs/libvalue.a", "first");
   InputTracker tracker(m_root / "records", m_root);

@@ -1,7 +1,9 @@
 #include "engine/inputs/input_tracker.hpp"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
+#include <numeric>
 #include <span>
 
 #include "core/model/words.hpp"
@@ -21,17 +23,48 @@ std::string ninja_tool_output(const BuildToolCall& ninja, const Strings& tool) {
 }
 
 /// Reads `ninja -t deps`, which prints "OBJECT: #deps 2, deps mtime 5 (VALID)" and then an indented line for each file.
-std::map<std::string, Strings> valid_dependencies(const std::string& printed) {
+/// Ninja also calls a list valid if an older file has taken the object's place, so the times are compared here.
+std::map<std::string, Strings> valid_dependencies(const std::string& printed, const fs::path& folder) {
+  static const LazyRE2 k_heading = {R"((.*): #deps \d+, deps mtime (\d+) \(VALID\))", RE2::Latin1};
   std::map<std::string, Strings> lists;
   Strings* list = nullptr;
   for (const auto& line : split(printed, "\n")) {
     if (!line.starts_with("    ")) {
-      list = line.ends_with("(VALID)") ? &lists[line.substr(0, line.rfind(": #deps"))] : nullptr;
+      std::string name;
+      std::int64_t made_at = 0;
+      const bool is_valid = RE2::FullMatch(line, *k_heading, &name, &made_at);
+      const std::int64_t written_at = is_valid ? changed_at(folder / name).value_or(0) : 0;
+      // Before 1.9, Ninja counts whole seconds.
+      list = is_valid && (made_at == written_at || made_at == written_at / 1'000'000'000) ? &lists[name] : nullptr;
     } else if (list != nullptr) {
       list->push_back(line.substr(4));
     }
   }
   return lists;
+}
+
+/// The latest ctime of a file and of the links that lead to it, such as /usr/local/cuda.
+std::int64_t reachable_since(const fs::path& file) {
+  if (!is_file(file)) return 0;  // This also ends a loop of links.
+  fs::path folder;
+  for (auto part = file.begin(); part != file.end(); ++part) {
+    std::error_code not_a_link;
+    const fs::path target = fs::read_symlink(folder / *part, not_a_link);
+    if (!not_a_link) {
+      const fs::path followed = std::accumulate(std::next(part), file.end(), folder / target, std::divides());
+      return std::max(placed_at(folder / *part).value_or(0), reachable_since(followed));
+    }
+    folder /= *part;
+  }
+  return placed_at(file).value_or(0);
+}
+
+/// Since when the compile's command has run the programs that it runs now.
+std::int64_t last_program_change(const CompileInputs& inputs) {
+  std::int64_t latest = 0;
+  for (const auto& name : inputs.programs)
+    latest = std::max(latest, reachable_since(find_program(name, inputs.call.environment.value()).value_or("")));
+  return latest;
 }
 
 /// An object that Ninja compiled without the launcher, or under a version of torchmake that kept no records.
@@ -138,7 +171,9 @@ std::size_t InputTracker::remove_outdated(const BuildToolCall& call, std::size_t
   m_index.refresh(file_clock());
   // Another process may have added records since this folder was last built.
   m_ledgers.erase(call.folder);
-  Ledger& ledger = m_ledgers.try_emplace(call.folder, m_store / text_hash(call.folder.string()), m_index).first->second;
+  const fs::path file = m_store / text_hash(call.folder.string());
+  const auto recorded_at = changed_at(file);
+  Ledger& ledger = m_ledgers.try_emplace(call.folder, file, m_index).first->second;
   m_called_at[call.folder] = file_clock();
   std::unordered_set<FileId> unrecorded;
   std::unordered_set<FileId> outdated;
@@ -147,7 +182,8 @@ std::size_t InputTracker::remove_outdated(const BuildToolCall& call, std::size_t
     const fs::path object = m_index.path(id);
     const auto written_at = changed_at(object);
     if (!written_at) continue;
-    if (written_at != record.written_at && !record.is_link() && hash_if_readable(object) != record.hash) {
+    const bool was_touched = written_at != record.written_at || placed_at(object) > recorded_at;
+    if (was_touched && !record.is_link() && hash_if_readable(object) != record.hash) {
       unrecorded.insert(id);
       continue;
     }
@@ -186,8 +222,11 @@ void InputTracker::adopt(Ledger& ledger, const BuildToolCall& call, std::size_t 
     const Strings fields = split(line, "\t");
     if (fields.size() < 5 || !fields[3].ends_with(".o")) continue;
     const FileId id = m_index.id((call.folder / fields[3]).lexically_normal());
-    if ((!ledger.records().contains(id) || unrecorded.contains(id)) && is_file(m_index.path(id)))
-      names.insert(fields[3]);
+    const auto record = ledger.records().find(id);
+    // Other contents under the recorded time did not come from a later run of Ninja.
+    const bool may_be_ninjas = record == ledger.records().end() ||
+                               (unrecorded.contains(id) && changed_at(m_index.path(id)) != record->second.written_at);
+    if (may_be_ninjas && is_file(m_index.path(id))) names.insert(fields[3]);
   }
   if (names.empty()) return;
   const std::vector<UnrecordedObject> objects = unrecorded_objects(call, names);
@@ -197,7 +236,7 @@ void InputTracker::adopt(Ledger& ledger, const BuildToolCall& call, std::size_t 
     const auto batch = std::span(objects).subspan(first, std::min(k_batch, objects.size() - first));
     Strings tool = {"deps"};
     for (const auto& object : batch) tool.push_back(object.name);
-    auto lists = valid_dependencies(ninja_tool_output(call, tool));
+    auto lists = valid_dependencies(ninja_tool_output(call, tool), call.folder);
     const auto must_ask = [&](const UnrecordedObject& object) {
       return object.lacks_system_headers && object.inputs.compile && lists.contains(object.name);
     };
@@ -221,7 +260,8 @@ void InputTracker::adopt(Ledger& ledger, const BuildToolCall& call, std::size_t 
       record.written_at = changed_at(inputs.object).value_or(0);
       const Fingerprint print = m_index.fingerprint(record.files, record.search);
       const FileId id = m_index.id(inputs.object);
-      if (is_listed && print.is_complete && std::max(print.last_change, print.last_addition) <= record.written_at) {
+      const auto last_change = std::max({print.last_change, print.last_addition, last_program_change(inputs)});
+      if (is_listed && print.is_complete && last_change <= record.written_at) {
         record.hash = hash_if_readable(inputs.object).value_or("unreadable");
         record.digest = digest(record, print, call.command.environment.value());
         ledger.add(id, std::move(record));
