@@ -26,14 +26,19 @@ class Progress {
  private:
   int m_done = 0;
   int m_first_done = 0;
+  int m_cuda_left = 0;  ///< How many of the remaining steps compile CUDA code.
+  int m_cuda_done = 0;
   int m_total = 0;
   bool m_percent = false;
   bool m_configuring = false;
   bool m_rehearsing = false;
   double m_started = 0;
-  /// When each recent count was printed.
+  /// The work that was done at each recent time, in units of one C++ compile.
   std::deque<std::pair<double, int>> m_recent;
 };
+
+/// A line for the build's output, from which Progress learns that slower steps are still to come.
+std::string cuda_files_line(std::size_t count);
 
 /// "8 s", "4 min", "2 h 05 min".
 std::string duration_text(double seconds);

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/model/error.hpp"
+#include "core/report/progress.hpp"
 #include "engine/rehearse/graph.hpp"
 #include "engine/rehearse/probes.hpp"
 #include "sys/environment.hpp"
@@ -31,6 +32,7 @@ class Rehearsal {
   void run() {
     const auto sets = m_graph.flag_sets();
     m_waves.build("the steps that failed last time", runnable_early(failed_last_time()));
+    std::cout << "torchmake: rehearsing each set of flags, the links and the includes\n" << std::flush;
     StepIds suspects = try_flag_sets(m_waves, sets);
     m_waves.build("a file whose flags the compiler seems to reject", runnable_early(suspects));
     const auto links = link_probes(m_graph);
@@ -142,6 +144,9 @@ void rehearse(const NinjaCall& call, const fs::path& root, const fs::path& state
   Waves waves(call, graph, rehearsal_jobs());
   Rehearsal(waves, root, state).run();
   std::cout << "torchmake: rehearsal found nothing\n";
+  const auto is_cuda = [&](std::size_t step) { return language_of_file(graph[step].source) == Language::cuda; };
+  if (const auto count = std::ranges::count_if(graph.due(GraphStep::Kind::compile), is_cuda))
+    std::cout << cuda_files_line(static_cast<std::size_t>(count));
 }
 
 }  // namespace
