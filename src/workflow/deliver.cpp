@@ -83,19 +83,26 @@ void add_late_dependencies(const BuildContext& build, const fs::path& wheel) {
   if (!request.with_dependencies && (!build.config.project.is_pytorch() || request.mode == Mode::wheel)) return;
   const Pip pip(build.pending.python(), request.pip);
   const std::string package = canonical_name(build.outcome.package);
-  const Dependencies dependencies =
-      find_dependencies(pip, pip.declared_dependencies(wheel), package, request.also_being_built);
-  require_built_first(dependencies, package);
-  if (dependencies.missing.empty()) return;
-  const Installation packages = keeping_torch(build.python, dependencies);
+  Strings wanted = pip.declared_dependencies(wheel);
+  // An index that cannot be reached must not cost hours of compiling. The tests that need the packages are not tried.
+  const auto go_on = [&](const std::string& reason) {
+    build.console.say("note", fmt::format("going on without {}: {}", join(wanted, ", "), reason));
+  };
   try {
+    const Dependencies dependencies = find_dependencies(pip, wanted, package, request.also_being_built);
+    require_built_first(dependencies, package);
+    if (dependencies.missing.empty()) return;
+    const Installation packages = keeping_torch(build.python, dependencies);
+    wanted = packages.requirements;
     require_consent(packages_missing(build.python, packages), build.console);
     add_agreed_packages(build.pending, packages, request.mode, build.console, build.supervisor);
   } catch (const Stop& stop) {
-    // An index that cannot be reached must not cost hours of compiling. The tests that need the packages are not tried.
     if (request.with_dependencies || stop.findings.front().id == "installed-versions-would-change") throw;
-    build.console.say("note", fmt::format("going on without {}: {}", join(packages.requirements, ", "),
-                                          stop.findings.front().summary));
+    go_on(stop.findings.front().summary);
+  } catch (const SystemError& error) {
+    if (request.with_dependencies) throw;
+    wanted = pip.unmet(wanted).unmet;
+    go_on(error.what());
   }
 }
 

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import signal
+import socket
 import subprocess
 import time
 
@@ -293,6 +294,19 @@ def test_a_torch_that_lacks_its_dependency_is_not_verified(small):
     assert small.build("--yes", PIP_NO_INDEX="1", PIP_FIND_LINKS="")["build"]["installed"]
     assert "algebra-1.0" not in shop.installed()
     assert small.build("--yes")["build"]["verified"] and "algebra-1.0" in shop.installed()
+
+
+def test_a_torch_that_pins_an_older_dependency_is_installed_although_the_index_is_down(small):
+    shop = Shop(small)
+    shop.record("algebra", "2.0")
+    for folder in small.site.glob("torch*"):
+        shutil.rmtree(folder)
+    small.edit("setup.py", 'name="torch",', 'name="torch", install_requires="algebra==1.0",')
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        index = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        result = small.build("--yes", PIP_NO_INDEX="0", PIP_INDEX_URL=index, PIP_RETRIES="1")
+    assert result["build"]["verified"] and "algebra-2.0" in shop.installed()
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
