@@ -92,12 +92,21 @@ std::string lines_text(const Strings& lines) {
   return text;
 }
 
+/// A warning that the build might fail was printed at the start. A verified result has proved it wrong.
+Findings still_relevant(const BuildOutcome& outcome) {
+  Findings findings = outcome.findings;
+  std::erase_if(findings, [&](const Finding& finding) {
+    return outcome.verified && contains(Strings{"checkout", "stale-build", "resources", "linker"}, finding.family);
+  });
+  return findings;
+}
+
 std::string result_text(const BatchResult& result, bool dry_run) {
   const BuildOutcome& outcome = result.outcome;
   const bool was_a_build =
       result.ending == Ending::built || result.ending == Ending::failed || result.ending == Ending::cut_short;
   return tests_text(outcome.tests) + lines_text(compiler_message(outcome)) +
-         findings_text(with_short_paths(outcome.findings), outcome.facts, wants_colour(stdout)) +
+         findings_text(with_short_paths(still_relevant(outcome)), outcome.facts, wants_colour(stdout)) +
          lines_text(was_a_build || dry_run ? closing_lines(outcome, dry_run) : Strings{});
 }
 

@@ -145,3 +145,11 @@ def test_a_finding_that_a_command_reports_can_be_looked_up_and_waived(extension)
     for arguments, is_reported in [([], True), (["--waive", problem], False)]:
         findings = extension.build("--dry-run", *arguments, USE_CUDA="0")["findings"]
         assert (problem in [finding["id"] for finding in findings]) == is_reported
+
+
+def test_a_warning_that_the_build_proved_wrong_is_not_repeated_at_its_end(small):
+    (small.root / ".gitmodules").write_text('[submodule "gloo"]\npath = third_party/gloo\n')
+    environment = {**small.environment, "USE_SYSTEM_LIBS": "1"}
+    done = small.torchmake("build", "--wheel", "--python", small.venv, env=environment, cwd=small.root)
+    assert "built and verified" in done.stdout
+    assert "USE_SYSTEM_LIBS" in done.stderr and "USE_SYSTEM_LIBS" not in done.stdout
