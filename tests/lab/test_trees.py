@@ -97,8 +97,10 @@ def build_and_damage(story, script):
     story.shell(story.stock)
     # The story is told in a copy of the tree, where only an object that torchmake has a record of is kept.
     story.attempt("build", "--wheel")
+    # As after a power cut, no time stamp shows the damage, so it is found only by the link.
     story.shell(f"""object=$(ls build/CMakeFiles/late.dir/late.*.o); cp -p $object ../dated; {script}
-        touch -r ../dated $object; rm build/liblate.so; touch aten/common.h""")
+        touch -r ../dated $object; touch -d tomorrow build/.torchmake/inputs/*
+        rm build/liblate.so; touch aten/common.h""")
 
 
 def test_an_object_was_truncated_by_an_interrupted_build(story):
