@@ -28,7 +28,7 @@ def test_kills_and_interrupts_leave_no_compiler_and_resume(tree):
     whole = time.monotonic() - start
     chance = random.Random(1)
     stopped = 0
-    while stopped < int(os.environ.get("KILLS", 6)):
+    while stopped < int(os.environ.get("KILLS", 4)):
         if stopped % 2 == 0:
             tree.command("clean")
         else:

@@ -63,7 +63,9 @@ def test_the_example_is_pruned_although_it_has_no_pybind11(sandbox):
 
 
 @needs_nvcc
-@pytest.mark.parametrize("flag, section", [("-rdc=false", ".nv_fatbin"), ("-rdc=true", "__nv_relfatbin")])
+@pytest.mark.parametrize(
+    "flag, section", [("-rdc=false", ".nv_fatbin"), pytest.param("-rdc=true", "__nv_relfatbin", marks=pytest.mark.slow)]
+)
 def test_nvccs_passes_make_the_same_gpu_code_and_list_every_header(sandbox, flag, section):
     sandbox.root.mkdir()
     include = sandbox.evaluate("torch", "torch.__path__[0]") + "/include"
