@@ -148,7 +148,7 @@ def test_a_finding_that_a_command_reports_can_be_looked_up_and_waived(extension)
 
 
 def test_a_warning_that_the_build_proved_wrong_is_not_repeated_at_its_end(small):
-    (small.root / ".gitmodules").write_text('[submodule "gloo"]\npath = third_party/gloo\n')
+    shutil.rmtree(small.root / "third_party/gloo")
     environment = {**small.environment, "USE_SYSTEM_LIBS": "1"}
     done = small.torchmake("build", "--wheel", "--python", small.venv, env=environment, cwd=small.root)
     assert "built and verified" in done.stdout
