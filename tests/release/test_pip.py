@@ -3,6 +3,8 @@
 import json
 import platform
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from sandbox import ROOT
@@ -46,6 +48,6 @@ def test_from_a_git_url(sandbox):
 
 
 def test_uvx_builds_for_the_python_on_path_and_not_for_its_own(sandbox, wheel):
-    sandbox.run(sandbox.python, "-m", "pip", "install", "uv")
+    uvx = Path(sys.executable).with_name("uvx")
     path = f"{sandbox.venv / 'bin'}:{sandbox.environment['PATH']}"
-    check_build(sandbox, "uvx", "--quiet", "--offline", "--from", wheel, "torchmake", PATH=path)
+    check_build(sandbox, uvx, "--quiet", "--offline", "--from", wheel, "torchmake", PATH=path)
